@@ -1,0 +1,60 @@
+"""The errors that users see as one line, and the helpers that word them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+class CircleError(Exception):
+    """A failure whose message is all that the user needs. Commands exit with `exit_status`.
+
+    Further arguments are details, such as each of several faults, and get a line each.
+    """
+
+    exit_status = 1
+
+    def __str__(self) -> str:
+        return "\n  ".join(self.lines)
+
+    @property
+    def lines(self) -> list[str]:
+        return list(map(str, self.args)) or [type(self).__name__]
+
+
+class ModelError(CircleError):
+    """The model is damaged or inconsistent, or cannot be expressed as asked."""
+
+
+class UsageError(CircleError):
+    """The command line or the pipeline asks for something that doesn't exist."""
+
+    exit_status = 2
+
+
+class PluginError(CircleError):
+    """Plugins don't fit together, or one of them failed."""
+
+
+class NotStatic(CircleError):
+    """Data or a dimension was asked for that is known only at run time.
+
+    A rewrite that lets this escape declines, and a shape rule leaves the file's word standing.
+    """
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> UsageError:
+    """The error for a name that is not among `choices`, with the nearest of them."""
+    from difflib import get_close_matches
+
+    known = sorted(choices)
+    if close := get_close_matches(name, known, n=1):
+        return UsageError(f"unknown {kind} {name!r}; did you mean {close[0]!r}?")
+    listed = f"; choose from {', '.join(known)}" if 0 < len(known) <= 20 else ""
+    return UsageError(f"unknown {kind} {name!r}{listed}")
+
+
+def printable(text: str) -> str:
+    """Escapes control characters and undecodable bytes, which names from a model may hold."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,65 @@
+"""What a module remembers of its file, so that what no pass touched is written as it was."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .._errors import ModelError
+from .._ir.module import Module
+from .._ir.storage import Storage
+from .._ir.types import DType, Shape
+from .._ir.value import Value
+from .schema import Dialect
+
+COMPRESSION = "COMPRESSION_METADATA"
+_STALE_AFTER_A_CHANGE = {"ONE_op_table", "ONE_execution_plan_table", "OfflineMemoryAllocation"}
+
+
+class Origin:
+    """The numbering of a file's tensors and buffers, on which some metadata depend."""
+
+    def __init__(
+        self,
+        module: Module,
+        dialect: Dialect,
+        tensors: list[list[Value]],
+        buffers: list[Storage | None],
+    ) -> None:
+        self.dialect, self.tensors, self.buffers = dialect, tensors, buffers
+        self._graphs = [(graph, list(graph.inputs)) for graph in module.graphs]
+        self._types = self._current_types()
+        self._interface = _interface(module)
+        self._metadata = list(module.metadata)
+
+    def is_untouched(self, module: Module) -> bool:
+        return (
+            self._graphs == [(graph, graph.inputs) for graph in module.graphs]
+            and not any(graph._edited for graph in module.graphs)
+            and self._types == self._current_types()
+        )
+
+    def still_true(self, module: Module, warn: Callable[[str], None]) -> list[tuple[str, bytes]]:
+        """The metadata of a changed module, less what described the graph as it was."""
+        kept = []
+        for entry in module.metadata:
+            name = entry[0]
+            if entry not in self._metadata:
+                pass
+            elif name == COMPRESSION:
+                raise ModelError(f"its weights are packed ({name}), so it cannot be rewritten")
+            elif name in _STALE_AFTER_A_CHANGE:
+                if not name.startswith("ONE_"):
+                    warn(f"dropped the metadata {name}: the memory plan no longer fits the graph")
+                continue
+            elif name == "TFLITE_METADATA" and self._interface != _interface(module):
+                warn(f"the inputs or outputs have changed, and {name} still describes the old ones")
+            kept.append(entry)
+        return kept
+
+    def _current_types(self) -> list[tuple[DType, Shape]]:
+        return [(value.dtype, value.shape) for values in self.tensors for value in values]
+
+
+def _interface(module: Module) -> list[list[tuple[str, DType, Shape]]]:
+    sides = module.main.inputs, module.main.outputs
+    return [[(value.name, *value.type) for value in side] for side in sides]

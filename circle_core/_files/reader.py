@@ -1,0 +1,196 @@
+"""Builds a module from the bytes of a Circle or TFLite file."""
+
+from __future__ import annotations
+
+import mmap
+import struct
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from .. import ops
+from .._errors import ModelError
+from .._ir.graph import Graph
+from .._ir.module import Module, Signature
+from .._ir.node import BUILTINS, Node
+from .._ir.storage import Mapped
+from .._ir.value import Value
+from .archive import find_archive
+from .consistency import check_module
+from .flatbuffer import Record, Source, damaged
+from .options import read_options
+from .origin import COMPRESSION, Origin
+from .schema import CIRCLE, OPERATOR, Dialect
+from .tensors import attach_data, read_qparam, read_value
+
+T = TypeVar("T")
+
+_OPERATOR_EXTRAS = [
+    (name, OPERATOR.defaults[name])
+    for name in ("mutating_variable_inputs", "custom_options_format", "debug_metadata_index")
+]
+
+
+def read(data: mmap.mmap | bytes, dialect: Dialect) -> Module:
+    try:
+        return _Reader(Source(data), dialect).module()
+    except (struct.error, OverflowError) as error:
+        raise damaged("an offset points outside it") from error
+
+
+def _at(items: Sequence[T], kind: str, index: int) -> T:
+    if not 0 <= index < len(items):
+        raise ModelError(f"there is no {kind} {index}; the file has {len(items)}")
+    return items[index]
+
+
+class _Reader:
+    def __init__(self, source: Source, dialect: Dialect) -> None:
+        self.source, self.dialect = source, dialect
+        self.model = dialect.model.read(source, source.root())
+        self.buffers = [self.buffer(*entry) for entry in enumerate(self.model["buffers"])] or [None]
+        self.is_packed = any(entry["name"] == COMPRESSION for entry in self.model["metadata"])
+        # Older converters never set `has_rank`, so there its absence proves nothing.
+        self.states_rank = any(
+            tensor["has_rank"] for graph in self.model["subgraphs"] for tensor in graph["tensors"]
+        )
+        self.tensors: list[list[Value]] = []
+
+    def module(self) -> Module:
+        model = self.model
+        module = Module(map(self.graph, model["subgraphs"]), model["description"])
+        check_module(module)
+        module.signatures = [self.signature(record, module) for record in model["signature_defs"]]
+        module.metadata = [
+            (entry["name"], self.copied(entry["buffer"])) for entry in model["metadata"]
+        ]
+        last_block = max((block.offset + block.size for block in self.buffers if block), default=0)
+        module.archive = find_archive(self.source.data, after=last_block)
+        module._extras = {name: model[name] for name in self.dialect.model_extras if model[name]}
+        module._extras["metadata_buffer"] = list(map(self.copied, model["metadata_buffer"]))
+        module._extras["has_rank"] = self.states_rank
+        module._origin = Origin(module, self.dialect, self.tensors, list(self.buffers))
+        return module
+
+    def buffer(self, number: int, record: Record) -> Mapped | None:
+        block = record["data"]
+        if record["offset"]:
+            block = self.outside(record["offset"], record["size"], f"buffer {number}")
+        return block if number and block and block.size else None
+
+    def outside(self, offset: int, size: int, what: str) -> Mapped:
+        if offset == 1:
+            raise damaged(f"the offset of {what} was never filled in")
+        return self.source.block(offset, size, what)
+
+    def copied(self, buffer: int) -> bytes:
+        block = _at(self.buffers, "buffer", buffer)
+        return self.source.copy(block) if block else b""
+
+    def graph(self, record: Record) -> Graph:
+        graph = Graph(record["name"])
+        values: list[Value] = []
+        self.tensors.append(values)
+        tensor = partial(_at, values, "tensor")
+        place: Any = None
+        try:
+            for place in record["tensors"]:
+                values.append(read_value(place, self.source, self.dialect))
+            place = "the inputs of a subgraph"
+            graph.inputs = list(map(tensor, record["inputs"]))
+            for place, operator in enumerate(record["operators"]):  # noqa: B007
+                graph.insert(self.node(operator, values))
+            place = "the outputs of a subgraph"
+            graph.outputs = map(tensor, record["outputs"])
+            inputs = set(graph.inputs)
+            for value, place in zip(values, record["tensors"], strict=True):
+                self.complete(value, place, values, is_input=value in inputs)
+        except ModelError as error:
+            raise ModelError(f"{_describe(place)}: {error}") from error
+        for node in graph.nodes:
+            node._versioned_for = [value.dtype for value in node.values]
+        graph._extras = {name: record[name] for name in self.dialect.subgraph_extras}
+        graph._edited = False
+        return graph
+
+    def complete(
+        self, value: Value, record: Record, values: list[Value], *, is_input: bool
+    ) -> None:
+        """Adds what depends on the value's place in the graph."""
+        block = _at(self.buffers, "buffer", record["buffer"])
+        if block or not value.producer:
+            is_free = not (is_input or value.producer)
+            attach_data(value, block, is_free=is_free, packed=self.is_packed)
+        if not (value.shape or record["has_rank"] or value.is_stored):
+            value.has_rank = not (self.states_rank or value.producer)
+        if record["quantization"]:
+            tensor = partial(_at, values, "tensor")
+            value.qparam = read_qparam(
+                record["quantization"], value, self.source, self.dialect, tensor
+            )
+
+    def node(self, record: Record, values: list[Value]) -> Node:
+        entry = _at(self.model["operator_codes"], "operator code", record["opcode_index"])
+        code = entry["builtin_code"] or entry["deprecated_builtin_code"]
+        operands = [
+            None if index == -1 else _at(values, "tensor", index) for index in record["inputs"]
+        ]
+        results = [_at(values, "tensor", index) for index in record["outputs"]]
+        for number, result in enumerate(results):
+            if result.producer or (number and result in results[:number]):
+                raise ModelError(f"{result.name!r} is already the result of another operator")
+        operator = BUILTINS.get(code) if code >= 0 or self.dialect is CIRCLE else None
+        node = (
+            operator(operands, results)
+            if operator
+            else ops.Unknown(operands, results, builtin_code=code)
+        )
+        node.version = entry["version"]
+        if record["intermediates"]:
+            node.intermediates = tuple(
+                _at(values, "tensor", index) for index in record["intermediates"]
+            )
+
+        extras = {
+            name: record[name] for name, default in _OPERATOR_EXTRAS if record[name] != default
+        }
+        custom = record["custom_options"]
+        if offset := record["large_custom_options_offset"]:
+            size = record["large_custom_options_size"]
+            custom = self.source.copy(self.outside(offset, size, "a block of custom options"))
+        if operator is ops.Custom:
+            node.options = {"custom_code": entry["custom_code"], "custom_options": custom}
+        elif custom:
+            extras["custom_options"] = custom
+        if unparsed := read_options(node, record, self.source, self.dialect):
+            extras["unparsed"], node.is_opaque = unparsed, True
+        if extras:
+            node._extras = extras
+        return node
+
+    def signature(self, record: Record, module: Module) -> Signature:
+        key, number = record["signature_key"], record["subgraph_index"]
+
+        def positions(entries: list[Record], side: Sequence[Value]) -> dict[str, int]:
+            known = {value: position for position, value in reversed(list(enumerate(side)))}
+            found = {}
+            for entry in entries:
+                value = _at(self.tensors[number], "tensor", entry["tensor_index"])
+                if value not in known:
+                    raise ModelError(f"{value.name!r} is no input or output of its subgraph")
+                found[entry["name"]] = known[value]
+            return found
+
+        try:
+            graph = _at(module.graphs, "subgraph", number)
+            inputs = positions(record["inputs"], graph.inputs)
+            return Signature(key, number, inputs, positions(record["outputs"], graph.outputs))
+        except ModelError as error:
+            raise ModelError(f"signature {key!r}: {error}") from error
+
+
+def _describe(place: Record | int | str) -> str:
+    """Words a tensor's record or an operator's number, only once that is needed."""
+    if isinstance(place, dict):
+        return f"tensor {place['name']!r}"
+    return f"operator {place}" if isinstance(place, int) else place

@@ -1,0 +1,70 @@
+"""Modules: all that a model file holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from .graph import Graph
+
+
+class Signature(NamedTuple):
+    """A named entry point: aliases for positions among a graph's inputs and outputs."""
+
+    key: str
+    graph: int
+    inputs: dict[str, int]
+    outputs: dict[str, int]
+
+
+class Module:
+    """A model. Its first graph is the main one; operators call the others by index.
+
+    Attributes:
+        metadata: Named blocks of bytes, in the file's order.
+        archive: The zip archive that was appended to the file, if any.
+        format: The suffix of the format that it was read from.
+    """
+
+    def __init__(self, graphs: Iterable[Graph] = (), description: str = "") -> None:
+        self.graphs: list[Graph] = []
+        self.description = description
+        self.signatures: list[Signature] = []
+        self.metadata: list[tuple[str, bytes]] = []
+        self.archive: bytes | None = None
+        self.format = ".circle"
+        self._origin: Any = None  # how the file that it came from was laid out
+        self._extras: dict[str, Any] = {}  # what only reader and writer care for
+        for graph in graphs:
+            self.add(graph)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.graphs))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The ring of nodes is deeper than pickle can recurse; a file is flat.
+        from .._files.formats import pickled
+
+        return pickled(self)
+
+    @property
+    def main(self) -> Graph:
+        return self.graphs[0]
+
+    @property
+    def operator_count(self) -> int:
+        return sum(map(len, self.graphs))
+
+    def add(self, graph: Graph) -> int:
+        """Adds a subgraph and returns its index."""
+        graph.module = self
+        self.graphs.append(graph)
+        return len(self.graphs) - 1
+
+    def copy(self) -> Module:
+        """An independent module that shares only the elements of constants."""
+        twin = Module((graph.copy() for graph in self.graphs), self.description)
+        twin.signatures, twin.metadata = list(self.signatures), list(self.metadata)
+        twin.archive, twin.format = self.archive, self.format
+        twin._origin, twin._extras = self._origin, self._extras
+        return twin

@@ -1,0 +1,242 @@
+"""Nodes, and the vocabulary in which operators are declared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
+
+from .types import DType
+from .value import Value
+
+if TYPE_CHECKING:
+    from .graph import Graph
+
+T = TypeVar("T")
+
+BUILTINS: dict[int, type[Node]] = {}
+"""Every builtin operator, by its code."""
+
+
+class Operand(Generic[T]):
+    """A named operand. Operands are declared in the order in which a file lists them."""
+
+    name: str
+
+    def __init__(self, index: int = -1, *, optional: bool = False, variadic: bool = False) -> None:
+        self.index, self.optional, self.variadic = index, optional, variadic
+
+    @overload
+    def __get__(self, node: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, node: Node, owner: type) -> T: ...
+    def __get__(self, node: Node | None, owner: type) -> Any:
+        if node is None:
+            return self
+        if self.variadic:
+            return node.operands[self.index :]
+        return node.operands[self.index] if self.index < len(node.operands) else None
+
+    def __set__(self, node: Node, value: T) -> None:
+        node.set_operands(self.put(value, node.operands))
+
+    def put(self, value: Any, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        """`operands`, with `value` in this one's place."""
+        before = (*operands, *[None] * self.index)[: self.index]
+        if self.variadic:
+            return (*before, *value)
+        return (*before, value, *operands[self.index + 1 :])
+
+
+def operand(index: int = -1) -> Operand[Value]:
+    """The next operand, or the one at `index` where a trait's order doesn't fit."""
+    return Operand(index)
+
+
+def optional_operand() -> Operand[Value | None]:
+    return Operand(optional=True)
+
+
+def variadic_operand(*, optional: bool = False) -> Operand[tuple[Value, ...]]:
+    """All remaining operands: at least one, unless `optional`."""
+    return Operand(variadic=True, optional=optional)
+
+
+class Attribute(Generic[T]):
+    """A typed option of an operator.
+
+    Args:
+        default: What a new node gets. Its type is the option's type.
+        slot: The field's number in the schema's table. Custom operators have none.
+        absent: What a file means by leaving the field out, if that is not zero.
+        wire: The `struct` code of the field or its elements, if not the usual one for the type.
+        subgraph: Whether it holds the index of a subgraph, or several.
+    """
+
+    name: str
+
+    def __init__(
+        self,
+        default: T,
+        slot: int | None = None,
+        *,
+        absent: T | None = None,
+        wire: str = "",
+        subgraph: bool = False,
+    ) -> None:
+        self.default, self.slot, self.absent = default, slot, absent
+        self.wire, self.subgraph = wire, subgraph
+
+    @overload
+    def __get__(self, node: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, node: Node, owner: type) -> T: ...
+    def __get__(self, node: Node | None, owner: type) -> Any:
+        return self if node is None else node.options[self.name]
+
+    def __set__(self, node: Node, value: T) -> None:
+        if node.options[self.name] != value:
+            node.options = {**node.options, self.name: value}
+            node.version = None
+            if node.graph is not None:
+                node.graph._edited = True
+
+
+class Node:
+    """One use of an operator. Each subclass declares an operator, or a trait that several share.
+
+    A builtin operator gives its `code` and the tag of its options `table` in the class line.
+
+    Attributes:
+        operands: None stands for an optional one that is left out.
+        options: By name. Don't change the mapping: set the attribute of that name.
+        intermediates: Tensors that only carry the quantization of inner steps.
+        version: The operator version that the file gave; None lets the writer choose.
+        is_opaque: Whether the file says more of it than we understand. No rewrite matches it.
+        graph: None before it is inserted and after it is erased.
+    """
+
+    code: ClassVar[int | None] = None
+    declared_operands: ClassVar[dict[str, Operand[Any]]] = {}
+    declared_options: ClassVar[dict[str, Attribute[Any]]] = {}
+    _table: ClassVar[int] = 0
+    _defaults: ClassVar[dict[str, Any]] = {}
+    _subgraph_options: ClassVar[tuple[str, ...]] = ()
+
+    intermediates: tuple[Value, ...] = ()
+    version: int | None = None
+    is_opaque = False
+    graph: Graph | None = None
+    _extras: dict[str, Any] | None = None  # what only reader and writer care for
+    _versioned_for: list[DType] | None = None  # the types that `version` was given for
+    _previous: Node
+    _next: Node
+
+    def __init_subclass__(cls, code: int | None = None, table: int | None = None) -> None:
+        operands: dict[str, Operand[Any]] = {}
+        options: dict[str, Attribute[Any]] = {}
+        for base in reversed(cls.__bases__):
+            if issubclass(base, Node):
+                operands |= base.declared_operands
+                options |= base.declared_options
+        for name, member in vars(cls).items():
+            if isinstance(member, Operand):
+                if member.index < 0:
+                    member.index = len(operands)
+                member.name, operands[name] = name, member
+            elif isinstance(member, Attribute):
+                member.name, options[name] = name, member
+        cls.declared_operands, cls.declared_options = operands, options
+        cls._defaults = {name: option.default for name, option in options.items()}
+        cls._subgraph_options = tuple(name for name, option in options.items() if option.subgraph)
+        if table is not None:
+            cls._table = table
+        if code is not None:
+            cls.code = code
+            BUILTINS.setdefault(code, cls)
+
+    def __init__(
+        self, operands: Iterable[Value | None], results: Iterable[Value] = (), **options: Any
+    ) -> None:
+        self.operands = tuple(operands)
+        self.results = tuple(results)
+        self.options = self._defaults | options if options else self._defaults
+        if len(self.options) != len(self._defaults):
+            strangers = ", ".join(options.keys() - self._defaults.keys())
+            raise TypeError(f"{type(self).__name__} has no option {strangers}")
+
+    def __str__(self) -> str:
+        """How messages name it: its operator and its first result."""
+        return f"{self.kind} {self.results[0].name!r}" if self.results else self.kind
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+    @property
+    def kind(self) -> str:
+        """The operator's name."""
+        return type(self).__name__
+
+    @property
+    def result(self) -> Value:
+        """The first result, which for most operators is the only one."""
+        return self.results[0]
+
+    @property
+    def values(self) -> list[Value]:
+        """The operands that are present, then the results."""
+        return [*filter(None, self.operands), *self.results]
+
+    @property
+    def result_count(self) -> int:
+        """How many results a new node gets."""
+        return 1
+
+    def complete(self) -> None:
+        """Fills in the options of a new node that only repeat what its operands and results say."""
+
+    def callees(self) -> list[int]:
+        """The indices of the subgraphs that it runs."""
+        indices: list[int] = []
+        for name in self._subgraph_options:
+            held = self.options[name]
+            indices += held if isinstance(held, tuple) else (held,)
+        return indices
+
+    def set_operands(self, operands: Iterable[Value | None]) -> None:
+        if self.graph is None:
+            self.operands = tuple(operands)
+            return
+        self._leave_users()
+        self.operands = tuple(operands)
+        self._join_users()
+        self.graph._edited = True
+
+    def set_operand(self, index: int, value: Value | None) -> None:
+        self.set_operands((*self.operands[:index], value, *self.operands[index + 1 :]))
+
+    def replace_operand(self, old: Value, new: Value) -> None:
+        self.set_operands([new if value is old else value for value in self.operands])
+
+    def _copy(self, operands: Iterable[Value | None], results: Iterable[Value]) -> Self:
+        """A twin that is in no graph, and differs only in its operands and results."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), operands=tuple(operands), results=tuple(results), graph=None)
+        return twin
+
+    def _join_users(self) -> None:
+        for value in self.operands:
+            if value is not None:
+                value._users[self] = None
+
+    def _leave_users(self) -> None:
+        for value in self.operands:
+            if value is not None:
+                value._users.pop(self, None)
+
+
+class Return(Node):
+    """Reads a graph's outputs, so that being an output counts as a use like any other."""
+
+
+class Effectful(Node):
+    """Trait: does more than compute its results. It is never dropped, merged or reordered."""

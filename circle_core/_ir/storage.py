@@ -1,0 +1,78 @@
+"""Where a constant's bytes are: in memory, in a mapped file, or not computed yet."""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from .types import Array
+
+LARGE = 1 << 16
+"""From this many bytes on, it pays to defer a computation or to hand pages back."""
+_PIECE = 1 << 23
+
+
+class Storage:
+    """Bytes that never change, so that any number of constants may share them."""
+
+    __slots__ = ("size",)
+    size: int
+
+    def read(self) -> Array:
+        """All of them, as a flat uint8 array."""
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Says that they won't be read again soon."""
+
+    def stream(self) -> Iterator[memoryview]:
+        """All of them, in pieces that leave memory once they have been used."""
+        raw = self.read().data
+        for start in range(0, self.size, _PIECE):
+            try:
+                yield raw[start : start + _PIECE]
+            finally:
+                self.release()
+
+    def sample(self) -> bytes:
+        """All of them if they are few, else the first few."""
+        raw = self.read()
+        return (raw if self.size < LARGE else raw[:256]).tobytes()
+
+
+class InMemory(Storage):
+    __slots__ = ("_raw",)
+
+    def __init__(self, raw: Array | bytes) -> None:
+        self._raw = np.frombuffer(raw, np.uint8) if isinstance(raw, bytes) else raw
+        self.size = self._raw.size
+
+    def read(self) -> Array:
+        return self._raw
+
+
+class Mapped(Storage):
+    __slots__ = ("offset", "source")
+
+    def __init__(self, source: mmap.mmap | bytes, offset: int, size: int) -> None:
+        self.source, self.offset, self.size = source, offset, size
+
+    def read(self) -> Array:
+        return np.frombuffer(self.source, np.uint8, self.size, self.offset)
+
+    def release(self) -> None:
+        if self.size >= LARGE and hasattr(self.source, "madvise"):
+            slack = self.offset % mmap.PAGESIZE
+            self.source.madvise(mmap.MADV_DONTNEED, self.offset - slack, self.size + slack)
+
+
+class Deferred(Storage):
+    """Computed anew at each read, so that changed weights need never be in memory together."""
+
+    __slots__ = ("depth", "read")
+
+    def __init__(self, size: int, compute: Callable[[], Array], depth: int) -> None:
+        self.size, self.depth = size, depth
+        self.read = compute  # type: ignore[method-assign]

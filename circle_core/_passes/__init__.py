@@ -1,0 +1,1 @@
+"""Passes, rewrites, and the driver that applies them safely."""

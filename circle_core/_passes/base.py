@@ -1,0 +1,59 @@
+"""What a pass is."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from .._ir.graph import Graph
+    from .._ir.module import Module
+    from .._running.context import Context
+
+
+class Pass:
+    """A named change to a model, or a check of it. Its docstring is its manual.
+
+    Override `run` to work on each subgraph, or `run_module` to see the whole model.
+    """
+
+    name: ClassVar[str]
+    also_known_as: ClassVar[str] = ""
+    """What other tools call it, such as ONE's class."""
+    default: ClassVar[bool] = True
+    """Whether choosing its plugin runs it. Otherwise it must be asked for by name."""
+    lossy: ClassVar[bool] = False
+    """Whether it changes the model's results. Then it never runs by default."""
+    repeats: ClassVar[bool] = False
+    """Whether it runs, with its repeating neighbours in the plan, until none changes anything."""
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Passes that are added to the run, and go first."""
+    after: ClassVar[tuple[str, ...]] = ()
+    """Passes or plugins that go first if they are in the run. This overrides the plugins' order."""
+    before: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, context: Context | None = None) -> None:
+        """Without a context it stands alone, and has the tables of all installed plugins."""
+        if context is None:
+            from .._running.context import Context
+
+            context = Context.standalone(self.name)
+        self.context = context
+
+    @classmethod
+    def wanted(cls, context: Context) -> bool:
+        """Whether it runs when its plugin is chosen. Override this to depend on an option."""
+        return cls.default and not cls.lossy
+
+    @property
+    def requested(self) -> bool:
+        """Whether it was asked for by name, and so should act even where that doesn't pay."""
+        return self.name in self.context.pipeline.passes
+
+    def run(self, graph: Graph) -> bool:
+        """Works on one subgraph. True only if something changed."""
+        raise NotImplementedError(f"{type(self).__name__} defines no `run` for a single graph")
+
+    def run_module(self, module: Module) -> bool:
+        """Works on the whole model. True only if something changed."""
+        changes = [self.run(graph) for graph in module.graphs]
+        return any(changes)

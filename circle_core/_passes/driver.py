@@ -1,0 +1,169 @@
+"""The worklist that applies rewrites, so that a change costs its neighbourhood, not the graph."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._errors import ModelError, NotStatic, PluginError
+from .._ir.builder import Builder
+from .._ir.graph import Graph
+from .._ir.node import Node
+from .._ir.value import Value
+from ..patterns import _Op, _source
+from . import safety
+from .rewrite import Declined, Rewrite
+
+if TYPE_CHECKING:
+    from .._running.context import Context
+
+_SPARE_GENERATIONS = 1000
+
+
+class _Rule(NamedTuple):
+    rewrite: Rewrite
+    root: _Op
+    parameters: tuple[str, ...]
+
+
+def _rules(rewrite: Rewrite) -> list[_Rule]:
+    parameters = rewrite._parameters()
+    if unbound := set(parameters) - rewrite.pattern._names() - {"root"}:
+        raise PluginError(
+            f"{rewrite.name}: `replace` takes {min(unbound)!r}, which its pattern doesn't bind"
+        )
+    return [_Rule(rewrite, root, parameters) for root in rewrite.pattern._roots()]
+
+
+class Driver:
+    """Applies rewrites until none matches. Of several that match a node, the first wins."""
+
+    def __init__(self, rewrites: Sequence[Rewrite], context: Context) -> None:
+        self.context = context
+        self.rules: list[_Rule] = []
+        for rewrite in rewrites:
+            with context._blaming(rewrite):
+                self.rules += _rules(rewrite)
+        self.repeats = all(rewrite.repeats for rewrite in rewrites)
+        self.candidates: dict[tuple[Any, ...], list[_Rule]] = {}
+        self.recent: deque[str] = deque(maxlen=20)
+        # A new node is one generation younger than the one it replaces. Only rules that undo each
+        # other can breed more generations than the graph has nodes.
+        self.generations: dict[Node, int] = {}
+        self.last_generation = 0
+
+    def run(self, graph: Graph) -> bool:
+        self.generations.clear()
+        self.last_generation = len(graph) + _SPARE_GENERATIONS
+        changed = self.sweep(graph)
+        # A deep pattern may reach further than a change's neighbourhood, so sweep until quiet.
+        while changed and self.repeats and self.sweep(graph):
+            pass
+        return changed
+
+    def sweep(self, graph: Graph) -> bool:
+        """Visits producers before their users, and after each change its neighbourhood."""
+        pending = dict.fromkeys(reversed(graph.nodes))
+        changed = False
+        while pending:
+            node, _ = pending.popitem()
+            if node.graph is graph and (neighbours := self.visit(node)) is not None:
+                changed = True
+                if self.repeats:
+                    pending.update(dict.fromkeys(reversed(neighbours)))
+        return changed
+
+    def visit(self, node: Node) -> list[Node] | None:
+        """Applies the first rewrite that will, and returns the nodes to look at again."""
+        key = type(node), *map(_source, node.operands)
+        rules = self.candidates.get(key)
+        if rules is None:
+            rules = [rule for rule in self.rules if rule.root._admits_root(type(node), key[1:])]
+            self.candidates[key] = rules
+        for rule in rules:
+            start = perf_counter()
+            try:
+                neighbours = self.attempt(rule, node)
+            except Exception as error:
+                raise self.context._blame(rule.rewrite, error, node)  # noqa: B904
+            finally:
+                self.context.report.seconds[rule.rewrite.name] += perf_counter() - start
+            if neighbours is not None:
+                self.context._count_change(rule.rewrite)
+                return neighbours
+        return None
+
+    def attempt(self, rule: _Rule, root: Node) -> list[Node] | None:
+        graph = root.graph
+        assert graph is not None
+        try:
+            ways = rule.root._matches_node(root, {})
+        except NotStatic:
+            return None
+        for bound in ways:
+            matched = {pattern: node for pattern, node in bound.items() if isinstance(pattern, _Op)}
+            build = self.context.builder(graph, before=root)
+            was_edited = graph._edited
+            try:
+                safety.check_match(rule.rewrite, matched, root)
+                replacements = self.build_replacements(rule, {**bound, "root": root}, build)
+                safety.check_new_nodes(build.created, matched, self.context.target)
+            except (Declined, NotStatic, ModelError) as reason:
+                for node in reversed(build.created):
+                    graph.erase(node)
+                graph._edited = was_edited
+                self.context._note_decline(rule.rewrite, root, reason)
+            else:
+                return self.commit(rule, root, replacements, build)
+        return None
+
+    def build_replacements(self, rule: _Rule, bound: dict[Any, Any], build: Builder) -> list[Value]:
+        root = bound["root"]
+        built = rule.rewrite.replace(build, **{name: bound.get(name) for name in rule.parameters})
+        if built is None:
+            raise Declined("the rewrite passed it over")
+        if isinstance(built, Value):
+            built = [safety.keep_activation(built, rule.root, root, build)]
+        pairs = zip(root.results, built, strict=True)
+        return [safety.fit_replacement(old, new, build) for old, new in pairs]
+
+    def commit(
+        self, rule: _Rule, root: Node, replacements: list[Value], build: Builder
+    ) -> list[Node]:
+        graph = build.graph
+        users = [
+            user for result in root.results for user in result.users if user is not graph._exit
+        ]
+        for old, new in zip(root.results, replacements, strict=True):
+            graph.substitute(old, new)
+        graph.erase(root)
+        producers = [value.producer for value in root.operands if value and value.producer]
+        erased = graph.remove_dead_nodes([*producers, *build.created])
+        for node in erased:
+            for result in node.results:
+                graph._absorb(result, replacements[0])
+        # A value that has lost a user may now be free to fuse with the one that is left.
+        heirs = [
+            heir
+            for node in (root, *erased)
+            for value in node.operands
+            if value and (heir := value.sole_user) and heir is not graph._exit
+        ]
+        self.age(rule, root, build.created)
+        return [*build.created, *heirs, *users]
+
+    def age(self, rule: _Rule, root: Node, created: list[Node]) -> None:
+        self.recent.append(rule.rewrite.name)
+        generation = self.generations.pop(root, 0) + 1
+        if generation > self.last_generation:
+            raise endless(self.recent)
+        self.generations.update(dict.fromkeys(created, generation))
+
+
+def endless(names: Sequence[str]) -> PluginError:
+    culprits = ", ".join(sorted(set(names)))
+    return PluginError(
+        f"the model never settles, as these passes undo each other or themselves: {culprits}"
+    )

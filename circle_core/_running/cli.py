@@ -1,0 +1,153 @@
+"""The command `circle-run`: a thin layer over `Pipeline`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import attrs
+
+from .._errors import UsageError, printable, unknown
+from .._files.formats import choose_format
+from .._files.output import is_standard_output
+from .._ir.module import Module
+from .command import run_command
+from .pipeline import Pipeline
+from .registry import Registry
+
+PROGRAM = "circle-run"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    return run_command(
+        PROGRAM, lambda: _main(words), verbose=not {"-v", "--verbose"}.isdisjoint(words)
+    )
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {PROGRAM} --help)")
+
+
+def _parser(registry: Registry) -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog=PROGRAM,
+        usage="%(prog)s INPUT [-o OUTPUT] [options]",
+        description="Optimises and quantizes Circle and TFLite models.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("input", nargs="?", metavar="INPUT", help="a .circle or .tflite model")
+    add("-o", "--output", help="where to write it; the extension picks the format")
+    add("--version", action="store_true", help="print the version")
+
+    add = parser.add_argument_group("what to run").add_argument
+    names: dict[str, Any] = {"action": "append", "metavar": "A,B"}
+    add("--plugins", **names, help="just these plugins, and what they require; or none")
+    add("--passes", **names, help="just these passes")
+    add("--skip", **names, help="leave these passes or plugins out")
+    add("--target", metavar="NAME", help="the runtime to optimise for (default: by the extension)")
+
+    add = parser.add_argument_group("what to show").add_argument
+    add("--plan", action="store_true", help="the order of the passes and why; runs nothing")
+    add("--list", action="store_true", help="the installed plugins, passes and targets")
+    add("--print", action="store_true", help="the resulting graph, as text")
+    add("--explain", **names, help="why these rewrites left each near match")
+    add("--json", action="store_true", help="the summary as JSON")
+    add("-q", "--quiet", action="store_true", help="no summary")
+    add("-v", "--verbose", action="store_true", help="the time of each pass, and tracebacks")
+
+    add = parser.add_argument_group("options of plugins").add_argument
+    for plugin, option in {
+        option.name: (plugin, option) for plugin, option in registry.everywhere("circle_options")
+    }.values():
+        shape: dict[str, Any] = {"action": "store_const", "const": True}
+        if option.type is not bool:
+            shape = {"metavar": option.metavar or "|".join(option.choices) or option.name.upper()}
+        try:
+            add(
+                option.flag,
+                dest=f"option:{option.name}",
+                help=option.help.replace("%", "%%"),
+                **shape,
+            )
+        except argparse.ArgumentError:
+            registry.warnings.append(str(registry.clash("flag", option.flag, ["", plugin])))
+    return parser
+
+
+def _parse(words: list[str], registry: Registry) -> argparse.Namespace:
+    parser = _parser(registry)
+    arguments, rest = parser.parse_known_args(words)
+    for word in rest:
+        if word.startswith("-"):
+            raise unknown("flag", word.partition("=")[0], parser._option_string_actions)
+    if rest:
+        raise UsageError(
+            f"one model at a time: {rest[0]!r} is one too many; name the output with -o"
+        )
+    return arguments
+
+
+def _pipeline(arguments: argparse.Namespace) -> Pipeline:
+    given = {name: held for name, held in vars(arguments).items() if held is not None}
+    return Pipeline(
+        plugins=arguments.plugins and ",".join(arguments.plugins),
+        passes=",".join(arguments.passes or ()),
+        skip=",".join(arguments.skip or ()),
+        target=arguments.target,
+        options={name.removeprefix("option:"): given[name] for name in given if ":" in name},
+    )
+
+
+def _main(words: list[str]) -> None:
+    registry = Registry.default()
+    arguments = _parse(words, registry)
+    pipeline = _pipeline(arguments)
+    if arguments.version:
+        from importlib.metadata import version
+
+        print(PROGRAM, version("circle-run"))
+    elif arguments.list or arguments.plan:
+        from .listings import list_lines, plan_lines
+
+        output = arguments.output or arguments.input or ""
+        target = pipeline.target or choose_format(Module(), output, registry.formats()).target
+        steps = attrs.evolve(pipeline, target=target).plan() if arguments.plan else ()
+        print(*(plan_lines(steps) if arguments.plan else list_lines(registry)), sep="\n")
+        _warn(registry.warnings)
+    elif arguments.input is None:
+        raise UsageError(f"name a model to read (see {PROGRAM} --help)")
+    else:
+        _run(pipeline, arguments)
+
+
+def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> None:
+    output = arguments.output
+    out = sys.stderr if output and is_standard_output(output) else sys.stdout
+    module, report = pipeline.run_file(
+        arguments.input,
+        output,
+        explain=",".join(arguments.explain or ()),
+        progress=sys.stderr.isatty() and not arguments.quiet,
+    )
+    _warn(report.warnings)
+    if arguments.print:
+        print(module, file=out)
+    if arguments.json:
+        import json
+
+        print(json.dumps(report.as_dict(), indent=2), file=out)
+    elif not arguments.quiet:
+        lines = report.lines(timed=arguments.verbose)
+        if output is None and report.changes:
+            lines.append("nothing was written: name an output with -o")
+        print(*map(printable, lines), sep="\n", file=out)
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"{PROGRAM}: warning: {printable(warning)}", file=sys.stderr)

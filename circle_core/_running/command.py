@@ -1,0 +1,67 @@
+"""What every command does alike: errors as one line, an exit status, and a clean interruption."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+
+from .._errors import CircleError, printable
+from .registry import describe
+
+
+def run_command(
+    program: str,
+    body: Callable[[], None],
+    *,
+    verbose: bool = False,
+    exit_status: Callable[[CircleError], int] = lambda error: error.exit_status,
+) -> int:
+    """Runs a command's `body` and returns its exit status. Only `verbose` shows a traceback."""
+    try:
+        with _as_command():
+            body()
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        print(f"{program}: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it exits
+        return 128 + signal.SIGPIPE
+    except Exception as error:
+        if verbose:
+            import traceback
+
+            traceback.print_exc()
+        known = _as_known(error)
+        first, *rest = map(printable, known.lines)
+        print(
+            f"{program}: error: {first}", *(f"  {line}" for line in rest), sep="\n", file=sys.stderr
+        )
+        return exit_status(known)
+    return 0
+
+
+def _as_known(error: Exception) -> CircleError:
+    if isinstance(error, CircleError):
+        return error
+    if isinstance(error, MemoryError):
+        return CircleError("out of memory")
+    return CircleError(f"internal error, which -v traces: {describe(error)}")
+
+
+@contextlib.contextmanager
+def _as_command() -> Iterator[None]:
+    with contextlib.ExitStack() as restore:
+        # A graph is many small objects that all stay alive; collecting often only rescans them.
+        restore.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(1_000_000)
+        if threading.current_thread() is threading.main_thread():
+            # Unwinding removes a half-written temporary file, as it does after Ctrl-C.
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            restore.callback(signal.signal, signal.SIGTERM, previous)
+        yield

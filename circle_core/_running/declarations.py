@@ -1,0 +1,75 @@
+"""What a plugin says of itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from .._errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    from .pipeline import Pipeline
+
+API_VERSION = 1
+
+
+@attrs.frozen(kw_only=True)
+class Plugin:
+    """A plugin's place among the others.
+
+    Attributes:
+        requires: Plugins that are added to the run, and go first.
+        after: Plugins that go first if they are in the run.
+        before: Plugins that go later if they are in the run.
+        default: Whether it runs when no plugins are named. The summary then mentions it.
+        when: Adds it to any run whose request satisfies this, as by giving one of its options.
+            Among plugins that declare no order, those with a `when` go last.
+        api: The version of the core's API that it was written for.
+    """
+
+    requires: Sequence[str] = ()
+    after: Sequence[str] = ()
+    before: Sequence[str] = ()
+    default: bool = False
+    when: Callable[[Pipeline], object] | None = None
+    api: int = 1
+
+
+@attrs.frozen
+class Option:
+    """A setting: the flag `--input-type`, and the keyword or key `input_type`.
+
+    Attributes:
+        name: With underscores.
+        type: Converts text to the value; `bool` makes a switch. Other objects pass as they are.
+        choices: The words that it takes, in lower case. Users may write them in any case.
+    """
+
+    name: str
+    help: str
+    type: Callable[[str], Any] = attrs.field(default=str, kw_only=True)
+    default: Any = attrs.field(default=None, kw_only=True)
+    choices: Sequence[str] = attrs.field(default=(), kw_only=True)
+    metavar: str | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def parse(self, given: Any) -> Any:
+        if self.choices:
+            given = str(given).strip().lower()
+            if given not in self.choices:
+                raise unknown(f"value of {self.flag}", given, self.choices)
+        if not isinstance(given, str):
+            return given
+        try:
+            return _TRUTH[given.strip().lower()] if self.type is bool else self.type(given)
+        except (ValueError, KeyError):
+            raise UsageError(f"{self.flag} cannot be {given!r}") from None
+
+
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
+_TRUTH |= {"false": False, "no": False, "off": False, "0": False}

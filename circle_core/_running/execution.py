@@ -1,0 +1,64 @@
+"""Carries a plan out."""
+
+from __future__ import annotations
+
+from time import perf_counter
+from typing import Any
+
+from .._files.custom import recognise_custom_operators
+from .._ir.module import Module
+from .._passes.base import Pass
+from .._passes.rewrite import Rewrite
+from .context import Context
+from .planning import Step
+
+_MAX_ROUNDS = 100
+
+
+def execute(context: Context, module: Module, *, observed: bool = True) -> None:
+    def announce(hook: str, **arguments: Any) -> None:
+        if observed:
+            context.registry.call(
+                hook, context.plugins, context=context, module=module, **arguments
+            )
+
+    recognise_custom_operators(module, context.collect("circle_operators"))
+    announce("circle_before_run")
+    for step in context.steps:
+        announce("circle_before_pass", step=step)
+        changed = _run_step(context, step, module)
+        announce("circle_after_pass", step=step, changed=changed)
+    announce("circle_after_run")
+
+
+def _run_step(context: Context, step: Step, module: Module) -> bool:
+    """Rewrites share one worklist. A group's other passes take turns with it until all are quiet."""
+    passes = [planned.kind(context) for planned in step.passes]
+    rewrites = [each for each in passes if isinstance(each, Rewrite)]
+    others = [each for each in passes if not isinstance(each, Rewrite)]
+    if not (rewrites or step.repeats):
+        return _run_pass(context, others[0], module)
+
+    from .._passes.driver import Driver, endless
+
+    driver = Driver(rewrites, context)
+    changes = context.report.changes
+    at_start = len(changes)
+    for _ in range(_MAX_ROUNDS):
+        at_round = len(changes)
+        for graph in module.graphs:
+            driver.run(graph)
+        unsettled = [each for each in others if _run_pass(context, each, module)]
+        if not unsettled:
+            return len(changes) > at_start
+    raise endless(changes[at_round:])
+
+
+def _run_pass(context: Context, chosen: Pass, module: Module) -> bool:
+    start = perf_counter()
+    with context._blaming(chosen):
+        changed = chosen.run_module(module)
+    context.report.seconds[chosen.name] += perf_counter() - start
+    if changed:
+        context._count_change(chosen)
+    return bool(changed)

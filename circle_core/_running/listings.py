@@ -1,0 +1,39 @@
+"""What `--plan` and `--list` print."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .planning import Step
+from .registry import Registry
+
+
+def plan_lines(steps: Sequence[Step]) -> Iterator[str]:
+    if not steps:
+        yield "no passes: the model is only read and written"
+    width = max((len(each.kind.name) for step in steps for each in step.passes), default=0)
+    for number, step in enumerate(steps, 1):
+        if step.repeats:
+            yield f"{number:2}. until nothing changes:"
+        for each in step.passes:
+            lead = "      " if step.repeats else f"{number:2}.   "
+            order = f"; after {', '.join(each.follows)}" if each.follows else ""
+            yield f"{lead}{each.kind.name:{width}}  {each.plugin}: {each.reason}{order}"
+
+
+def list_lines(registry: Registry) -> Iterator[str]:
+    passes = registry.everywhere("circle_passes")
+    width = max((len(kind.name) for _, kind in passes), default=0)
+    for name, entry in registry.entries.items():
+        remarks = [entry.package, "default" if entry.facts.default else ""]
+        yield f"{name} ({', '.join(filter(None, remarks))}): {entry.fault or _summary(entry.module)}"
+        for kind in (kind for plugin, kind in passes if plugin == name):
+            mark = "!" if kind.lossy else "*" if kind.default else " "
+            yield f"  {mark} {kind.name:{width}}  {_summary(kind)}"
+    yield "\n* runs when its plugin is chosen    ! changes the results\n\ntargets:"
+    for target in registry.targets():
+        yield f"    {target.name}: {target.description}"
+
+
+def _summary(documented: object) -> str:
+    return (documented.__doc__ or "").strip().partition("\n")[0]

@@ -1,0 +1,131 @@
+"""Pipelines: a request for plugins, passes, a target and options, and the running of it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import attrs
+
+from .._files.formats import choose_format, load, save
+from .._files.output import StrPath
+from .._ir.module import Module
+from .context import Context
+from .execution import execute
+from .planning import Step, plan
+from .registry import Registry
+from .report import Report
+
+Names = str | Iterable[str]
+"""Names in a list, or in one string with commas between them."""
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    words = (word.strip() for word in (given.split(",") if isinstance(given, str) else given))
+    return tuple(word for word in words if word not in ("", "none"))
+
+
+def _optional_names(given: Names | None) -> tuple[str, ...] | None:
+    return None if given is None else _names(given)
+
+
+@attrs.frozen(kw_only=True)
+class Pipeline:
+    """What to do to a model. With no plugins and no passes named, that is the default run.
+
+    Attributes:
+        plugins: Run just these plugins' default passes, and what they require; none if empty.
+        passes: Run these single passes, and what their plugins require.
+        skip: Passes and plugins to leave out.
+        target: The runtime to optimise for; by default that of the output's format.
+        options: Values of the plugins' options, by name.
+    """
+
+    plugins: tuple[str, ...] | None = attrs.field(default=None, converter=_optional_names)
+    passes: tuple[str, ...] = attrs.field(default=(), converter=_names)
+    skip: tuple[str, ...] = attrs.field(default=(), converter=_names)
+    target: str | None = None
+    options: Mapping[str, Any] = attrs.field(factory=dict)
+
+    def plan(self, *, registry: Registry | None = None) -> tuple[Step, ...]:
+        """The steps that a run would take."""
+        return self._prepare(registry, "circle").steps
+
+    def run(
+        self,
+        module: Module,
+        *,
+        registry: Registry | None = None,
+        explain: Names = (),
+        progress: bool = False,
+    ) -> Report:
+        """Changes `module` in place.
+
+        Args:
+            registry: The plugins to choose from, if not the installed ones.
+            explain: Rewrites whose near matches the report should list, with the reasons.
+            progress: Whether long work shows its progress on standard error.
+        """
+        registry = registry or Registry.default()
+        context = self._prepare(registry, choose_format(module, "", registry.formats()).target)
+        context._explained, context._shows_progress = _names(explain), progress
+        for name in context._explained:
+            registry.named("pass", name, "circle_passes")
+        report = context.report
+        report.warnings += registry.warnings
+        report.notes += _volunteers(context)
+        report.operators_before = module.operator_count
+        execute(context, module)
+        report.operators_after = module.operator_count
+        return report
+
+    def run_file(
+        self,
+        source: StrPath,
+        output: StrPath | None = None,
+        *,
+        registry: Registry | None = None,
+        **settings: Any,
+    ) -> tuple[Module, Report]:
+        """Reads `source`, does `run`, and writes `output` if one is given."""
+        registry = registry or Registry.default()
+        formats = registry.formats()
+        module = load(source, formats=formats)
+        size = os.path.getsize(source)
+        target = self.target or choose_format(module, output or "", formats).target
+        report = attrs.evolve(self, target=target).run(module, registry=registry, **settings)
+        report.bytes_before = size or None  # a pipe has none
+        if output is not None:
+            report.bytes_after = save(module, output, formats=formats, warn=report.warnings.append)
+        return module, report
+
+    def _prepare(self, registry: Registry | None, default_target: str) -> Context:
+        return plan(self, registry or Registry.default(), self.target or default_target)
+
+
+def _volunteers(context: Context) -> list[str]:
+    """A line for each plugin of another package that has added itself to the default run."""
+    planned = (each for step in context.steps for each in step.passes)
+    names = dict.fromkeys(each.plugin for each in planned if each.reason == "default")
+    entries = (context.registry.entries[name] for name in names)
+    return [
+        f"{entry} runs by default"
+        for entry in entries
+        if not entry.package.startswith("circle-run ")
+    ]
+
+
+def run(
+    source: StrPath,
+    output: StrPath | None = None,
+    *,
+    plugins: Names | None = None,
+    passes: Names = (),
+    skip: Names = (),
+    target: str | None = None,
+    **options: Any,
+) -> Report:
+    """Does what `circle-run` does. Plugins' flags are keywords, as in `quantize="int8"`."""
+    pipeline = Pipeline(plugins=plugins, passes=passes, skip=skip, target=target, options=options)
+    return pipeline.run_file(source, output)[1]

@@ -1,0 +1,64 @@
+"""Targets: which operators and types a runtime takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import attrs
+
+from .. import ops
+from .._ir.node import BUILTINS, Node
+from .._ir.types import DType
+
+
+@attrs.frozen
+class Target:
+    """A runtime. No rewrite introduces an operator that it doesn't support.
+
+    Attributes:
+        lacks: Operators and traits that it has no kernel for.
+        lacks_types: Element types that it doesn't take.
+        accepts: A last word on single nodes, for limits on ranks and options.
+        plugins: Plugins that join every run for this target.
+        rescales: Whether its kernels that only move data convert between quantizations too.
+    """
+
+    name: str
+    description: str = ""
+    lacks: Sequence[type[Node]] = attrs.field(default=(), kw_only=True)
+    lacks_types: Sequence[DType] = attrs.field(default=(), kw_only=True)
+    accepts: Callable[[Node], bool] | None = attrs.field(default=None, kw_only=True)
+    plugins: Sequence[str] = attrs.field(default=(), kw_only=True)
+    rescales: bool = attrs.field(default=False, kw_only=True)
+
+    def supports(self, node: Node) -> bool:
+        if isinstance(node, tuple(self.lacks)):
+            return False
+        if self.lacks_types and any(value.dtype in self.lacks_types for value in node.values):
+            return False
+        return self.accepts is None or self.accepts(node)
+
+
+_LITERT_RANKS: dict[type[Node], int] = {
+    ops.Transpose: 6, ops.Add: 6, ops.Sub: 6, ops.Mul: 6, ops.Div: 5, ops.Maximum: 5, ops.Minimum: 5,
+    ops.Slice: 5, ops.StridedSlice: 5, ops.Pad: 5, ops.PadV2: 5, ops.BatchMatMul: 5, ops.PRelu: 4,
+    ops.SquaredDifference: 4,
+}  # fmt: skip
+
+
+def _litert_accepts(node: Node) -> bool:
+    if isinstance(node, ops.Conv2D):
+        return node.bias is not None
+    if isinstance(node, ops.FullyConnected):
+        return node.weights_format is not ops.WeightsFormat.SHUFFLED16x1FLOAT32
+    limit = _LITERT_RANKS.get(type(node))
+    return limit is None or all(value.rank <= limit for value in node.values)
+
+
+CIRCLE = Target("circle", "ONE's runtimes and backends: all of Circle")
+LITERT = Target(
+    "litert",
+    "LiteRT and LiteRT for Microcontrollers: none of Circle's own operators",
+    lacks=tuple(operator for code, operator in BUILTINS.items() if code < 0),
+    accepts=_litert_accepts,
+)

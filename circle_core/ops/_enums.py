@@ -1,0 +1,33 @@
+"""The enumerations of operators' options."""
+
+from .._ir.types import Choice
+
+
+class Activation(Choice):
+    NONE = 0
+    RELU = 1
+    RELU_N1_TO_1 = 2
+    RELU6 = 3
+    TANH = 4
+    SIGN_BIT = 5
+
+
+class Padding(Choice):
+    SAME = 0
+    VALID = 1
+
+
+class WeightsFormat(Choice):
+    DEFAULT = 0
+    SHUFFLED4x16INT8 = 1
+    SHUFFLED16x1FLOAT32 = 127
+
+
+class MirrorPadMode(Choice):
+    REFLECT = 0
+    SYMMETRIC = 1
+
+
+class RoPEMode(Choice):
+    GPT_NEOX = 0
+    GPT_J = 1

@@ -1,0 +1,226 @@
+"""The StableHLO operators. Their tables are in the second options union, numbered from 256."""
+
+from .._ir.node import Attribute, Effectful, Node, variadic_operand
+
+
+class Stablehlo(Node):
+    inputs = variadic_operand(optional=True)
+
+
+class StablehloLogistic(Stablehlo, code=162): ...
+
+
+class StablehloAdd(Stablehlo, code=163): ...
+
+
+class StablehloDivide(Stablehlo, code=164): ...
+
+
+class StablehloMultiply(Stablehlo, code=165): ...
+
+
+class StablehloMaximum(Stablehlo, code=166): ...
+
+
+class StablehloReshape(Stablehlo, code=167): ...
+
+
+class StablehloClamp(Stablehlo, code=168): ...
+
+
+class StablehloAbs(Stablehlo, code=175): ...
+
+
+class StablehloAnd(Stablehlo, code=176): ...
+
+
+class StablehloCosine(Stablehlo, code=177): ...
+
+
+class StablehloExponential(Stablehlo, code=178): ...
+
+
+class StablehloFloor(Stablehlo, code=179): ...
+
+
+class StablehloLog(Stablehlo, code=180): ...
+
+
+class StablehloMinimum(Stablehlo, code=181): ...
+
+
+class StablehloNegate(Stablehlo, code=182): ...
+
+
+class StablehloOr(Stablehlo, code=183): ...
+
+
+class StablehloPower(Stablehlo, code=184): ...
+
+
+class StablehloRemainder(Stablehlo, code=185): ...
+
+
+class StablehloRsqrt(Stablehlo, code=186): ...
+
+
+class StablehloSelect(Stablehlo, code=187): ...
+
+
+class StablehloSubtract(Stablehlo, code=188): ...
+
+
+class StablehloTanh(Stablehlo, code=189): ...
+
+
+class StablehloConvert(Stablehlo, code=192): ...
+
+
+class StablehloDynamicUpdateSlice(Stablehlo, code=194): ...
+
+
+class StablehloCbrt(Stablehlo, code=208): ...
+
+
+class StablehloShiftLeft(Stablehlo, code=207, table=256 + 22): ...
+
+
+class StablehloConcatenate(Stablehlo, code=169, table=256 + 1):
+    dimension = Attribute(0, 0, wire="q")
+
+
+class StablehloBroadcastInDim(Stablehlo, code=170, table=256 + 2):
+    broadcast_dimensions = Attribute[tuple[int, ...]]((), 0, wire="q")
+
+
+class StablehloSlice(Stablehlo, code=172, table=256 + 3):
+    start_indices = Attribute[tuple[int, ...]]((), 0, wire="q")
+    limit_indices = Attribute[tuple[int, ...]]((), 1, wire="q")
+    strides = Attribute[tuple[int, ...]]((), 2, wire="q")
+
+
+class StablehloConvolution(Stablehlo, code=171, table=256 + 4):
+    window_strides = Attribute[tuple[int, ...]]((), 0, wire="q")
+    padding = Attribute[tuple[int, ...]]((), 1, wire="q")
+    lhs_dilation = Attribute[tuple[int, ...]]((), 2, wire="q")
+    rhs_dilation = Attribute[tuple[int, ...]]((), 3, wire="q")
+    window_reversal = Attribute[tuple[bool, ...]]((), 4, wire="?")
+    input_batch_dimension = Attribute(0, 5, wire="q")
+    input_feature_dimension = Attribute(0, 6, wire="q")
+    input_spatial_dimensions = Attribute[tuple[int, ...]]((), 7, wire="q")
+    kernel_input_feature_dimension = Attribute(0, 8, wire="q")
+    kernel_output_feature_dimension = Attribute(0, 9, wire="q")
+    kernel_spatial_dimensions = Attribute[tuple[int, ...]]((), 10, wire="q")
+    output_batch_dimension = Attribute(0, 11, wire="q")
+    output_feature_dimension = Attribute(0, 12, wire="q")
+    output_spatial_dimensions = Attribute[tuple[int, ...]]((), 13, wire="q")
+    feature_group_count = Attribute(0, 14, wire="q")
+    batch_group_count = Attribute(0, 15, wire="q")
+    precision_config = Attribute[tuple[int, ...]]((), 16, wire="I")
+
+
+class StablehloCustomCall(Stablehlo, Effectful, code=173, table=256 + 5):
+    call_target_name = Attribute("", 0)
+    has_side_effect = Attribute(False, 1)
+    backend_config = Attribute("", 2)
+    api_version = Attribute(0, 3)
+    called_computations = Attribute[tuple[int, ...]]((), 4, subgraph=True)
+    custom_attributes = Attribute(b"", 5)
+
+
+class StablehloReduce(Stablehlo, code=174, table=256 + 6):
+    dimensions = Attribute[tuple[int, ...]]((), 0, wire="q")
+    body_subgraph_index = Attribute(0, 1, subgraph=True)
+
+
+class StablehloScatter(Stablehlo, code=190, table=256 + 7):
+    indices_are_sorted = Attribute(False, 0)
+    update_window_dims = Attribute[tuple[int, ...]]((), 1, wire="q")
+    inserted_window_dims = Attribute[tuple[int, ...]]((), 2, wire="q")
+    scatter_dims_to_operand_dims = Attribute[tuple[int, ...]]((), 3, wire="q")
+    index_vector_dim = Attribute(0, 4, wire="q")
+    unique_indices = Attribute(False, 5)
+    update_computation_subgraph_index = Attribute(0, 6, subgraph=True)
+
+
+class StablehloCompare(Stablehlo, code=191, table=256 + 8):
+    comparison_direction = Attribute(0, 0, wire="I")
+    compare_type = Attribute(0, 1, wire="I")
+
+
+class StablehloDynamicSlice(Stablehlo, code=193, table=256 + 9):
+    slice_sizes = Attribute[tuple[int, ...]]((), 0, wire="q")
+
+
+class StablehloPad(Stablehlo, code=195, table=256 + 10):
+    edge_padding_low = Attribute[tuple[int, ...]]((), 0, wire="q")
+    edge_padding_high = Attribute[tuple[int, ...]]((), 1, wire="q")
+    interior_padding = Attribute[tuple[int, ...]]((), 2, wire="q")
+
+
+class StablehloIota(Stablehlo, code=196, table=256 + 11):
+    iota_dimension = Attribute(0, 0, wire="q")
+
+
+class StablehloDotGeneral(Stablehlo, code=197, table=256 + 12):
+    lhs_batching_dimensions = Attribute[tuple[int, ...]]((), 0, wire="q")
+    rhs_batching_dimensions = Attribute[tuple[int, ...]]((), 1, wire="q")
+    lhs_contracting_dimensions = Attribute[tuple[int, ...]]((), 2, wire="q")
+    rhs_contracting_dimensions = Attribute[tuple[int, ...]]((), 3, wire="q")
+    precision_config = Attribute[tuple[int, ...]]((), 4, wire="I")
+
+
+class StablehloReduceWindow(Stablehlo, code=198, table=256 + 13):
+    window_dimensions = Attribute[tuple[int, ...]]((), 0, wire="q")
+    window_strides = Attribute[tuple[int, ...]]((), 1, wire="q")
+    base_dilations = Attribute[tuple[int, ...]]((), 2, wire="q")
+    window_dilations = Attribute[tuple[int, ...]]((), 3, wire="q")
+    padding = Attribute[tuple[int, ...]]((), 4, wire="q")
+    body_subgraph_index = Attribute(0, 5, subgraph=True)
+
+
+class StablehloSort(Stablehlo, code=199, table=256 + 14):
+    dimension = Attribute(0, 0, wire="q")
+    is_stable = Attribute(False, 1)
+    comparator_subgraph_index = Attribute(0, 2, subgraph=True)
+
+
+class StablehloWhile(Stablehlo, code=200, table=256 + 15):
+    cond_subgraph_index = Attribute(0, 0, subgraph=True)
+    body_subgraph_index = Attribute(0, 1, subgraph=True)
+
+
+class StablehloGather(Stablehlo, code=201, table=256 + 16):
+    offset_dims = Attribute[tuple[int, ...]]((), 0, wire="q")
+    collapsed_slice_dims = Attribute[tuple[int, ...]]((), 1, wire="q")
+    start_index_map = Attribute[tuple[int, ...]]((), 2, wire="q")
+    index_vector_dim = Attribute(0, 3, wire="q")
+    slice_sizes = Attribute[tuple[int, ...]]((), 4, wire="q")
+    indices_are_sorted = Attribute(False, 5)
+
+
+class StablehloTranspose(Stablehlo, code=202, table=256 + 17):
+    permutation = Attribute[tuple[int, ...]]((), 0, wire="q")
+
+
+class Dilate(Stablehlo, code=203, table=256 + 18): ...
+
+
+class StablehloRngBitGenerator(Stablehlo, Effectful, code=204, table=256 + 19):
+    algorithm = Attribute(0, 0, wire="b")
+
+
+class ReduceWindow(Stablehlo, code=205, table=256 + 20):
+    reduce_function = Attribute(0, 0)
+
+
+class StablehloComposite(Stablehlo, code=206, table=256 + 21):
+    name = Attribute("", 0)
+    decomposition_subgraph_index = Attribute(0, 1, subgraph=True)
+    composite_attributes = Attribute(b"", 2)
+    composite_attributes_format = Attribute(0, 3, wire="b")
+    composite_version = Attribute(0, 4)
+
+
+class StablehloCase(Stablehlo, code=209, table=256 + 23):
+    branch_subgraph_indices = Attribute[tuple[int, ...]]((), 0, subgraph=True)

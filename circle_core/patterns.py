@@ -1,0 +1,278 @@
+"""Patterns over the graph, written as the expressions that they match.
+
+Every operator and trait of `circle_core.ops` can be imported from here as a pattern:
+
+    x = var("x")
+    Add(Relu(x), Mul(x, constant("alpha")))
+    Mean(x, constant(), keep_dims=True).named("mean") | x
+
+Operands commute where the operator does, and those left out at the end match anything. A name or
+a pattern that occurs twice must match the same thing both times. A keyword fixes an option: to a
+value, to one of a set, or to `ANY`, which lifts the rule against activations and shuffled weights.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+from . import ops
+from ._ir.node import Node
+from ._ir.types import DType
+from ._ir.value import Value
+
+__all__ = ["ANY", "Pattern", "constant", "each", "maybe", "op", "scalar", "var", "weights"]
+
+_Bindings = dict[Any, Any]
+"""Values and nodes by the names that bind them, and nodes by the patterns that matched them."""
+_Source = type[Node] | str | None
+"""All that the driver's index knows of an operand: its producer's operator, or what it is instead."""
+
+
+class _Anything:
+    def __contains__(self, held: object) -> bool:
+        return True
+
+
+ANY = _Anything()
+
+
+def _source(value: Value | None) -> _Source:
+    if value is None:
+        return None
+    return type(value.producer) if value.producer else "stored" if value.is_stored else "free"
+
+
+class Pattern:
+    """Matches a value. `a | b` matches either, and prefers `a`."""
+
+    _name = ""
+    _conditions: tuple[Callable[[Any], object], ...] = ()
+
+    def __or__(self, other: Pattern) -> Pattern:
+        return _Either(self, other)
+
+    def named(self, name: str) -> Self:
+        """Binds what it matches: an operator's node, or else the value."""
+        twin = copy.copy(self)
+        twin._name = name
+        return twin
+
+    def where(self, condition: Callable[[Any], object]) -> Self:
+        """Adds a condition on what it matches: an operator's node, or else the value."""
+        twin = copy.copy(self)
+        twin._conditions = (*self._conditions, condition)
+        return twin
+
+    def _admits(self, source: _Source) -> bool:
+        """False if it can match no operand of that source."""
+        raise NotImplementedError
+
+    def _matches(self, value: Any, bound: _Bindings) -> Sequence[_Bindings]:
+        """Each way to extend `bound` so that `value` matches."""
+        raise NotImplementedError
+
+    def _parts(self) -> Iterable[Pattern]:
+        return ()
+
+    def _roots(self) -> list[_Op]:
+        raise TypeError("the pattern of a rewrite must be an operator, or a choice of operators")
+
+    def _names(self) -> set[str]:
+        return {self._name}.union(*(part._names() for part in self._parts()))
+
+    def _bind(self, matched: Any, bound: _Bindings) -> Sequence[_Bindings]:
+        if self._name in bound:
+            if bound[self._name] is not matched:
+                return ()
+        elif self._name:
+            bound = {**bound, self._name: matched}
+        for condition in self._conditions:
+            if not condition(matched):
+                return ()
+        return (bound,)
+
+
+class _Var(Pattern):
+    def _admits(self, source: _Source) -> bool:
+        return source is not None
+
+    def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
+        return () if value is None else self._bind(value, bound)
+
+
+class _Constant(Pattern):
+    def _admits(self, source: _Source) -> bool:
+        return source == "stored"
+
+    def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
+        return self._bind(value, bound) if value is not None and value.is_constant else ()
+
+
+class _Absent(Pattern):
+    def _admits(self, source: _Source) -> bool:
+        return source is None
+
+    def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
+        return (bound,) if value is None else ()
+
+
+class _Either(Pattern):
+    def __init__(self, *choices: Pattern) -> None:
+        self.choices = choices
+
+    def _admits(self, source: _Source) -> bool:
+        return any(choice._admits(source) for choice in self.choices)
+
+    def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
+        ways = [way for choice in self.choices for way in choice._matches(value, bound)]
+        return [named for way in ways for named in self._bind(value, way)]
+
+    def _parts(self) -> Iterable[Pattern]:
+        return self.choices
+
+    def _roots(self) -> list[_Op]:
+        if self._name or self._conditions:
+            raise TypeError("at the root, put `named` and `where` on each choice")
+        return [root for choice in self.choices for root in choice._roots()]
+
+
+class _Each:
+    def __init__(self, pattern: Pattern) -> None:
+        self.pattern = pattern
+
+
+class _Op(Pattern):
+    _is_shared = False
+
+    def __init__(
+        self, kinds: tuple[type[Node], ...], operands: Sequence[Any], options: dict[str, Any]
+    ) -> None:
+        self.kinds = kinds
+        self.rest = operands[-1].pattern if operands and isinstance(operands[-1], _Each) else None
+        self.operands: Sequence[Pattern] = operands[:-1] if self.rest else operands
+        self.options = {
+            name: wanted if isinstance(wanted, set | frozenset | _Anything) else (wanted,)
+            for name, wanted in options.items()
+        }
+
+    def shared(self) -> Self:
+        """Matches even if others read the result. The operator then stays, for them."""
+        twin = copy.copy(self)
+        twin._is_shared = True
+        return twin
+
+    def _admits(self, source: _Source) -> bool:
+        return isinstance(source, type) and issubclass(source, self.kinds)
+
+    def _admits_root(self, kind: type[Node], sources: tuple[_Source, ...]) -> bool:
+        return issubclass(kind, self.kinds) and any(
+            all(pattern._admits(source) for pattern, source in self._paired(order))
+            for order in self._orders(kind, sources)
+        )
+
+    def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
+        if value is None or not isinstance(value.producer, self.kinds):
+            return ()
+        return self._matches_node(value.producer, bound)
+
+    def _matches_node(self, node: Node, bound: _Bindings) -> Sequence[_Bindings]:
+        if self in bound:
+            return (bound,) if bound[self] is node else ()
+        for name, wanted in self.options.items():
+            if node.options.get(name) not in wanted:
+                return ()
+        found: list[_Bindings] = []
+        for order in self._orders(type(node), node.operands):
+            ways = [bound]
+            for pattern, value in self._paired(order):
+                ways = [longer for way in ways for longer in pattern._matches(value, way)]
+                if not ways:
+                    break
+            for way in ways:
+                found += self._bind(node, {**way, self: node})
+        return found
+
+    def _orders(self, kind: type[Node], operands: tuple[Any, ...]) -> Sequence[tuple[Any, ...]]:
+        if self.operands and issubclass(kind, ops.Commutative) and operands[0] is not operands[1]:
+            return operands, operands[::-1]
+        return (operands,)
+
+    def _paired(self, operands: tuple[Any, ...]) -> Iterable[tuple[Pattern, Any]]:
+        spare = len(operands) - len(self.operands)
+        if spare < 0:
+            return zip(self.operands, (*operands, *[None] * -spare), strict=True)
+        patterns = [*self.operands, *[self.rest] * spare] if self.rest else self.operands
+        return zip(patterns, operands)  # noqa: B905
+
+    def _parts(self) -> Iterable[Pattern]:
+        return self.operands
+
+    def _roots(self) -> list[_Op]:
+        return [self]
+
+
+def op(*kinds: type[Node]) -> Callable[..., _Op]:
+    """The pattern of any of these operators or traits: `op(Conv2D, MyConv)(x, constant("w"))`."""
+
+    def pattern(*operands: Pattern | _Each, **options: Any) -> _Op:
+        for name in options:
+            if options[name] is not ANY and not any(
+                name in kind.declared_options for kind in kinds
+            ):
+                raise TypeError(f"{kinds[0].__name__} has no option {name}")
+        return _Op(kinds, operands, options)
+
+    return pattern
+
+
+def var(name: str = "") -> Pattern:
+    """Any value."""
+    return _Var().named(name)
+
+
+def constant(name: str = "") -> Pattern:
+    """A plain constant: not sparse, and of a type that numpy has."""
+    return _Constant().named(name)
+
+
+def weights(name: str = "") -> Pattern:
+    """A float32 constant: the only kind that may be scaled or summed."""
+    return constant(name).where(lambda value: value.dtype is DType.FLOAT32)
+
+
+def scalar(number: float | None = None, name: str = "", *, tolerance: float = 0) -> Pattern:
+    """A constant of one element, and any rank; if given, `number` within a relative tolerance."""
+
+    def fits(value: Value) -> bool:
+        if (
+            value.size != 1
+            or value.is_quantized
+            or not (value.dtype.is_float or value.dtype.is_integer)
+        ):
+            return False
+        if number is None:
+            return True
+        wanted = float(value.dtype.numpy.type(number)) if value.dtype.is_float else number
+        return math.isclose(value.data.item(), wanted, rel_tol=tolerance)
+
+    return constant(name).where(fits)
+
+
+def maybe(pattern: Pattern) -> Pattern:
+    """An optional operand: absent, or else a match. A computed bias is never taken for absent."""
+    return pattern | _Absent()
+
+
+def each(pattern: Pattern) -> _Each:
+    """As an operator's last argument: all remaining operands must match."""
+    return _Each(pattern)
+
+
+def __getattr__(name: str) -> Callable[..., _Op]:
+    kind = getattr(ops, name, None)
+    if not (isinstance(kind, type) and issubclass(kind, Node)):
+        raise AttributeError(f"there is no operator {name!r}")
+    return op(kind)
