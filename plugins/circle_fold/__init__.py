@@ -1,0 +1,15 @@
+"""Computes at compile time what depends only on constants."""
+
+from circle_core import Pass, Plugin, hookimpl
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(requires=["interpreter"], after=["simplify"], default=True)
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from . import evaluate
+
+    return [*evaluate.PASSES]

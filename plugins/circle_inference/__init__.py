@@ -1,0 +1,26 @@
+"""Infers the shape and the element type of every result."""
+
+from __future__ import annotations
+
+from circle_core import OpTable, Pass, ShapeRule, TypeRule, hookimpl
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .passes import InferShapes, InferTypes
+
+    return [InferTypes, InferShapes]
+
+
+@hookimpl
+def circle_shape_rules() -> OpTable[ShapeRule]:
+    from . import indexing, layers, structure
+
+    return OpTable(indexing.rules | layers.rules | structure.rules)
+
+
+@hookimpl
+def circle_type_rules() -> OpTable[TypeRule]:
+    from .element_types import rules
+
+    return rules
