@@ -47,7 +47,7 @@ class Pass:
     @property
     def requested(self) -> bool:
         """Whether it was asked for by name, and so should act even where that doesn't pay."""
-        return self.name in self.context.pipeline.passes
+        return self.name.lower() in self.context.pipeline.passes
 
     def run(self, graph: Graph) -> bool:
         """Works on one subgraph. True only if something changed."""

@@ -7,17 +7,15 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-import attrs
-
 from .._errors import UsageError, printable, unknown
-from .._files.formats import choose_format
 from .._files.output import is_standard_output
-from .._ir.module import Module
 from .command import run_command
 from .pipeline import Pipeline
 from .registry import Registry
 
 PROGRAM = "circle-run"
+_OPTION = "option:"
+"""Keeps the plugins' options apart from our own among the parsed arguments."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -50,27 +48,32 @@ def _parser(registry: Registry) -> argparse.ArgumentParser:
     add("--passes", **names, help="just these passes")
     add("--skip", **names, help="leave these passes or plugins out")
     add("--target", metavar="NAME", help="the runtime to optimise for (default: by the extension)")
+    add("--pipeline", metavar="FILE", help="the same choices from a TOML file; flags override it")
+    add("--save-pipeline", metavar="FILE", help="write the choices of this run to such a file")
 
     add = parser.add_argument_group("what to show").add_argument
     add("--plan", action="store_true", help="the order of the passes and why; runs nothing")
     add("--list", action="store_true", help="the installed plugins, passes and targets")
     add("--print", action="store_true", help="the resulting graph, as text")
     add("--explain", **names, help="why these rewrites left each near match")
+    add("--dump", metavar="FOLDER", help="write the graph after each step there, as text")
+    add("--max-changes", type=int, metavar="N", help="stop after the first N changes")
     add("--json", action="store_true", help="the summary as JSON")
     add("-q", "--quiet", action="store_true", help="no summary")
     add("-v", "--verbose", action="store_true", help="the time of each pass, and tracebacks")
 
     add = parser.add_argument_group("options of plugins").add_argument
-    for plugin, option in {
+    options = {
         option.name: (plugin, option) for plugin, option in registry.everywhere("circle_options")
-    }.values():
+    }
+    for plugin, option in options.values():
         shape: dict[str, Any] = {"action": "store_const", "const": True}
         if option.type is not bool:
             shape = {"metavar": option.metavar or "|".join(option.choices) or option.name.upper()}
         try:
             add(
                 option.flag,
-                dest=f"option:{option.name}",
+                dest=_OPTION + option.name,
                 help=option.help.replace("%", "%%"),
                 **shape,
             )
@@ -93,13 +96,12 @@ def _parse(words: list[str], registry: Registry) -> argparse.Namespace:
 
 
 def _pipeline(arguments: argparse.Namespace) -> Pipeline:
+    base = Pipeline.load(arguments.pipeline) if arguments.pipeline else Pipeline()
     given = {name: held for name, held in vars(arguments).items() if held is not None}
-    return Pipeline(
-        plugins=arguments.plugins and ",".join(arguments.plugins),
-        passes=",".join(arguments.passes or ()),
-        skip=",".join(arguments.skip or ()),
-        target=arguments.target,
-        options={name.removeprefix("option:"): given[name] for name in given if ":" in name},
+    return base.replace(
+        **{name: given[name] for name in ("plugins", "passes", "target") if name in given},
+        skip=[*base.skip, *given.get("skip", ())],
+        options={name.removeprefix(_OPTION): given[name] for name in given if _OPTION in name},
     )
 
 
@@ -111,18 +113,20 @@ def _main(words: list[str]) -> None:
         from importlib.metadata import version
 
         print(PROGRAM, version("circle-run"))
-    elif arguments.list or arguments.plan:
+        return
+    if arguments.list or arguments.plan:
         from .listings import list_lines, plan_lines
 
-        output = arguments.output or arguments.input or ""
-        target = pipeline.target or choose_format(Module(), output, registry.formats()).target
-        steps = attrs.evolve(pipeline, target=target).plan() if arguments.plan else ()
+        target = pipeline.pinned(arguments.output or arguments.input or "").target
+        steps = pipeline.replace(target=target).plan() if arguments.plan else ()
         print(*(plan_lines(steps) if arguments.plan else list_lines(registry)), sep="\n")
         _warn(registry.warnings)
     elif arguments.input is None:
         raise UsageError(f"name a model to read (see {PROGRAM} --help)")
     else:
         _run(pipeline, arguments)
+    if arguments.save_pipeline:
+        pipeline.pinned(arguments.output or arguments.input or "").save(arguments.save_pipeline)
 
 
 def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> None:
@@ -131,7 +135,9 @@ def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> None:
     module, report = pipeline.run_file(
         arguments.input,
         output,
-        explain=",".join(arguments.explain or ()),
+        explain=arguments.explain or (),
+        dump=arguments.dump,
+        max_changes=arguments.max_changes,
         progress=sys.stderr.isatty() and not arguments.quiet,
     )
     _warn(report.warnings)

@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 class OutOfChanges(BaseException):
-    """Ends a replay. It is no `Exception`, so that no pass takes it for a failure."""
+    """Ends a run early. It is no `Exception`, so that no pass takes it for a failure."""
 
 
 class Context:
@@ -131,10 +131,8 @@ class Context:
         from .execution import execute
 
         again = Context(self.pipeline, self.registry, self.plugins, self.target)
-        again.steps, again._change_limit = self.steps, changes
-        with contextlib.suppress(OutOfChanges):
-            if changes:
-                execute(again, module, observed=False)
+        again.steps = self.steps
+        execute(again, module, observed=False, max_changes=changes)
 
     def _count_change(self, changer: Pass) -> None:
         self.report.changes.append(changer.name)

@@ -2,33 +2,57 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import re
 from time import perf_counter
 from typing import Any
 
 from .._files.custom import recognise_custom_operators
+from .._files.output import StrPath, atomic_output
 from .._ir.module import Module
 from .._passes.base import Pass
 from .._passes.rewrite import Rewrite
-from .context import Context
+from .context import Context, OutOfChanges
 from .planning import Step
 
 _MAX_ROUNDS = 100
 
 
-def execute(context: Context, module: Module, *, observed: bool = True) -> None:
+def execute(
+    context: Context,
+    module: Module,
+    *,
+    observed: bool = True,
+    dump: StrPath | None = None,
+    max_changes: int | None = None,
+) -> None:
     def announce(hook: str, **arguments: Any) -> None:
         if observed:
             context.registry.call(
                 hook, context.plugins, context=context, module=module, **arguments
             )
 
+    context._change_limit = max_changes
     recognise_custom_operators(module, context.collect("circle_operators"))
     announce("circle_before_run")
-    for step in context.steps:
-        announce("circle_before_pass", step=step)
-        changed = _run_step(context, step, module)
-        announce("circle_after_pass", step=step, changed=changed)
+    _dump(module, dump, "00-input")
+    with contextlib.suppress(OutOfChanges):
+        for number, step in enumerate(context.steps if max_changes != 0 else (), 1):
+            announce("circle_before_pass", step=step)
+            changed = _run_step(context, step, module)
+            _dump(module, dump, f"{number:02}-{step.name}")
+            announce("circle_after_pass", step=step, changed=changed)
     announce("circle_after_run")
+
+
+def _dump(module: Module, folder: StrPath | None, title: str) -> None:
+    if folder is not None:
+        with contextlib.suppress(OSError):  # writing then fails, and says why
+            os.makedirs(folder, exist_ok=True)
+        name = re.sub(r"[^\w+-]", "_", title)
+        with atomic_output(os.path.join(folder, f"{name}.txt")) as file:
+            file.write(f"{module}\n".encode())
 
 
 def _run_step(context: Context, step: Step, module: Module) -> bool:

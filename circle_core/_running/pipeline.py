@@ -18,11 +18,12 @@ from .registry import Registry
 from .report import Report
 
 Names = str | Iterable[str]
-"""Names in a list, or in one string with commas between them."""
+"""Names in a list, or in one string with commas between them. Their case doesn't matter."""
 
 
 def _names(given: Names) -> tuple[str, ...]:
-    words = (word.strip() for word in (given.split(",") if isinstance(given, str) else given))
+    listed = given if isinstance(given, str) else ",".join(given)
+    words = (word.strip() for word in listed.lower().split(","))
     return tuple(word for word in words if word not in ("", "none"))
 
 
@@ -48,9 +49,37 @@ class Pipeline:
     target: str | None = None
     options: Mapping[str, Any] = attrs.field(factory=dict)
 
+    @staticmethod
+    def load(path: StrPath) -> Pipeline:
+        """Reads a pipeline file."""
+        from .pipeline_file import read_fields
+
+        return Pipeline(**read_fields(path))
+
+    def save(self, path: StrPath) -> None:
+        """Writes a pipeline file."""
+        from .pipeline_file import write_fields
+
+        write_fields(attrs.asdict(self, recurse=False), path)
+
+    def replace(self, **changes: Any) -> Pipeline:
+        """A pipeline that differs in these fields. `options` are added to the present ones."""
+        options = {**self.options, **changes.pop("options", {})}
+        return attrs.evolve(self, options=options, **changes)
+
+    def pinned(self, output: StrPath = "", *, registry: Registry | None = None) -> Pipeline:
+        """The same request for that output, with nothing left to what happens to be installed."""
+        registry = registry or Registry.default()
+        plugins: Names | None = self.plugins
+        if plugins is None and not self.passes:
+            plugins = [name for name, entry in registry.entries.items() if entry.facts.default]
+            plugins = [name for name in plugins if name not in self.skip]
+        target = self.target or choose_format(Module(), output, registry.formats()).target
+        return self.replace(plugins=plugins, target=target)
+
     def plan(self, *, registry: Registry | None = None) -> tuple[Step, ...]:
         """The steps that a run would take."""
-        return self._prepare(registry, "circle").steps
+        return plan(self, registry or Registry.default(), self.target or "circle").steps
 
     def run(
         self,
@@ -58,6 +87,8 @@ class Pipeline:
         *,
         registry: Registry | None = None,
         explain: Names = (),
+        dump: StrPath | None = None,
+        max_changes: int | None = None,
         progress: bool = False,
     ) -> Report:
         """Changes `module` in place.
@@ -65,10 +96,13 @@ class Pipeline:
         Args:
             registry: The plugins to choose from, if not the installed ones.
             explain: Rewrites whose near matches the report should list, with the reasons.
+            dump: A folder for the text form of the input, and of the model after each step.
+            max_changes: Stop after this many changes, to see the model in between.
             progress: Whether long work shows its progress on standard error.
         """
         registry = registry or Registry.default()
-        context = self._prepare(registry, choose_format(module, "", registry.formats()).target)
+        target = self.target or choose_format(module, "", registry.formats()).target
+        context = plan(self, registry, target)
         context._explained, context._shows_progress = _names(explain), progress
         for name in context._explained:
             registry.named("pass", name, "circle_passes")
@@ -76,7 +110,7 @@ class Pipeline:
         report.warnings += registry.warnings
         report.notes += _volunteers(context)
         report.operators_before = module.operator_count
-        execute(context, module)
+        execute(context, module, dump=dump, max_changes=max_changes)
         report.operators_after = module.operator_count
         return report
 
@@ -88,20 +122,17 @@ class Pipeline:
         registry: Registry | None = None,
         **settings: Any,
     ) -> tuple[Module, Report]:
-        """Reads `source`, does `run`, and writes `output` if one is given."""
+        """Reads `source`, does `run` with `settings`, and writes `output` if one is given."""
         registry = registry or Registry.default()
         formats = registry.formats()
         module = load(source, formats=formats)
         size = os.path.getsize(source)
         target = self.target or choose_format(module, output or "", formats).target
-        report = attrs.evolve(self, target=target).run(module, registry=registry, **settings)
+        report = self.replace(target=target).run(module, registry=registry, **settings)
         report.bytes_before = size or None  # a pipe has none
         if output is not None:
             report.bytes_after = save(module, output, formats=formats, warn=report.warnings.append)
         return module, report
-
-    def _prepare(self, registry: Registry | None, default_target: str) -> Context:
-        return plan(self, registry or Registry.default(), self.target or default_target)
 
 
 def _volunteers(context: Context) -> list[str]:

@@ -64,7 +64,8 @@ class Registry:
             from importlib.metadata import entry_points
 
             found += [
-                (Entry(point.name, point.dist), point.load) for point in entry_points(group=GROUP)
+                (Entry(point.name.lower(), point.dist), point.load)
+                for point in entry_points(group=GROUP)
             ]
         for entry, load in sorted(found, key=lambda pair: pair[0].name):
             self._add(entry, load)
@@ -130,7 +131,9 @@ class Registry:
     ) -> tuple[str, Any]:
         """The one item called `name` among all that `hook` gives, with its plugin."""
         items = [*(("", item) for item in builtin), *self.everywhere(hook)]
-        found = [(plugin, item) for plugin, item in items if item.name == name]
+        found = [
+            (plugin, item) for plugin, item in items if item.name.lower() == name.strip().lower()
+        ]
         if not found:
             raise unknown(kind, name, (item.name for _, item in items))
         if any(item != found[0][1] for _, item in found):
@@ -170,7 +173,18 @@ class Registry:
         except (CircleError, MemoryError):
             raise
         except Exception as error:
-            raise PluginError(f"a plugin failed in {hook}: {describe(error)}") from error
+            raise PluginError(
+                f"{self._culprit(hook, error)} failed in {hook}: {describe(error)}"
+            ) from error
+
+    def _culprit(self, hook: str, error: Exception) -> Entry | str:
+        from traceback import walk_tb
+
+        running = {frame.f_code for frame, _ in walk_tb(error.__traceback__)}
+        for impl in getattr(self._manager.hook, hook).get_hookimpls():
+            if impl.function.__code__ in running:
+                return self.entries[impl.plugin_name]
+        return "a plugin"
 
     def _add(self, entry: Entry, load: Callable[[], object]) -> None:
         first = self.entries.setdefault(entry.name, entry)
