@@ -1,0 +1,104 @@
+"""What the counterparts of ONE's C++ programs share: exit codes, and reading and writing a model."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Callable, Iterator, Sequence
+
+from circle_core import (
+    CircleError,
+    Module,
+    Pipeline,
+    Report,
+    UsageError,
+    load,
+    printable,
+    run_command,
+    save,
+)
+
+from .arguments import Parser
+from .origins import tracing_origins
+
+FAILURE = 255
+
+
+class UnreadableModel(CircleError):
+    """The input is missing or is no valid model: the one failure for which ONE exits with 1."""
+
+
+def _exit_status(error: CircleError) -> int:
+    return 1 if isinstance(error, UnreadableModel) else FAILURE
+
+
+def run_program(
+    parser: Parser,
+    body: Callable[[argparse.Namespace], None],
+    argv: Sequence[str] | None,
+    *,
+    exit_status: Callable[[CircleError], int] = _exit_status,
+) -> int:
+    """Parses the command line, runs `body` on it, and returns the exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+
+    def parse_and_run() -> None:
+        try:
+            arguments = parser.parse(words)
+        except SystemExit:  # after --help or --version
+            return
+        except UsageError:
+            parser.print_usage()
+            raise
+        arguments.program = parser.prog
+        body(arguments)
+
+    verbose = not {"-V", "--verbose"}.isdisjoint(words)
+    return run_command(parser.prog, parse_and_run, verbose=verbose, exit_status=exit_status)
+
+
+def add_profile_switch(parser: Parser) -> None:
+    parser.add_switch(
+        "--generate_profile_data", help="record which original operators each operator stands for"
+    )
+
+
+def read_circle(path: str) -> Module:
+    try:
+        module = load(path)
+    except CircleError as error:
+        raise UnreadableModel(*error.lines) from error
+    if module.format != ".circle":
+        raise UnreadableModel(f"{path}: not a Circle model but TFLite; use tflite2circle first")
+    return module
+
+
+def write_circle(arguments: argparse.Namespace, module: Module, path: str) -> None:
+    """Writes Circle whatever the path's suffix, as ONE does."""
+    save(module, path, format=".circle", warn=lambda message: warn(arguments, message))
+
+
+@contextlib.contextmanager
+def editing(arguments: argparse.Namespace, source: str, output: str) -> Iterator[Module]:
+    """Gives the model in `source`, and writes it to `output` if the block ends without an error."""
+    module = read_circle(source)
+    traced = getattr(arguments, "generate_profile_data", False)
+    with tracing_origins(module) if traced else contextlib.nullcontext():
+        yield module
+    write_circle(arguments, module, output)
+
+
+def run_pipeline(arguments: argparse.Namespace, pipeline: Pipeline, module: Module) -> Report:
+    """Changes `module`. Prints warnings, and with `--verbose` what was done."""
+    report = pipeline.run(module, progress=sys.stderr.isatty())
+    for warning in report.warnings:
+        warn(arguments, warning)
+    if arguments.verbose:
+        print(*map(printable, report.lines(timed=True)), sep="\n", file=sys.stderr)
+    return report
+
+
+def warn(arguments: argparse.Namespace, message: str) -> None:
+    if not getattr(arguments, "mute_warnings", False):
+        print(f"{arguments.program}: warning: {printable(message)}", file=sys.stderr)
