@@ -14,9 +14,10 @@ def circle_passes() -> list[type[Pass]]:
 
 @hookimpl
 def circle_shape_rules() -> OpTable[ShapeRule]:
-    from . import indexing, layers, structure
+    from . import control, creation, indexing, layers, recurrent, structure
 
-    return OpTable(indexing.rules | layers.rules | structure.rules)
+    families = control, creation, indexing, layers, recurrent, structure
+    return OpTable(entry for family in families for entry in family.rules.items())
 
 
 @hookimpl

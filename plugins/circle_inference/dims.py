@@ -20,6 +20,13 @@ def of_rank(value: Value, rank: int) -> Shape:
     return value.shape
 
 
+def of_min_rank(value: Value, rank: int) -> Shape:
+    """The shape of an operand that must have at least that rank."""
+    if value.rank < rank:
+        raise ModelError(f"{value.name!r} is {value.type}, and should have rank {rank} or more")
+    return value.shape
+
+
 def integers(value: Value, count: int | None = None) -> tuple[int, ...]:
     """The elements of an operand that holds axes or sizes; if given, `count` of them."""
     if not value.dtype.is_integer:
@@ -27,6 +34,11 @@ def integers(value: Value, count: int | None = None) -> tuple[int, ...]:
     if count is not None and value.is_static and value.size != count:
         raise ModelError(f"{value.name!r} has {value.size} elements, and should have {count}")
     return value.ints
+
+
+def integer(value: Value) -> int:
+    """The one element of an operand that holds an axis or a size."""
+    return integers(value, 1)[0]
 
 
 def product(dims: Iterable[Dim]) -> Dim:

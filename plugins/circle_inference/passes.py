@@ -1,10 +1,29 @@
 """The two inference passes. Producers come first in a graph, so one sweep is enough."""
 
-from circle_core import Graph, Pass
+from graphlib import TopologicalSorter
+
+from circle_core import Graph, Module, Pass
 
 
-class InferShapes(Pass):
-    """Gives each result the shape that its operands imply. Unknown dimensions stay unknown."""
+class _CalleesFirst(Pass):
+    """An If takes after its branches, so they go first."""
+
+    def run_module(self, module: Module) -> bool:
+        graphs = module.graphs
+        if len(graphs) > 1:
+            calls = {
+                graph: [graphs[index] for node in graph for index in node.callees()]
+                for graph in graphs
+            }
+            graphs = list(TopologicalSorter(calls).static_order())
+        return sum(map(self.run, graphs)) > 0
+
+
+class InferShapes(_CalleesFirst):
+    """Gives each result the shape that its operands imply. Unknown dimensions stay unknown.
+
+    Where the shape depends on a computed operand, or the operator has no rule, the file's stands.
+    """
 
     name = "infer_shapes"
     also_known_as = "CircleShapeInferencePass"
@@ -13,7 +32,7 @@ class InferShapes(Pass):
         return sum(map(self.context.inference.update_shapes, graph.nodes)) > 0
 
 
-class InferTypes(Pass):
+class InferTypes(_CalleesFirst):
     """Gives each result the element type that its operands imply."""
 
     name = "infer_types"

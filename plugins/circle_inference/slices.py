@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from circle_core import Dim, ops
+from circle_core import Dim, ModelError, ops
 
 from .dims import expect, integers
 
@@ -46,6 +46,7 @@ def strided_slice_axes(node: ops.StridedSlice) -> list[SlicedAxis]:
     begins = integers(node.begin)
     ends, strides = integers(node.end, len(begins)), integers(node.strides, len(begins))
     expect(0 not in strides, "a stride is 0")
+    expect(node.ellipsis_mask & node.ellipsis_mask - 1 == 0, "it has more than one ellipsis")
     lengths = list(node.input.shape)
     axes = []
     for place, (begin, end, stride) in enumerate(zip(begins, ends, strides, strict=True)):
@@ -62,7 +63,10 @@ def strided_slice_axes(node: ops.StridedSlice) -> list[SlicedAxis]:
             start = None if node.begin_mask & bit else begin
             stop = None if node.end_mask & bit else begin + end if node.offset else end
             pick = (start or 0) if node.shrink_axis_mask & bit else slice(start, stop, stride)
-            axes.append(SlicedAxis(pick, lengths.pop(0)))
+            length = lengths.pop(0)
+            if isinstance(pick, int) and length is not None and not -length <= pick < length:
+                raise ModelError(f"a dimension of {length} has no index {pick}")
+            axes.append(SlicedAxis(pick, length))
     return axes + [SlicedAxis(slice(None), length) for length in lengths]
 
 
@@ -72,6 +76,8 @@ def slice_ranges(node: ops.Slice) -> list[SlicedAxis]:
     axes = []
     bounds = integers(node.begin, len(shape)), integers(node.size, len(shape))
     for begin, size, length in zip(*bounds, shape, strict=True):
+        if begin < 0 and length is not None:  # ONE takes this, though LiteRT doesn't
+            begin += length
         fits = begin >= 0 and size >= -1 and (length is None or begin + max(size, 0) <= length)
         expect(fits, f"{size} elements from {begin} on don't fit a dimension of {length}")
         axes.append(SlicedAxis(slice(begin, None if size == -1 else begin + size), length))
