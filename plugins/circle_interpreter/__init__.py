@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from circle_core import Array, Context, Module, OpTable, Plugin, hookimpl
+from circle_core import Array, Context, Module, Node, Plugin, hookimpl
 
 from . import hookspecs
 
@@ -20,10 +20,10 @@ def circle_hookspecs() -> object:
 
 
 @hookimpl
-def circle_kernels() -> OpTable[hookspecs.Kernel]:
-    from .kernels import elementwise
+def circle_kernels() -> Mapping[type[Node] | str, hookspecs.Kernel]:
+    from .kernels.table import KERNELS
 
-    return OpTable(elementwise.kernels)
+    return KERNELS
 
 
 @hookimpl

@@ -1,6 +1,12 @@
-"""Public: running graphs and nodes."""
+"""Public: running graphs and nodes, making inputs for them, and comparing their results."""
 
-from .execution import Interpreter, NoKernel
+from .execution import Interpreter, NoKernel, Observer
+from .fidelity import Fidelity, sqnr
 from .hookspecs import Kernel
+from .inputs import generated_inputs
+from .reals import from_real, to_real
 
-__all__ = ["Interpreter", "Kernel", "NoKernel"]
+__all__ = [
+    "Fidelity", "Interpreter", "Kernel", "NoKernel", "Observer", "from_real", "generated_inputs",
+    "sqnr", "to_real",
+]  # fmt: skip

@@ -1,18 +1,25 @@
-"""The hook through which kernels come."""
+"""The hooks through which kernels and samples come."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from circle_core import Array, Node, hookspec
+from circle_core import Array, Context, Module, Node, hookspec
 
 Kernel = Callable[..., Array | Sequence[Array]]
 
 
 @hookspec
-def circle_kernels() -> Mapping[type[Node], Kernel]:
-    """Gives, by operator or trait, a function `kernel(node, *operands)` that returns the results.
+def circle_kernels() -> Mapping[type[Node] | str, Kernel]:
+    """Gives, by operator, trait or custom code, a function `kernel(node, *operands)` for its results.
 
-    An operand is a read-only array, or None if it is absent. A kernel sees only real numbers: the
-    interpreter dequantizes the operands, applies the fused activation, and quantizes the results.
+    An operand is a read-only array, or None if it is absent; only a variable may be written to.
+    A kernel sees only real numbers: the interpreter dequantizes the operands, applies the fused
+    activation, and quantizes the results. It takes shapes from the arrays, not from the node's
+    values, and raises `ValueError` for operands that it cannot take.
     """
+
+
+@hookspec(firstresult=True)
+def circle_samples(context: Context, module: Module) -> Iterable[Sequence[Array]] | None:
+    """Gives the user's data, or None if there is none: per sample, an array for each input."""

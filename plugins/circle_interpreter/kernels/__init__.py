@@ -1,1 +1,1 @@
-"""The kernels of the builtin operators."""
+"""The kernels of the builtin operators, and of the custom ones that TensorFlow's converter leaves."""

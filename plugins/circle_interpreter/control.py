@@ -1,0 +1,104 @@
+"""Operators that run subgraphs or keep state between nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from circle_core import Array, Graph, ModelError, Node, OpTable, Value, ops
+
+from .hookspecs import Kernel
+from .reals import is_scaled
+
+MAX_LOOP_ITERATIONS = 100_000
+"""How often the bodies of all While loops together may run for one sample."""
+
+CONTROL: OpTable[Kernel] = OpTable()
+"""Each takes the session, then what a kernel takes, and gives a list."""
+
+
+class Session:
+    """What the graphs of one run share."""
+
+    def __init__(self, run_graph: Callable[[Graph, Sequence[Array]], list[Array]]) -> None:
+        self.resources: dict[str, Array] = {}
+        self.iterations = 0
+        self.initialised: set[Node] = set()
+        self._run_graph = run_graph
+        self._variables: dict[Value, Array] = {}
+
+    def variable(self, value: Value) -> Array:
+        """The real numbers of a recurrent layer's state, which the layer updates in place."""
+        if value not in self._variables:
+            dtype = np.float32 if is_scaled(value) else value.dtype.numpy
+            self._variables[value] = np.zeros([dim or 1 for dim in value.shape], dtype)
+        return self._variables[value]
+
+    def call(self, caller: Node, index: int, arguments: Sequence[Array]) -> list[Array]:
+        if caller.graph is None or caller.graph.module is None:
+            raise ModelError(f"{caller} needs the subgraphs of a model")
+        callee = caller.graph.module.graphs[index]
+        if len(arguments) != len(callee.inputs):
+            raise ModelError(f"{caller}: subgraph {index} takes {len(callee.inputs)} inputs")
+        return self._run_graph(callee, arguments)
+
+
+def _is_true(node: Node, condition: Sequence[Array]) -> bool:
+    if [array.size for array in condition] != [1]:
+        raise ModelError(f"{node}: its condition is not a single element")
+    return bool(condition[0].item())
+
+
+def _as_results(node: Node, arrays: list[Array]) -> list[Array]:
+    if len(arrays) != len(node.results):
+        raise ModelError(f"{node}: its subgraph has {len(arrays)} outputs, not {len(node.results)}")
+    return arrays
+
+
+@CONTROL.register(ops.If)
+def branch(session: Session, node: ops.If, condition: Array, *inputs: Array) -> list[Array]:
+    index = node.then_subgraph_index if _is_true(node, [condition]) else node.else_subgraph_index
+    return _as_results(node, session.call(node, index, inputs))
+
+
+@CONTROL.register(ops.While)
+def loop(session: Session, node: ops.While, *inputs: Array) -> list[Array]:
+    carried = list(inputs)
+    while _is_true(node, session.call(node, node.cond_subgraph_index, carried)):
+        session.iterations += 1
+        if session.iterations > MAX_LOOP_ITERATIONS:
+            raise ModelError(f"{node} has not ended after {MAX_LOOP_ITERATIONS:,} iterations")
+        carried = session.call(node, node.body_subgraph_index, carried)
+    return _as_results(node, carried)
+
+
+@CONTROL.register(ops.Call)
+def call(session: Session, node: ops.Call, *inputs: Array) -> list[Array]:
+    return _as_results(node, session.call(node, node.subgraph, inputs))
+
+
+@CONTROL.register(ops.CallOnce)
+def call_once(session: Session, node: ops.CallOnce) -> list[Array]:
+    if node not in session.initialised:
+        session.initialised.add(node)
+        session.call(node, node.init_subgraph_index, ())
+    return []
+
+
+@CONTROL.register(ops.VarHandle)
+def var_handle(session: Session, node: ops.VarHandle) -> list[Array]:
+    return [np.array(f"{node.container}/{node.shared_name}", object)]
+
+
+@CONTROL.register(ops.AssignVariable)
+def assign_variable(session: Session, node: Node, handle: Array, elements: Array) -> list[Array]:
+    session.resources[handle.item()] = elements
+    return []
+
+
+@CONTROL.register(ops.ReadVariable)
+def read_variable(session: Session, node: Node, handle: Array) -> list[Array]:
+    if handle.item() not in session.resources:
+        raise ModelError(f"{node} reads a variable that was never assigned")
+    return [session.resources[handle.item()]]

@@ -1,0 +1,57 @@
+"""Activation functions, for the operators of their own and for the fused ones."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from circle_core import Array, ops
+
+CLAMPS = {
+    ops.Activation.RELU: (0, math.inf),
+    ops.Activation.RELU6: (0, 6),
+    ops.Activation.RELU_N1_TO_1: (-1, 1),
+}
+# Abramowitz and Stegun, formula 7.1.26. Its error is below 1.5e-7, and numpy has no erf.
+_ERF_STEP = 0.3275911
+_ERF_COEFFICIENTS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
+
+
+def activate(x: Array, activation: ops.Activation) -> Array:
+    """Applies a fused activation, in place if `x` can be written to."""
+    if activation is ops.Activation.NONE:
+        return x
+    out = x if x.flags.writeable else None
+    if activation is ops.Activation.TANH:
+        return np.asarray(np.tanh(x, out=out))
+    if activation is ops.Activation.SIGN_BIT:
+        return np.asarray(np.signbit(x), x.dtype)
+    low, high = CLAMPS[activation]
+    if x.dtype.kind != "f":
+        low, high = max(low, np.iinfo(x.dtype).min), min(high, np.iinfo(x.dtype).max)
+    return np.asarray(x.clip(low, high, out=out))
+
+
+def logistic(x: Array) -> Array:
+    denominator = np.exp(-x)
+    denominator += 1
+    return np.asarray(1 / denominator)
+
+
+def erf(x: Array) -> Array:
+    step = 1 / (1 + _ERF_STEP * np.abs(x))
+    tail = _ERF_COEFFICIENTS[0] * step
+    for coefficient in _ERF_COEFFICIENTS[1:]:
+        tail += coefficient
+        tail *= step
+    tail *= np.exp(-x * x)
+    return np.asarray(np.copysign(1 - tail, x))
+
+
+def gelu(x: Array, *, approximate: bool) -> Array:
+    if approximate:
+        gate = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
+    else:
+        gate = erf(x * math.sqrt(0.5))
+    return np.asarray(0.5 * x * (1 + gate))

@@ -1,0 +1,160 @@
+"""Convolutions and pools: the operators that slide a window over their input."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from circle_core import Array, OpTable, ops
+from circle_inference.api import Window, windows
+
+from ..hookspecs import Kernel
+
+_PATCH_BYTES = 1 << 22
+"""How much of a convolution's patches is laid out at a time, so that it stays in the cache."""
+
+kernels: OpTable[Kernel] = OpTable()
+
+
+def patches(x: Array, sliding: Sequence[Window], fill: float = 0) -> Array:
+    """A view [N, *positions, *offsets, C] of what each window sees of x, which is [N, *space, C]."""
+    batch, *space, channels = x.shape
+    pairs = list(zip(sliding, space, strict=True))
+    borders = [window.borders(length) for window, length in pairs]
+    if any(before or after for before, after in borders):
+        x = _with_borders(x, borders, fill)
+    x = np.ascontiguousarray(x)
+    positions = [max(window.steps(length) or 0, 0) for window, length in pairs]
+    steps = list(zip(sliding, x.strides[1:-1], strict=True))
+    shape = (batch, *positions, *[window.size for window in sliding], channels)
+    strides = (
+        x.strides[0],
+        *[window.stride * step for window, step in steps],
+        *[window.dilation * step for window, step in steps],
+        x.itemsize,
+    )
+    view: Array = np.ndarray(shape, x.dtype, x, 0, strides)
+    view.setflags(write=False)
+    return view
+
+
+def _with_borders(x: Array, borders: Sequence[tuple[int, int]], fill: float) -> Array:
+    """What `np.pad` does, in a fraction of its time."""
+    batch, *space, channels = x.shape
+    pairs = list(zip(borders, space, strict=True))
+    padded = np.full(
+        (batch, *[sum(border) + length for border, length in pairs], channels), fill, x.dtype
+    )
+    padded[:, *[slice(before, before + length) for (before, _), length in pairs]] = x
+    return padded
+
+
+def plus_bias(result: Array, bias: Array | None) -> Array:
+    """Adds in place."""
+    if bias is not None and bias.size:
+        result += bias.reshape(-1)
+    return result
+
+
+def _convolve(seen: Array, matrix: Array) -> Array:
+    """Multiplies each of the `patches` with a matrix [offsets * C, O]."""
+    positions = seen.shape[: seen.ndim // 2]
+    depth = math.prod(seen.shape[len(positions) :])
+    result = np.empty((*positions, matrix.shape[1]), np.result_type(seen, matrix))
+    pieces: Sequence[Any] = [...]
+    if seen.nbytes > _PATCH_BYTES and not seen.flags.c_contiguous:
+        rows = max(1, _PATCH_BYTES // seen[0, 0].nbytes)
+        starts = itertools.product(range(len(seen)), range(0, seen.shape[1], rows))
+        pieces = [(sample, slice(row, row + rows)) for sample, row in starts]
+    for piece in pieces:
+        columns = np.ascontiguousarray(seen[piece].reshape(-1, depth))
+        np.matmul(columns, matrix, out=result[piece].reshape(-1, matrix.shape[1]))
+    return result
+
+
+@kernels.register(ops.Conv2D)
+def conv(node: ops.Conv2D, x: Array, weights: Array, bias: Array | None = None) -> Array:
+    seen = patches(x, windows(node))
+    matrix = weights.reshape(len(weights), -1).T
+    groups = x.shape[-1] // weights.shape[-1]
+    if groups == 1:
+        return plus_bias(_convolve(seen, matrix), bias)
+    parts = map(_convolve, np.split(seen, groups, -1), np.split(matrix, groups, -1))
+    return plus_bias(np.concatenate(list(parts), -1), bias)
+
+
+@kernels.register(ops.Conv3D)
+def conv_3d(node: ops.Conv3D, x: Array, weights: Array, bias: Array | None = None) -> Array:
+    sliding = [
+        Window(size, node.options[f"stride_{axis}"], node.options[f"dilation_{axis}"], node.padding)
+        for size, axis in zip(weights.shape[:3], "dhw", strict=True)
+    ]
+    return plus_bias(_convolve(patches(x, sliding), weights.reshape(-1, weights.shape[-1])), bias)
+
+
+@kernels.register(ops.DepthwiseConv2D)
+def depthwise(
+    node: ops.DepthwiseConv2D, x: Array, weights: Array, bias: Array | None = None
+) -> Array:
+    multiplier = weights.shape[-1] // x.shape[-1]
+    seen = patches(x.repeat(multiplier, -1) if multiplier > 1 else x, windows(node))
+    # With the filter repeated along the width, einsum's inner loop spans a whole row.
+    rows = weights[0, :, :, None, :].repeat(seen.shape[2], axis=2)
+    return plus_bias(np.einsum("nhwijc,ijwc->nhwc", seen, rows), bias)
+
+
+@kernels.register(ops.TransposeConv)
+def transpose_conv(
+    node: ops.TransposeConv, shape: Array, weights: Array, x: Array, bias: Array | None = None
+) -> Array:
+    _, height, width, _ = shape.tolist()
+    batch, rows, columns, depth = x.shape
+    down, across = windows(node)
+    top, left = down.borders(height)[0], across.borders(width)[0]
+    reach_h, reach_w = (rows - 1) * down.stride + 1, (columns - 1) * across.stride + 1
+    size = max(reach_h + down.size - 1, top + height), max(reach_w + across.size - 1, left + width)
+    canvas = np.zeros((batch, *size, len(weights)), np.result_type(x, weights))
+    for i, j in np.ndindex(down.size, across.size):
+        touched = canvas[:, i : i + reach_h : down.stride, j : j + reach_w : across.stride]
+        touched += (x.reshape(-1, depth) @ weights[:, i, j].T).reshape(touched.shape)
+    return plus_bias(canvas[:, top : top + height, left : left + width], bias)
+
+
+def _pooled(combine: np.ufunc, seen: Array) -> Array:
+    """Combines the elements of each window."""
+    _, rows, columns, height, width, _ = seen.shape
+    if height * width > rows * columns:
+        return np.asarray(combine.reduce(seen, (3, 4)))
+    offsets = np.ndindex(height, width)
+    result = seen[:, :, :, *next(offsets)].copy()
+    for i, j in offsets:
+        combine(result, seen[:, :, :, i, j], out=result)
+    return result
+
+
+def lowest(x: Array) -> float:
+    return -math.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
+
+
+@kernels.register(ops.MaxPool2D)
+def max_pool(node: ops.Pool2D, x: Array) -> Array:
+    return _pooled(np.maximum, patches(x, windows(node), lowest(x)))
+
+
+@kernels.register(ops.AveragePool2D)
+def average_pool(node: ops.Pool2D, x: Array) -> Array:
+    """The padding doesn't count."""
+    sliding = windows(node)
+    sums = _pooled(np.add, patches(x, sliding))
+    if node.padding is ops.Padding.VALID:
+        return sums / (node.filter_h * node.filter_w)
+    return np.asarray(sums / _pooled(np.add, patches(np.ones_like(x[:1, :, :, :1]), sliding)))
+
+
+@kernels.register(ops.L2Pool2D)
+def l2_pool(node: ops.Pool2D, x: Array) -> Array:
+    return np.asarray(np.sqrt(average_pool(node, x * x)))

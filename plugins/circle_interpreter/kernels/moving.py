@@ -1,0 +1,209 @@
+"""Kernels that reshape, cut, join, pad and create tensors."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from circle_core import MAX_COMPUTED_BYTES, Array, Node, OpTable, Value, ops
+from circle_inference.api import slice_ranges, strided_slice_axes
+
+from ..hookspecs import Kernel
+
+kernels: OpTable[Kernel] = OpTable()
+
+
+def ints(array: Array) -> list[int]:
+    """The elements of an operand that holds axes or sizes."""
+    return list(map(int, array.ravel().tolist()))
+
+
+def affordable(shape: list[int], like: Array) -> list[int]:
+    """A shape that was computed from data, unless it is absurd."""
+    if math.prod(shape) * like.itemsize > MAX_COMPUTED_BYTES:
+        raise ValueError(f"a result of shape {shape} is too large")
+    return shape
+
+
+@kernels.register(ops.Reshape)
+def reshape(node: ops.Reshape, x: Array, shape: Array | None = None) -> Array:
+    if shape is not None and shape.ndim == 1:
+        return x.reshape(ints(shape))
+    if node.new_shape and (node.new_shape != (0,) or x.size == 0):
+        return x.reshape(node.new_shape)
+    return x.reshape([-1 if dim is None else dim for dim in node.result.shape])
+
+
+@kernels.register(ops.Squeeze)
+def squeeze(node: ops.Squeeze, x: Array) -> Array:
+    axes = {ops.normalized_axis(axis, x.ndim) for axis in node.squeeze_dims}
+    return x.squeeze(tuple(axes) or None)
+
+
+@kernels.register(ops.ExpandDims)
+def expand_dims(node: ops.ExpandDims, x: Array, axis: Array) -> Array:
+    return np.expand_dims(x, axis.item())
+
+
+@kernels.register(ops.Transpose)
+def transpose(node: ops.Transpose, x: Array, perm: Array) -> Array:
+    return x.transpose(ints(perm))
+
+
+@kernels.register(ops.Slice, ops.StridedSlice)
+def cut(node: ops.Slice | ops.StridedSlice, x: Array, *bounds: Array) -> Any:
+    operands = [Value(node.input.dtype, x.shape), *map(Value.constant, bounds)]
+    if isinstance(node, ops.Slice):
+        axes = slice_ranges(ops.Slice(operands))
+    else:
+        axes = strided_slice_axes(ops.StridedSlice(operands, **node.options))
+    return x[tuple(axis.pick for axis in axes)]
+
+
+@kernels.register(ops.Split)
+def split(node: ops.Split, axis: Array, x: Array) -> list[Array]:
+    return np.split(x, node.num_splits, axis.item())
+
+
+def split_by_sizes(node: Node, x: Array, sizes: Array, axis: Array) -> list[Array]:
+    length = x.shape[axis.item()]
+    rest = length - sum(size for size in ints(sizes) if size >= 0)
+    ends = np.cumsum([rest if size < 0 else size for size in ints(sizes)])
+    if rest < 0 or ends[-1] != length:
+        raise ValueError(f"the sizes {ints(sizes)} don't add up to {length}")
+    return np.split(x, ends[:-1], axis.item())
+
+
+kernels[ops.SplitV] = split_by_sizes
+
+
+@kernels.register(ops.Unpack)
+def unpack(node: ops.Unpack, x: Array) -> list[Array]:
+    return list(np.moveaxis(x, node.axis, 0))
+
+
+@kernels.register(ops.Concatenation)
+def concatenation(node: ops.Concatenation, *parts: Array) -> Array:
+    return np.concatenate([np.atleast_1d(part) for part in parts], node.axis)
+
+
+@kernels.register(ops.Pack)
+def pack(node: ops.Pack, *parts: Array) -> Array:
+    return np.stack(parts, node.axis)
+
+
+@kernels.register(ops.Tile)
+def tile(node: ops.Tile, x: Array, multiples: Array) -> Array:
+    affordable([*x.shape, *ints(multiples)], x)
+    return np.tile(x, ints(multiples))
+
+
+@kernels.register(ops.BroadcastTo)
+def broadcast_to(node: Node, x: Array, shape: Array) -> Array:
+    return np.broadcast_to(x, affordable(ints(shape), x))
+
+
+@kernels.register(ops.Fill)
+def fill(node: ops.Fill, shape: Array, element: Array) -> Array:
+    return broadcast_to(node, element.reshape(()), shape)
+
+
+@kernels.register(ops.ReverseV2)
+def reverse(node: ops.ReverseV2, x: Array, axes: Array) -> Array:
+    return np.flip(x, ints(axes))
+
+
+def _borders(x: Array, paddings: Array) -> tuple[list[list[int]], list[int]]:
+    """What is added before and after each axis, and the shape that results."""
+    borders = paddings.reshape(x.ndim, 2)
+    if (borders < 0).any():
+        raise ValueError("a padding is negative")
+    return borders.tolist(), affordable(ints(borders.sum(1) + x.shape), x)
+
+
+@kernels.register(ops.Pad, ops.PadV2)
+def pad(node: Node, x: Array, paddings: Array, element: Array | None = None) -> Array:
+    borders, shape = _borders(x, paddings)
+    padded = np.full(shape, 0 if element is None else element.item(), x.dtype)
+    inside = zip(borders, x.shape, strict=True)
+    padded[tuple(slice(before, before + length) for (before, _), length in inside)] = x
+    return padded
+
+
+@kernels.register(ops.MirrorPad)
+def mirror_pad(node: ops.MirrorPad, x: Array, paddings: Array) -> Array:
+    borders, _ = _borders(x, paddings)
+    return np.pad(x, borders, "reflect" if node.mode is ops.MirrorPadMode.REFLECT else "symmetric")
+
+
+@kernels.register(ops.DepthToSpace)
+def depth_to_space(node: ops.DepthToSpace, x: Array) -> Array:
+    batch, height, width, _ = x.shape
+    block = node.block_size
+    blocks = x.reshape(batch, height, width, block, block, -1).swapaxes(2, 3)
+    return blocks.reshape(batch, height * block, width * block, -1)
+
+
+@kernels.register(ops.SpaceToDepth)
+def space_to_depth(node: ops.SpaceToDepth, x: Array) -> Array:
+    block = node.block_size
+    batch, rows, columns = x.shape[0], x.shape[1] // block, x.shape[2] // block
+    blocks = x.reshape(batch, rows, block, columns, block, x.shape[3]).swapaxes(2, 3)
+    return blocks.reshape(batch, rows, columns, -1)
+
+
+@kernels.register(ops.SpaceToBatchND)
+def space_to_batch(node: Node, x: Array, block_shape: Array, paddings: Array) -> Array:
+    blocks = ints(block_shape)
+    x = pad(node, x, np.pad(paddings, [(1, x.ndim - 1 - len(blocks)), (0, 0)]))
+    phases = [
+        x[:, *map(slice, start, [None] * len(blocks), blocks)] for start in np.ndindex(*blocks)
+    ]
+    return np.concatenate(phases)
+
+
+@kernels.register(ops.BatchToSpaceND)
+def batch_to_space(node: Node, x: Array, block_shape: Array, crops: Array) -> Array:
+    blocks = ints(block_shape)
+    phases = np.split(x, math.prod(blocks))
+    space = ints(block_shape * x.shape[1 : 1 + len(blocks)])
+    whole = np.empty((len(phases[0]), *space, *x.shape[1 + len(blocks) :]), x.dtype)
+    for start, phase in zip(np.ndindex(*blocks), phases, strict=True):
+        whole[:, *map(slice, start, space, blocks)] = phase
+    return whole[:, *map(slice, crops[:, 0], space - crops[:, 1])]
+
+
+@kernels.register(ops.Bitcast)
+def bitcast(node: ops.Bitcast, x: Array) -> Array:
+    dtype = node.result.dtype.numpy
+    shape = x.shape[:-1] if dtype.itemsize > x.itemsize else x.shape
+    pieces = [-1] if dtype.itemsize < x.itemsize else []
+    return x.ravel().view(dtype).reshape([*shape, *pieces])
+
+
+@kernels.register(ops.Shape)
+def shape_of(node: ops.Shape, x: Array) -> Array:
+    return np.array(x.shape)
+
+
+@kernels.register(ops.Rank)
+def rank_of(node: ops.Rank, x: Array) -> Array:
+    return np.array(x.ndim)
+
+
+@kernels.register(ops.BroadcastArgs)
+def broadcast_args(node: ops.BroadcastArgs, x: Array, y: Array) -> Array:
+    return np.array(np.broadcast_shapes(ints(x), ints(y)))
+
+
+@kernels.register(ops.Range)
+def count(node: ops.Range, start: Array, limit: Array, delta: Array) -> Any:
+    """Sums the steps one by one, as runtimes do, so that the rounding is theirs."""
+    length = math.ceil(((limit - start) / delta).item())
+    if length < 0:
+        raise ValueError(f"steps of {delta} never lead from {start} to {limit}")
+    steps = np.full(affordable([length], start), delta.item(), start.dtype)
+    steps[:1] = start.item()
+    return steps.cumsum(dtype=start.dtype)

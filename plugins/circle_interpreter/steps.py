@@ -1,0 +1,95 @@
+"""The one rule by which every operator runs: dequantize, compute, activate, quantize."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from circle_core import MAX_COMPUTED_BYTES, Array, CircleError, ModelError, Node, Value, ops
+
+from .control import Session
+from .hookspecs import Kernel
+from .kernels.activations import activate
+from .reals import from_real, is_scaled, to_real
+
+_KERNEL_FAULTS = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError, CircleError)
+_READS_RAW_INTEGERS = (ops.Cast, ops.Bitcast)
+
+
+def read_only(array: Array) -> Array:
+    array.setflags(write=False)
+    return array
+
+
+class Step:
+    """A node, ready to run many times.
+
+    Args:
+        is_control: Whether the kernel takes the session first, and hands elements on as they are.
+    """
+
+    def __init__(self, node: Node, kernel: Kernel, *, is_control: bool = False) -> None:
+        self.node, self.kernel, self.is_control = node, kernel, is_control
+        self.converts = (
+            not is_control
+            and not isinstance(node, _READS_RAW_INTEGERS)
+            and any(map(is_scaled, node.values))
+        )
+        self.activation = node.activation if isinstance(node, ops.Activated) else None
+        self.constants: dict[Value, Array] = {}
+        """The real numbers of the quantized constants that have been read."""
+        for result in node.results:
+            elements = math.prod(dim or 1 for dim in result.shape)
+            if 0 not in result.shape and result.dtype.bytes_for(elements) > MAX_COMPUTED_BYTES:
+                raise ModelError(f"{node}: its result {result.type} is too large to compute")
+
+    def run(self, read: Callable[[Value], Array], session: Session) -> list[Array]:
+        operands = [read(value) if value else None for value in self.node.operands]
+        return self.compute(self.decode(operands, self.constants), session)
+
+    def decode(
+        self, operands: list[Array | None], constants: dict[Value, Array] | None = None
+    ) -> list[Array | None]:
+        """The operands as real numbers. `constants` remembers those that never change."""
+        if not self.converts:
+            return operands
+        constants = {} if constants is None else constants
+
+        def real(value: Value | None, elements: Array | None) -> Array | None:
+            if value is None or elements is None or value.is_variable:
+                return elements
+            if not value.is_stored:
+                return read_only(to_real(value, elements))
+            if value not in constants:
+                constants[value] = read_only(to_real(value, elements))
+            return constants[value]
+
+        try:
+            return list(map(real, self.node.operands, operands))
+        except _KERNEL_FAULTS as error:
+            raise self._failure(error) from error
+
+    def compute(self, operands: Sequence[Array | None], session: Session) -> list[Array]:
+        node = self.node
+        if self.is_control:
+            return list(self.kernel(session, node, *operands))
+        try:
+            computed = self.kernel(node, *operands)
+            arrays = computed if isinstance(computed, list | tuple) else [computed]
+            if len(arrays) != len(node.results):
+                raise ValueError(f"it has {len(arrays)} results, not {len(node.results)}")
+            if self.activation:
+                arrays = [activate(np.asarray(arrays[0]), self.activation)]
+            return list(map(self._encode, node.results, arrays))
+        except _KERNEL_FAULTS as error:
+            raise self._failure(error) from error
+
+    def _encode(self, value: Value, numbers: Array) -> Array:
+        if self.converts:
+            return read_only(from_real(value, numbers))
+        return read_only(np.asarray(numbers, value.dtype.numpy))
+
+    def _failure(self, error: Exception) -> ModelError:
+        return ModelError(f"{self.node} cannot be computed: {error}")
