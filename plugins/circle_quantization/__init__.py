@@ -1,1 +1,73 @@
-"""Placeholder."""
+"""What all stages of quantization share: schemes, operators' rules and per-layer settings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from circle_core import OpTable, Option, Pass, Plugin, Target, hookimpl
+
+from . import hookspecs
+
+if TYPE_CHECKING:
+    from .rules import Rule
+    from .scheme import Scheme
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(
+        requires=["inference"],
+        after=["simplify", "fold", "fuse", "layout", "lower"],
+        when=lambda pipeline: pipeline.options.get("quantize"),
+    )
+
+
+@hookimpl
+def circle_hookspecs() -> object:
+    return hookspecs
+
+
+@hookimpl
+def circle_options() -> list[Option]:
+    return [
+        Option(
+            "quantize",
+            "int8 or int16x8 (LiteRT's), uint8 or int16 (ONE's), w8 or w4 (weights only)",
+            type=lambda name: name.strip().lower(),
+            metavar="SCHEME",
+        ),
+        Option(
+            "granularity",
+            "a scale for each channel of a filter (the default), or one for the layer",
+            choices=["channel", "layer"],
+        ),
+        Option("layers", "a JSON file that gives single operators another type", metavar="FILE"),
+        Option("tie_max_pool", "tie MaxPool2D to its input even if the target rescales", type=bool),
+    ]
+
+
+@hookimpl
+def circle_targets() -> list[Target]:
+    description = "Circle, for backends whose every kernel converts between quantizations"
+    return [Target("rescaling", description, rescales=True)]
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .preparation import AdaptOperators, ExpandWeights
+
+    return [ExpandWeights, AdaptOperators]
+
+
+@hookimpl
+def circle_schemes() -> list[Scheme]:
+    from . import litert, one
+
+    return [*litert.SCHEMES, *one.SCHEMES]
+
+
+@hookimpl
+def circle_quantization_rules() -> OpTable[Rule | None]:
+    from .rules import RULES
+
+    return RULES

@@ -1,0 +1,130 @@
+"""Per-layer settings: reading them, and finding the operators that they name."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from circle_core import CircleError, Module, UsageError, Value, unknown
+
+_KEYS = ("name", "names", "glob", "alternate", "dtype", "granularity")
+
+
+class Setting(NamedTuple):
+    """The type and granularity of some operators, which go by the names of their results.
+
+    Attributes:
+        names: Lists that stand for each other. The one that the model has is used.
+    """
+
+    names: Sequence[Sequence[str]]
+    glob: str | None
+    dtype: str | None
+    granularity: str | None
+
+
+def read_settings(given: Any) -> list[Setting]:
+    """From a list of tables, from ONE's config that holds one, or from a JSON file of either."""
+    if isinstance(given, str | os.PathLike):
+        try:
+            given = json.loads(Path(given).read_text("utf-8-sig"))
+        except OSError as error:
+            raise CircleError(f"cannot read {given}: {error.strerror}") from error
+        except (ValueError, RecursionError) as error:
+            raise CircleError(f"{given} is not valid JSON: {error}") from error
+    if isinstance(given, Mapping):
+        given = given.get("layers", [])
+    if not isinstance(given, list | tuple) or not all(isinstance(each, Mapping) for each in given):
+        raise UsageError("the per-layer settings must be a list of tables")
+    return list(map(_setting, given))
+
+
+def _setting(entry: Mapping[str, Any]) -> Setting:
+    for key in entry:
+        if key not in _KEYS:
+            raise unknown("key of a per-layer setting", str(key), _KEYS)
+    for key in ("name", "glob", "dtype", "granularity"):
+        if not isinstance(entry.get(key, ""), str):
+            raise UsageError(f"a layer's {key} must be text, not {entry[key]!r}")
+    if len(entry.keys() & {"name", "names", "glob"}) != 1:
+        raise UsageError(f"a per-layer setting needs one of name, names and glob: {dict(entry)}")
+    if not entry.keys() & {"dtype", "granularity"}:
+        raise UsageError(f"a per-layer setting needs a dtype or a granularity: {dict(entry)}")
+    alternates = entry.get("alternate", {})
+    if not isinstance(alternates, Mapping):
+        raise UsageError(f"a layer's alternate must be a table of lists, not {alternates!r}")
+    lists = [[entry["name"]] if "name" in entry else entry.get("names", []), *alternates.values()]
+    for names in lists:
+        if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+            raise UsageError(f"a layer's names must be a list of text, not {names!r}")
+    dtype, granularity = (entry.get(key, "").strip().lower() for key in ("dtype", "granularity"))
+    return Setting(lists, entry.get("glob"), dtype or None, granularity or None)
+
+
+def resolve(
+    settings: Sequence[Setting], module: Module, warn: Callable[[str], None]
+) -> dict[str, Setting]:
+    """The setting of each operator that has one, by the name of its first result.
+
+    A name wins over a glob, a later glob over an earlier one, and an operator's own name over that
+    of a tensor which it has absorbed.
+    """
+    if not settings:
+        return {}
+    values = _values_by_name(module)
+    by_glob: dict[str, Setting] = {}
+    for setting in settings:
+        if setting.glob is not None:
+            matched = [value for name, value in values.items() if fnmatchcase(name, setting.glob)]
+            names = [value.producer.result.name for value in matched if value.producer]
+            if not names:
+                raise UsageError(f"no operator's result has a name like {setting.glob!r}")
+            by_glob |= dict.fromkeys(names, setting)
+
+    by_name: dict[str, Setting] = {}
+    named = dict(_named(settings, values))
+    for name in sorted(named, key=lambda name: values[name].name != name):
+        setting, node = named[name], values[name].producer
+        if node is None:
+            complaint = "is an input or a constant, not an operator's result"
+        else:
+            first = by_name.setdefault(node.result.name, setting)
+            if (first.dtype, first.granularity) == (setting.dtype, setting.granularity):
+                continue
+            complaint = f"belongs to {node}, which has another setting"
+        if values[name].name == name:
+            raise UsageError(f"the layer {name!r} {complaint}")
+        warn(f"the setting of {name!r} is ignored: after optimisation it {complaint}")
+    return by_glob | by_name
+
+
+def _values_by_name(module: Module) -> dict[str, Value]:
+    values = {value.name: value for graph in reversed(module.graphs) for value in graph.values()}
+    for graph in module.graphs:
+        # An heir is absorbed later than what it stands for, if at all.
+        for name, heir in reversed(graph.absorbed.items()):
+            if name not in values and (value := values.get(heir) or graph.find(name)):
+                values[name] = value
+    return values
+
+
+def _named(
+    settings: Sequence[Setting], values: Mapping[str, Value]
+) -> Iterator[tuple[str, Setting]]:
+    seen = set()
+    for setting in settings:
+        complete = [names for names in setting.names if values.keys() >= set(names)]
+        if not complete:
+            missing = next(name for name in setting.names[0] if name not in values)
+            raise unknown("layer", missing, values)
+        if len(complete) > 1:
+            raise UsageError(f"the model has both the layers {complete[0]} and their alternate")
+        for name in complete[0]:
+            if name in seen:
+                raise UsageError(f"the layer {name!r} is named twice")
+            seen.add(name)
+            yield name, setting

@@ -1,0 +1,88 @@
+"""ONE's schemes, with its formulas to the last bit."""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+
+from circle_core import Array, DType, Node, QParam, ops
+
+from .encoding import Encoding, Grid
+from .scheme import Scheme
+
+
+@attrs.frozen
+class OneEncoding(Encoding):
+    """Has a floor under the scale, multiplies by its reciprocal, and rounds halves away from zero."""
+
+    least_scale: float = attrs.field(default=1e-5, kw_only=True)
+
+    def scale(self, low: Array, high: Array) -> Array:
+        scale = np.maximum(super().scale(low, high), self.least_scale)
+        return np.asarray(scale.astype(np.float32) if self.symmetric else scale, np.float64)
+
+    def nearest(self, numbers: Array) -> Array:
+        # Adding a whole half would carry the greatest number below 0.5 up to 1.
+        half = np.nextafter(0.5, 0, dtype=numbers.dtype)
+        return np.asarray(np.trunc(numbers + np.copysign(half, numbers)))
+
+    def encode(self, numbers: Array, grid: Grid) -> Array:
+        clipped = np.minimum(np.maximum(numbers, grid.low), grid.high)
+        from_origin = clipped if self.symmetric else clipped - grid.low
+        return self.nearest(from_origin * np.reciprocal(grid.scale)).astype(self.dtype.numpy)
+
+    def decode(self, integers: Array, grid: Grid) -> Array:
+        from_origin = integers.astype(np.float32) * grid.scale
+        return np.asarray(from_origin if self.symmetric else from_origin + grid.low)
+
+    def quantize(self, numbers: Array, qparam: QParam) -> Array:
+        scale, zero_point = qparam.broadcast(numbers.ndim)
+        steps = self.nearest(np.multiply(numbers, np.reciprocal(scale), dtype=np.float64))
+        return np.asarray(np.clip(steps + zero_point, *self.limits), self.dtype.numpy)
+
+
+def _supports(node: Node) -> bool:
+    if isinstance(node, ops.Cast):  # to an integer it would cast the level, not the number
+        return not node.input.dtype.is_float
+    if isinstance(node, ops.Conv2D | ops.DepthwiseConv2D | ops.TransposeConv):
+        return node.filter.is_constant
+    return True
+
+
+_UINT8 = OneEncoding(DType.UINT8)
+_INT16 = OneEncoding(DType.INT16, symmetric=True, least_scale=1e-8)
+
+UINT8 = Scheme(
+    name="uint8",
+    family="circle",
+    activations=_UINT8,
+    weights=_UINT8,
+    bias=OneEncoding(DType.INT32, symmetric=True),
+    supports=_supports,
+    fixed={ops.Logistic: (1 / 256, 0), ops.Tanh: (1 / 128, 128), ops.Softmax: (1 / 255, 0)},
+    integer_scales=True,
+    unit_vectors=True,
+    rescales=[ops.Concatenation],
+)
+INT16 = attrs.evolve(
+    UINT8,
+    name="int16",
+    activations=_INT16,
+    weights=_INT16,
+    bias=OneEncoding(DType.INT64, symmetric=True),
+    granularities=["channel"],
+    fixed={ops.Logistic: (1 / 32768, 0), ops.Tanh: (1 / 32768, 0), ops.Softmax: (1 / 32767, 0)},
+    rescales=[],
+)
+WEIGHTS_ONLY = [
+    Scheme(
+        name=f"w{weights.dtype.bits}", family="weights", weights=weights, granularities=["channel"]
+    )
+    for weights in (
+        OneEncoding(DType.INT4, symmetric=True),
+        OneEncoding(DType.INT8, symmetric=True),
+        _INT16,
+    )
+]
+
+SCHEMES = [UINT8, INT16, *WEIGHTS_ONLY]

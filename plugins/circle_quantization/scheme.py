@@ -1,0 +1,67 @@
+"""What a scheme is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+import attrs
+
+from circle_core import DType, Node, UsageError, ops
+
+from .encoding import Encoding
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Scheme:
+    """A way to quantize a model: the types, the formulas, and what the kernels demand.
+
+    Attributes:
+        name: What `--quantize` takes, in lower case.
+        family: Schemes of one family can be mixed in a model. Name it after the runtime's target.
+        activations: Also for constants that aren't weights. None leaves them all float.
+        bias: A bias has the product of the input's and the filter's scales, so this only rounds.
+        granularity: Whether a filter has parameters for each `channel`, or for the `layer`.
+        granularities: What `--granularity` may change that to.
+        supports: Whether the runtime has a kernel for a node. Those without stay float.
+        fixed: By operator, the scale and zero point that its kernel demands of the result.
+        integer_scales: Whether results that are whole numbers get a whole scale.
+        unit_vectors: Whether, by channel, each element of a rule's `vectors` gets its own scale.
+        rescales: Operators whose inputs may keep their own parameters, if the target rescales.
+    """
+
+    name: str
+    family: str = ""
+    activations: Encoding | None = None
+    weights: Encoding
+    bias: Encoding = Encoding(DType.INT32, symmetric=True)
+    granularity: str = "channel"
+    granularities: Sequence[str] = ("channel", "layer")
+    supports: Callable[[Node], bool] = lambda node: True
+    fixed: Mapping[type[Node], tuple[float, int]] = attrs.field(factory=dict)
+    integer_scales: bool = False
+    unit_vectors: bool = False
+    rescales: Sequence[type[Node]] = ()
+
+    @property
+    def dtype(self) -> DType:
+        """The type by which per-layer settings know it: the activations', or else the weights'."""
+        return (self.activations or self.weights).dtype
+
+    @property
+    def per_channel(self) -> bool:
+        return self.granularity == "channel"
+
+    def with_granularity(self, granularity: str | None) -> Scheme:
+        if granularity in (None, self.granularity):
+            return self
+        if granularity not in self.granularities:
+            raise UsageError(
+                f"{self.name} cannot have the granularity {granularity!r}, "
+                f"only {' or '.join(self.granularities)}"
+            )
+        return attrs.evolve(self, granularity=granularity)
+
+    def fixed_for(self, node: Node) -> tuple[float, int] | None:
+        """The scale and zero point that the node's result must have, if any."""
+        ends_in_tanh = isinstance(node, ops.Activated) and node.activation is ops.Activation.TANH
+        return self.fixed.get(ops.Tanh if ends_in_tanh else type(node))

@@ -1,0 +1,53 @@
+"""What the stages of quantization have in common."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from circle_core import Context, ModelError, Module, Pass
+
+from .recipe import Recipe
+
+
+class Stage(Pass):
+    """A step of `--quantize`. All run, unless `--plugins` or `--passes` picks some of them."""
+
+    lossy = True
+    weights_only: ClassVar[bool] = False
+    """Whether it is also part of a scheme that leaves the activations float."""
+
+    @classmethod
+    def wanted(cls, context: Context) -> bool:
+        requested = Recipe.of(context).requested
+        if not cls.default or (requested and not requested.activations and not cls.weights_only):
+            return False
+        return cls in picked if (picked := context.state(_picked_stages)) else requested is not None
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.context)
+
+    def require_quantized(self, module: Module) -> None:
+        """Refuses a float model, unless an earlier stage of this run has left it so."""
+        values = [value for graph in module.graphs for value in graph.values()]
+        nodes = (node for graph in module.graphs for node in graph)
+        if (
+            any(value.dtype.is_float for value in values)
+            and not any(value.is_quantized for value in values)
+            and not any(map(self.recipe.is_left_alone, nodes))
+        ):
+            raise ModelError(
+                f"{self.name} needs a quantized model, and this one is float: "
+                "run --quantize, or its plugin quantize_activation, first"
+            )
+
+
+def _picked_stages(context: Context) -> list[type[Pass]]:
+    pipeline = context.pipeline
+    return [
+        kind
+        for plugin in context.plugins
+        for kind in context.registry.passes(plugin)
+        if issubclass(kind, Stage)
+        and (kind.name in pipeline.passes or plugin in (pipeline.plugins or ()))
+    ]
