@@ -12,6 +12,6 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from . import activations
+    from . import elementwise, layers, norms, recurrent
 
-    return [*activations.PASSES]
+    return [*elementwise.PASSES, *norms.PASSES, *layers.PASSES, *recurrent.PASSES]

@@ -2,27 +2,65 @@
 
 from __future__ import annotations
 
-from circle_core import Builder, Pass, Rewrite, Value
-from circle_core.patterns import Add, Cast, Div, Mul, Pattern, constant, var
+import numpy as np
+
+from circle_core import Array, Builder, DType, Node, Pass, Rewrite, Value, ops, require
+from circle_core.patterns import (
+    Add,
+    BroadcastTo,
+    Cast,
+    Div,
+    Mul,
+    Pattern,
+    Pow,
+    Reduction,
+    Slice,
+    Split,
+    SplitV,
+    StridedSlice,
+    Sub,
+    Tile,
+    constant,
+    op,
+    var,
+)
+from circle_inference.api import slice_ranges, strided_slice_axes
 
 x = var("x")
+static_x = x.where(lambda value: value.is_static)
+
+_SMALLEST_NORMAL = 2.0**-126
 
 
 def filled_with(number: int) -> Pattern:
-    return constant().where(lambda value: (value.data == number).all())
+    """A constant of just that number. Subnormal numbers count as 0, as many runtimes have it."""
+
+    def fits(data: Array) -> bool:
+        if data.dtype == np.float32:
+            return bool((abs(data - number) <= _SMALLEST_NORMAL).all())
+        return bool((data == number).all())
+
+    # The first element nearly always settles it, and spares reading the rest.
+    return constant().where(
+        lambda value: value.scan(lambda data: fits(data.flat[:1]) and fits(data))
+    )
 
 
 class Bypass(Rewrite):
-    def replace(self, build: Builder, x: Value) -> Value:
+    def replace(self, build: Builder, root: Node, x: Value) -> Value:
+        is_activated = (
+            isinstance(root, ops.Activated) and root.activation is not ops.Activation.NONE
+        )
+        require(x.dtype is DType.FLOAT32 or not is_activated, "its activation must stay fused")
         return x
 
 
 class RemoveUnnecessaryAdd(Bypass):
-    """x + 0  =  x"""
+    """x + 0  =  x - 0  =  x"""
 
     name = "remove_unnecessary_add"
     also_known_as = "RemoveUnnecessaryAddPass"
-    pattern = Add(x, filled_with(0))
+    pattern = Add(x, filled_with(0)) | Sub(x, filled_with(0))
 
 
 class RemoveUnnecessaryMul(Bypass):
@@ -46,7 +84,69 @@ class RemoveUnnecessaryCast(Bypass):
 
     name = "remove_unnecessary_cast"
     also_known_as = "RemoveUnnecessaryCastPass"
+    quantized = True
     pattern = Cast(x)
+
+
+class RemoveUnnecessarySlice(Bypass):
+    """slice(x, all of every axis)  =  x"""
+
+    name = "remove_unnecessary_slice"
+    also_known_as = "RemoveUnnecessarySlicePass"
+    quantized = True
+    pattern = Slice(x, constant(), constant()).where(
+        lambda node: all(axis.is_whole for axis in slice_ranges(node))
+    )
+
+
+class RemoveUnnecessaryStridedSlice(Bypass):
+    """strided_slice(x, all of every axis)  =  x"""
+
+    name = "remove_unnecessary_strided_slice"
+    also_known_as = "RemoveUnnecessaryStridedSlicePass"
+    quantized = True
+    pattern = StridedSlice(x, constant(), constant(), constant()).where(
+        lambda node: all(axis.is_whole for axis in strided_slice_axes(node))
+    )
+
+
+class RemoveUnnecessarySplit(Bypass):
+    """split(x, into one part)  =  x"""
+
+    name = "remove_unnecessary_split"
+    also_known_as = "RemoveUnnecessarySplitPass"
+    quantized = True
+    pattern = Split(var(), x, num_splits=1) | SplitV(x, num_splits=1)
+
+
+class RemoveUnnecessaryCopy(Bypass):
+    """A pad, tile, broadcast, resize or concatenation that adds nothing to x  =  x"""
+
+    name = "remove_unnecessary_copy"
+    also_known_as = "RemoveForwardNodePass"
+    quantized = True
+    pattern = (
+        op(ops.Pad, ops.PadV2, ops.MirrorPad)(x, filled_with(0))
+        | Tile(x, filled_with(1))
+        | BroadcastTo(static_x, constant())
+        | op(ops.ResizeNearestNeighbor)(static_x, constant())
+        | op(ops.Concatenation)(x).where(lambda node: len(node.inputs) == 1)
+    )
+
+
+class RemoveUnnecessaryArithmetic(Bypass):
+    """x ** 1, and a sum, reduction, pool or interpolation of single elements of x  =  x"""
+
+    name = "remove_unnecessary_arithmetic"
+    pattern = (
+        Pow(x, filled_with(1))
+        | op(ops.AddN)(x).where(lambda node: len(node.inputs) == 1)
+        | Reduction(x, constant()).where(
+            lambda node: all(node.input.shape[axis] == 1 for axis in node.axes)
+        )
+        | op(ops.MaxPool2D, ops.AveragePool2D)(x, filter_h=1, filter_w=1, stride_h=1, stride_w=1)
+        | op(ops.ResizeBilinear)(static_x, constant())
+    )
 
 
 PASSES: list[type[Pass]] = [
@@ -54,4 +154,9 @@ PASSES: list[type[Pass]] = [
     RemoveUnnecessaryMul,
     RemoveUnnecessaryDiv,
     RemoveUnnecessaryCast,
+    RemoveUnnecessarySlice,
+    RemoveUnnecessaryStridedSlice,
+    RemoveUnnecessarySplit,
+    RemoveUnnecessaryCopy,
+    RemoveUnnecessaryArithmetic,
 ]

@@ -1,0 +1,137 @@
+"""Operators that reduce over an axis or pair its elements, in simpler ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from circle_core import Builder, Pass, Value, ops, require
+from circle_core.patterns import (
+    InstanceNorm,
+    LogSoftmax,
+    Mean,
+    RmsNorm,
+    RoPE,
+    Softmax,
+    constant,
+    var,
+)
+
+from .lowering import Lowering, floats
+
+
+def unit_power(build: Builder, x: Value, axes: Sequence[int], epsilon: float) -> Value:
+    """x / sqrt(mean(x²) + epsilon)"""
+    power = build.mean(build.mul(x, x), axes, keep_dims=True)
+    return build.mul(x, build.rsqrt(build.add(power, epsilon)))
+
+
+def standardized(build: Builder, x: Value, axes: Sequence[int], epsilon: float) -> Value:
+    """(x - mean) / sqrt(variance + epsilon)"""
+    return unit_power(build, build.sub(x, build.mean(x, axes, keep_dims=True)), axes, epsilon)
+
+
+def reshaped(build: Builder, value: Value, *shape: int) -> Value:
+    if value.shape == shape:
+        return value
+    if value.is_constant:
+        return build.constant(value.data.reshape(shape), value.dtype)
+    return build.reshape(value, shape)
+
+
+def _below_maximum(build: Builder, x: Value) -> Value:
+    return build.sub(x, build.reduce_max(x, -1, keep_dims=True))
+
+
+class DecomposeSoftmax(Lowering):
+    """softmax(x, beta)  =  e / sum(e), where e = exp((x - max(x)) * beta)"""
+
+    name = "decompose_softmax"
+    also_known_as = "DecomposeSoftmaxPass"
+    pattern = Softmax(floats)
+
+    def lower(self, build: Builder, node: ops.Softmax) -> Value:
+        logits = _below_maximum(build, node.input)
+        e = build.exp(logits if abs(node.beta - 1) <= 1e-5 else build.mul(logits, node.beta))
+        return build.div(e, build.sum(e, -1, keep_dims=True))
+
+
+class DecomposeLogSoftmax(Lowering):
+    """log_softmax(x)  =  d - log(sum(exp(d))), where d = x - max(x)"""
+
+    name = "decompose_log_softmax"
+    pattern = LogSoftmax(floats)
+
+    def lower(self, build: Builder, node: ops.LogSoftmax) -> Value:
+        logits = _below_maximum(build, node.input)
+        return build.sub(logits, build.log(build.sum(build.exp(logits), -1, keep_dims=True)))
+
+
+class DecomposeRmsNorm(Lowering):
+    """rms_norm(x, gamma)  =  x * rsqrt(mean(x²) + epsilon) * gamma"""
+
+    name = "decompose_rmsnorm"
+    pattern = RmsNorm(floats)
+
+    def lower(self, build: Builder, node: ops.RmsNorm) -> Value:
+        x = node.input
+        return build.mul(unit_power(build, x, [x.rank - 1], node.epsilon), node.gamma)
+
+
+class DecomposeInstanceNorm(Lowering):
+    """instance_norm(x, gamma, beta)  =  (x - mean) * rsqrt(variance + epsilon) * gamma + beta"""
+
+    name = "decompose_instnorm"
+    pattern = InstanceNorm(floats)
+
+    def lower(self, build: Builder, node: ops.InstanceNorm) -> Value:
+        x, gamma, beta = node.input, node.gamma, node.beta
+        require(x.rank in (3, 4), "the input is neither [N,H,W,C] nor [N,C,L]")
+        if x.rank == 3:
+            gamma, beta = (reshaped(build, value, value.size, 1) for value in (gamma, beta))
+        unit = standardized(build, x, [1, 2] if x.rank == 4 else [2], node.epsilon)
+        return build.add(build.mul(unit, gamma), beta)
+
+
+class DecomposeRoPE(Lowering):
+    """rope(x, sin, cos)  =  x * cos + turned(x) * sin, where each pair (a, b) turns into (-b, a)
+
+    In GPT-NeoX's mode the pairs are made of the last axis's halves, in GPT-J's of neighbours.
+    """
+
+    name = "decompose_rope"
+    pattern = RoPE(floats)
+
+    def lower(self, build: Builder, node: ops.RoPE) -> Value:
+        x = node.input
+        width = x.shape[-1] or 0
+        require(width and width % 2 == 0, "the last dimension is not known to be even")
+        if node.mode is ops.RoPEMode.GPT_NEOX:
+            a, b = build.node(ops.Split, x.rank - 1, x, num_splits=2).results
+            turned = build.concatenation(build.neg(b), a, axis=x.rank - 1)
+        else:
+            partners = build.gather(x, [place ^ 1 for place in range(width)], axis=x.rank - 1)
+            turned = build.mul(partners, [-1, 1] * (width // 2))
+        return build.add(build.mul(x, node.cos), build.mul(turned, node.sin))
+
+
+class SqueezeAfterMean(Lowering):
+    """mean(x)  =  squeeze(mean(x, keep_dims))"""
+
+    name = "squeeze_after_mean"
+    also_known_as = "SqueezeReduceNode"
+    quantized = True
+    pattern = Mean(var(), constant(), keep_dims=False)
+
+    def lower(self, build: Builder, node: ops.Mean) -> Value:
+        require(node.axes, "no axis is reduced")
+        return build.squeeze(build.like(node, keep_dims=True), squeeze_dims=node.axes)
+
+
+PASSES: list[type[Pass]] = [
+    DecomposeSoftmax,
+    DecomposeLogSoftmax,
+    DecomposeRmsNorm,
+    DecomposeInstanceNorm,
+    DecomposeRoPE,
+    SqueezeAfterMean,
+]

@@ -1,0 +1,28 @@
+"""Recurrent layers, unrolled over time."""
+
+from __future__ import annotations
+
+from circle_core import Builder, Pass, Value, ops
+from circle_core.patterns import UnidirectionalSequenceLSTM
+
+from .lowering import Lowering, floats
+
+
+class UnrollUnidirectionalSequenceLSTM(Lowering):
+    """An LSTM over a sequence of known length  ≈  its steps, one after the other
+
+    Each call then starts from a state of zeros, where the LSTM went on from the previous call's.
+    """
+
+    name = "unroll_unidirseqlstm"
+    also_known_as = "UnrollUnidirectionalSequenceLSTMPass"
+    lossy = True
+    pattern = UnidirectionalSequenceLSTM(floats, diagonal_recurrent_tensors=False)
+
+    def lower(self, build: Builder, node: ops.UnidirectionalSequenceLSTM) -> Value:
+        from .unrolling import unroll_lstm
+
+        return unroll_lstm(build, node)
+
+
+PASSES: list[type[Pass]] = [UnrollUnidirectionalSequenceLSTM]
