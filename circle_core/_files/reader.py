@@ -118,6 +118,8 @@ class _Reader:
     ) -> None:
         """Adds what depends on the value's place in the graph."""
         block = _at(self.buffers, "buffer", record["buffer"])
+        if block:
+            block.tensors += 1
         if block or not value.producer:
             is_free = not (is_input or value.producer)
             attach_data(value, block, is_free=is_free, packed=self.is_packed)

@@ -54,10 +54,11 @@ class InMemory(Storage):
 
 
 class Mapped(Storage):
-    __slots__ = ("offset", "source")
+    __slots__ = ("offset", "source", "tensors")
 
     def __init__(self, source: mmap.mmap | bytes, offset: int, size: int) -> None:
         self.source, self.offset, self.size = source, offset, size
+        self.tensors = 0  # how many of the file's refer to it
 
     def read(self) -> Array:
         return np.frombuffer(self.source, np.uint8, self.size, self.offset)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._errors import NotStatic
 from .packing import pack, unpack
-from .storage import LARGE, Deferred, InMemory, Storage
+from .storage import LARGE, Deferred, InMemory, Mapped, Storage
 from .types import Array, DType, Shape, TensorType
 
 if TYPE_CHECKING:
@@ -144,6 +144,12 @@ class Value:
     def is_stored(self) -> bool:
         """Whether the model holds its elements, in whatever encoding."""
         return self._storage is not None
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether a changed copy would add to the file: other nodes or tensors need its bytes."""
+        storage = self._storage
+        return len(self._users) > 1 or (isinstance(storage, Mapped) and storage.tensors > 1)
 
     @property
     def stored_bytes(self) -> int:

@@ -137,13 +137,13 @@ class Pipeline:
 
 def _volunteers(context: Context) -> list[str]:
     """A line for each plugin of another package that has added itself to the default run."""
-    planned = (each for step in context.steps for each in step.passes)
-    names = dict.fromkeys(each.plugin for each in planned if each.reason == "default")
-    entries = (context.registry.entries[name] for name in names)
+    if context.pipeline.plugins is not None or context.pipeline.passes:
+        return []
+    entries = (context.registry.entries[name] for name in context.plugins)
     return [
         f"{entry} runs by default"
         for entry in entries
-        if not entry.package.startswith("circle-run ")
+        if entry.facts.default and not entry.package.startswith("circle-run ")
     ]
 
 
