@@ -1,0 +1,12 @@
+"""Public: data sets, statistics of activations, and running many samples at once."""
+
+from .data import DataError, DataSet, Sample, samples_of
+from .gathering import gather_statistics
+from .histogram import Histogram
+from .stacked import can_stack, evaluate_stacked, schedule
+from .statistics import Statistics, TensorStatistics
+
+__all__ = [
+    "DataError", "DataSet", "Histogram", "Sample", "Statistics", "TensorStatistics", "can_stack",
+    "evaluate_stacked", "gather_statistics", "samples_of", "schedule",
+]  # fmt: skip

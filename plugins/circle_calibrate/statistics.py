@@ -1,0 +1,137 @@
+"""What calibration saw of each activation. Statistics merge, and can be saved."""
+
+from __future__ import annotations
+
+import array
+import json
+import os
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from circle_core import Array, DType, Module, Value, atomic_output
+
+from .data.fitting import DataError, located
+from .histogram import BINS, Histogram
+
+_FORMAT, _VERSION = "circle-run statistics", 1
+_LOWEST = np.finfo(np.float32).min
+
+
+def activations(module: Module) -> dict[str, Value]:
+    """The computed float32 values, under keys that stay the same from run to run."""
+    found: dict[str, Value] = {}
+    for number, graph in enumerate(module.graphs):
+        namesakes: Counter[str] = Counter()
+        for value in (*graph.inputs, *(result for node in graph for result in node.results)):
+            if value.dtype is DType.FLOAT32:
+                found[f"{number}/{namesakes[value.name]}/{value.name}"] = value
+                namesakes[value.name] += 1
+    return found
+
+
+class TensorStatistics:
+    """One activation, without NaN, infinities and the lowest float32, which masks use.
+
+    Attributes:
+        minima: Of each sample in order, or in a loop of each iteration. So are `maxima`.
+        histogram: Of all its elements, if that was asked for.
+    """
+
+    def __init__(self) -> None:
+        self.minima, self.maxima = array.array("f"), array.array("f")
+        self.histogram: Histogram | None = None
+
+    def observe(self, stack: Array, *, histogram: bool = False) -> None:
+        """Notes the samples along the first axis of `stack`."""
+        rows = stack.reshape(len(stack), -1) if stack.size else np.zeros((len(stack), 1), "f")
+        minima, maxima = rows.min(axis=1), rows.max(axis=1)
+        if not (minima.min() > _LOWEST and maxima.max() < np.inf):
+            usable = np.isfinite(rows) & (rows != _LOWEST)
+            counted = usable.any(axis=1)
+            minima = rows.min(axis=1, where=usable, initial=np.inf)[counted]
+            maxima = rows.max(axis=1, where=usable, initial=-np.inf)[counted]
+            rows = rows[usable]
+        self._extend(minima.tobytes(), maxima.tobytes(), Histogram.of(rows) if histogram else None)
+
+    def merge(self, later: TensorStatistics) -> None:
+        self._extend(later.minima.tobytes(), later.maxima.tobytes(), later.histogram)
+
+    def _extend(self, minima: bytes, maxima: bytes, histogram: Histogram | None) -> None:
+        if not self.minima:
+            self.histogram = histogram
+        elif minima:  # a histogram of only some samples would mislead
+            self.histogram = self.histogram and histogram and self.histogram.merged(histogram)
+        self.minima.frombytes(minima)
+        self.maxima.frombytes(maxima)
+
+
+class Statistics:
+    """A model's activations over some samples.
+
+    Attributes:
+        tensors: By the keys of `activations`. Those of a branch that was never taken are missing.
+    """
+
+    def __init__(self, samples: int = 0) -> None:
+        self.samples = samples
+        self.tensors: defaultdict[str, TensorStatistics] = defaultdict(TensorStatistics)
+
+    def merge(self, later: Statistics) -> None:
+        """Adds the samples of `later`, as if they had followed these."""
+        self.samples += later.samples
+        for key, tensor in later.tensors.items():
+            self.tensors[key].merge(tensor)
+
+    def by_value(self, module: Module) -> dict[Value, TensorStatistics]:
+        keyed = activations(module).items()
+        return {value: self.tensors[key] for key, value in keyed if key in self.tensors}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        tensors = {
+            key: {
+                "minima": tensor.minima.tolist(),
+                "maxima": tensor.maxima.tolist(),
+                "histogram": tensor.histogram and [part.tolist() for part in tensor.histogram],
+            }
+            for key, tensor in self.tensors.items()
+        }
+        saved = {"format": _FORMAT, "version": _VERSION, "samples": self.samples}
+        with atomic_output(path) as file:
+            file.write(json.dumps(saved | {"tensors": tensors}).encode())
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Statistics:
+        with located(os.fspath(path)):
+            try:
+                return _parsed(Path(path).read_text("utf-8-sig"))
+            except (
+                ValueError,
+                LookupError,
+                TypeError,
+                AttributeError,
+                OverflowError,
+                RecursionError,
+            ):
+                raise DataError("not a file that --save-statistics wrote, or damaged") from None
+
+
+def _parsed(text: str) -> Statistics:
+    saved = json.loads(text)
+    if saved["format"] != _FORMAT:
+        raise ValueError
+    if saved["version"] != _VERSION:
+        raise DataError(f"statistics of version {saved['version']}; this release reads {_VERSION}")
+    statistics = Statistics(int(saved["samples"]))
+    for key, fields in saved["tensors"].items():
+        tensor = statistics.tensors[key]
+        tensor.minima.fromlist(fields["minima"])
+        tensor.maxima.fromlist(fields["maxima"])
+        if not np.isfinite([tensor.minima, tensor.maxima]).all():
+            raise ValueError
+        if fields["histogram"] is not None:
+            tensor.histogram = Histogram(*np.array(fields["histogram"], np.int64).reshape(2, -1))
+            if not all(0 <= code < BINS for code in tensor.histogram.bins):
+                raise ValueError
+    return statistics

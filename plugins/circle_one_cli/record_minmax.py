@@ -1,0 +1,77 @@
+"""`record-minmax`: runs a float model on samples, and stores the range of each activation."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from circle_core import Array, Graph, Pipeline, UsageError
+
+from .arguments import Parser
+from .program import FAILURE, add_profile_switch, editing, run_pipeline, run_program, warn
+
+DATA_FORMATS = {
+    "h5": "h5", "hdf5": "h5", "list": "list", "filelist": "list", "dir": "dir", "directory": "dir",
+}  # fmt: skip
+"""ONE's names for the values of `--data-format`."""
+
+_RANDOM_SAMPLES, _RANDOM_SEED = 3, 5489
+_SETTINGS = "min_percentile", "max_percentile", "moving_avg_batch", "moving_avg_const"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser("record-minmax", "Records the range of each activation of a Circle model.")
+    add = parser.add_argument
+    add("--input_model", required=True, metavar="FILE")
+    add("--output_model", required=True, metavar="FILE")
+    add("--input_data", metavar="PATH", help="the samples (default: random numbers)")
+    add("--input_data_format", choices=DATA_FORMATS, help="default: h5")
+    add("--mode", choices=("percentile", "moving_average"), default="percentile")
+    add("--min_percentile", type=float, metavar="P", help="of the samples' minima (default: 1)")
+    add("--max_percentile", type=float, metavar="P", help="of the samples' maxima (default: 99)")
+    add("--moving_avg_batch", type=int, metavar="N", help="samples in a step (default: 16)")
+    add("--moving_avg_const", type=float, metavar="C", help="the weight of a step (default: 0.1)")
+    add("--num_threads", type=int, default=1, metavar="N")
+    add_profile_switch(parser)
+    return run_program(parser, _record, argv, exit_status=lambda error: FAILURE)
+
+
+def _record(arguments: argparse.Namespace) -> None:
+    threads = arguments.num_threads
+    if threads < 1:
+        raise UsageError(f"--num_threads must be at least 1, not {threads}")
+    with (
+        editing(arguments, arguments.input_model, arguments.output_model) as module,
+        ThreadPoolExecutor(threads) as pool,
+    ):
+        options = {name: getattr(arguments, name) for name in _SETTINGS} | {
+            "ranges": arguments.mode,
+            "workers": pool if threads > 1 else 1,
+            "data": arguments.input_data,
+            "data_format": DATA_FORMATS[arguments.input_data_format or "h5"],
+        }
+        if arguments.input_data is None:
+            warn(arguments, "without --input_data the ranges are random, and not meaningful")
+            options["data"] = list(random_samples(module.main))
+        run_pipeline(arguments, Pipeline(passes="record_minmax", options=options), module)
+
+
+def random_samples(graph: Graph) -> Iterator[list[Array]]:
+    """The samples that ONE draws when it is given none. An unknown dimension is 1."""
+    generator = np.random.RandomState(_RANDOM_SEED)  # the same stream as std::mt19937
+
+    def draw(shape: list[int], dtype: np.dtype[np.generic]) -> Array:
+        bits = np.asarray(generator.randint(0, 2**32, shape, np.uint32))
+        if dtype.kind == "f":
+            return np.asarray(bits.astype(np.float32) / np.float32(2**32) * 10 - 5, dtype)
+        bound = 2 if dtype.kind == "b" else 101
+        return np.asarray(bits.astype(np.int64) * bound >> 32, dtype)
+
+    for _ in range(_RANDOM_SAMPLES):
+        yield [
+            draw([1 if dim is None else dim for dim in value.shape], value.dtype.numpy)
+            for value in graph.inputs
+        ]
