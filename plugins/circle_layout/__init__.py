@@ -10,6 +10,6 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from . import compose
+    from . import cancel, compose
 
-    return [*compose.PASSES]
+    return [*compose.PASSES, *cancel.PASSES]

@@ -1,24 +1,184 @@
-"""Chains of views become one."""
+"""Chains of views become as short as they can be, and other views become reshapes."""
 
 from __future__ import annotations
 
-from circle_core import Builder, Pass, Rewrite, Value
-from circle_core.patterns import Transpose, constant, var
+from circle_core import Builder, Declined, Node, Pass, Rewrite, Value, ops, require
+from circle_core.patterns import (
+    ExpandDims,
+    Pack,
+    Reshape,
+    Squeeze,
+    StridedSlice,
+    Transpose,
+    constant,
+    op,
+    var,
+)
+
+from .index_map import Step, permuted, simplest, transposing
+from .views import VIEWS, Cost, is_copy, routes, source_of, step_of, viewed
 
 x = var("x")
 
 
-class RemoveRedundantTranspose(Rewrite):
+def known_step(node: Node) -> Step:
+    if step := step_of(node):
+        return step
+    raise Declined(f"{node} is not known to keep every element as it is")
+
+
+class ViewRewrite(Rewrite):
+    quantized = True
+
+
+class ComposeViews(ViewRewrite):
+    """view(view(x))  =  x, one reshape or one transpose, or else fewer of them than before"""
+
+    name = "compose_views"
+    also_known_as = "SimplifyDomainConversionPass"
+    pattern = op(*VIEWS)()
+
+    def replace(self, build: Builder, root: Node) -> Value:
+        own, offers = known_step(root), []
+        for bypassed, (source, steps, cost) in enumerate(routes(source_of(root), (own,), (root,))):
+            copy = () if steps or build.graph.can_substitute(root.result, source) else _copy(source)
+            cost = Cost.total([cost, Cost.of(copy, removed=[own])])
+            # Skipping a view that others still read saves nothing yet, but they may do the same.
+            if cost.is_saving or (bypassed and cost == Cost() and len(steps) == 1):
+                offers.append((cost, -bypassed, source, steps or copy))
+        require(offers, "no shorter chain does the same")
+        *_, source, steps = min(offers)
+        return viewed(build, source, steps)
+
+
+def _copy(value: Value) -> tuple[Step]:
+    """A step that does nothing but give an output a tensor of its own."""
+    if value.shape.count(None) <= 1:
+        return (Step(value.shape),)
+    return (transposing(value.shape, tuple(range(value.rank))),)
+
+
+class RemoveUnnecessaryTranspose(ComposeViews):
+    """transpose(reshape(transpose(x)))  =  reshape(x), if the elements end up in order"""
+
+    name = "remove_unnecessary_transpose"
+    also_known_as = "RemoveUnnecessaryTransposeNetPass"
+    default = False
+    pattern = Transpose(Reshape(Transpose().shared()).shared())
+
+
+class RemoveRedundantTranspose(ViewRewrite):
     """transpose(transpose(x, p), q)  =  transpose(x, p[q]), or x itself"""
 
     name = "remove_redundant_transpose"
     also_known_as = "RemoveRedundantTransposePass"
-    quantized = True
-    pattern = Transpose(Transpose(x, constant("p")).shared(), constant("q"))
+    default = False
+    pattern = Transpose(Transpose(x, constant()).shared().named("inner") | x)
 
-    def replace(self, build: Builder, x: Value, p: Value, q: Value) -> Value:
-        perm = [p.ints[axis] % x.rank for axis in q.ints]
-        return x if perm == sorted(perm) else build.transpose(x, perm)
+    def replace(self, build: Builder, root: Node, inner: Node | None, x: Value) -> Value:
+        identity = tuple(range(x.rank))
+        perm = known_step(root).perm or ()
+        if inner:
+            perm = permuted(known_step(inner).perm or (), perm)
+        if perm == identity and build.graph.can_substitute(root.result, x):
+            return x
+        require(inner, "it stands alone")
+        return build.transpose(x, perm)
 
 
-PASSES: list[type[Pass]] = [RemoveRedundantTranspose]
+class RemoveRedundantReshape(ViewRewrite):
+    """reshape(reshape(x, s), t)  =  reshape(x, t), even if s or t is computed"""
+
+    name = "remove_redundant_reshape"
+    also_known_as = "RemoveRedundantReshapePass"
+    pattern = Reshape(Reshape(x).shared())
+
+    def replace(self, build: Builder, root: ops.Reshape, x: Value) -> Value:
+        require(is_copy(root.input, x), "the inner Reshape changes the quantization")
+        if root.shape and not root.shape.is_constant:
+            return build.like(root, input=x)
+        return viewed(build, x, (known_step(root),))
+
+
+class RemoveUnnecessaryReshape(ViewRewrite):
+    """reshape(x, x.shape)  =  x, and reshapes cancel across elementwise operators"""
+
+    name = "remove_unnecessary_reshape"
+    also_known_as = "RemoveUnnecessaryReshapePass"
+    default = False
+    requires = ("cancel_reshapes",)
+    pattern = Reshape(x)
+
+    def replace(self, build: Builder, root: Node, x: Value) -> Value:
+        require(known_step(root).shape == x.shape, "the shape changes")
+        return x
+
+
+class ResolveReshapeWildcard(ViewRewrite):
+    """reshape(x, [-1, n])  =  reshape(x, [x.size / n, n]), for a static x"""
+
+    name = "resolve_reshape_wildcard_dim"
+    also_known_as = "ResolveReshapeWildcardDim"
+    default = False
+    pattern = Reshape(x)
+
+    def replace(self, build: Builder, root: ops.Reshape, x: Value) -> Value:
+        require(-1 in (root.shape.ints if root.shape else root.new_shape), "it has no wildcard")
+        return viewed(build, x, (Step(root.result.static_shape),))
+
+
+class SubstituteReshape(ViewRewrite):
+    default = False
+
+    def replace(self, build: Builder, root: Node) -> Value:
+        step, x = known_step(root), source_of(root)
+        require(not any(perm for _, perm in simplest(x.shape, (step,))), "it reorders elements")
+        require(step.shape.count(None) <= 1, "several dimensions are unknown")
+        return viewed(build, x, (Step(step.shape),))
+
+
+class SubstituteExpandDims(SubstituteReshape):
+    """expand_dims(x, axis)  =  reshape(x)"""
+
+    name = "substitute_expand_dims_to_reshape"
+    also_known_as = "SubstituteExpandDimsToReshapePass"
+    pattern = ExpandDims()
+
+
+class SubstitutePack(SubstituteReshape):
+    """pack([x])  =  reshape(x)"""
+
+    name = "substitute_pack_to_reshape"
+    also_known_as = "SubstitutePackToReshapePass"
+    pattern = Pack()
+
+
+class SubstituteSqueeze(SubstituteReshape):
+    """squeeze(x)  =  reshape(x)"""
+
+    name = "substitute_squeeze_to_reshape"
+    also_known_as = "SubstituteSqueezeToReshapePass"
+    pattern = Squeeze()
+
+
+class SubstituteStridedSlice(SubstituteReshape):
+    """strided_slice(x)  =  reshape(x), if it takes every element in order"""
+
+    name = "substitute_strided_slice_to_reshape"
+    also_known_as = "SubstituteStridedSliceToReshapePass"
+    pattern = StridedSlice().where(lambda node: node.shrink_axis_mask or node.new_axis_mask)
+
+
+class SubstituteTranspose(SubstituteReshape):
+    """transpose(x, p)  =  reshape(x), if p moves only axes of size 1"""
+
+    name = "substitute_transpose_to_reshape"
+    also_known_as = "SubstituteTransposeToReshapePass"
+    pattern = Transpose()
+
+
+PASSES: list[type[Pass]] = [
+    ComposeViews, SubstituteExpandDims, SubstitutePack, SubstituteSqueeze, SubstituteStridedSlice,
+    SubstituteTranspose, RemoveRedundantReshape, RemoveRedundantTranspose,
+    RemoveUnnecessaryTranspose, RemoveUnnecessaryReshape, ResolveReshapeWildcard,
+]  # fmt: skip

@@ -1,0 +1,88 @@
+"""What it takes to run one operator in another layout."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from circle_core import Builder, Declined, DType, Node, NotStatic, Shape, Value, ops, require
+
+from .index_map import Steps, undoing
+from .views import has_channels
+
+N = TypeVar("N", bound=Node)
+
+_TRANSPOSABLE = {
+    DType.FLOAT32, DType.INT64, DType.INT32, DType.INT16, DType.INT8, DType.UINT8, DType.BOOL,
+}  # fmt: skip
+
+
+class Move(NamedTuple):
+    """An operator in another layout.
+
+    Attributes:
+        operands: For each operand that follows the layout, the steps that take it there.
+        results: For each result, the steps from what it is to what it will be.
+        changes: The new axes, paddings and the like, by the name of their operand or option.
+    """
+
+    node: Node
+    operands: dict[Value, Steps]
+    results: dict[Value, Steps]
+    changes: Mapping[str, Any]
+
+    def make(self, build: Builder, moved: Mapping[Value, Value]) -> Node:
+        """The new operator, given what stands for its operands."""
+        operands = [value and moved.get(value, value) for value in self.node.operands]
+        return build.clone(self.node, *operands, **self.changes)
+
+    def way_back(self, result: Value) -> Steps:
+        """The steps that turn the new operator's result into the old one's."""
+        return undoing(result.shape, self.results[result])
+
+
+class Layout(Protocol):
+    """A change of layout. Equal ones compare equal."""
+
+    def move(self, node: Node) -> Move:
+        """Raises `Declined` or `NotStatic` if the node cannot follow."""
+
+
+def try_move(layout: Layout, node: Node) -> Move | None:
+    try:
+        return layout.move(node)
+    except (Declined, NotStatic):
+        return None
+
+
+def frame_of(node: Node) -> Shape:
+    """The shape to which the node's axes refer, and its operands are broadcast."""
+    return node.input.shape if isinstance(node, ops.Reduction) else node.result.shape
+
+
+def padded(shape: Shape, rank: int) -> Shape:
+    return (1,) * (rank - len(shape)) + shape
+
+
+def data_operands(node: Node, new_rank: int) -> list[Value]:
+    """The operands that follow the layout. Declines if some value of the node cannot."""
+    require(not node.is_opaque, "it has options that we don't know")
+    if isinstance(node, ops.MovesData | ops.Reduction | ops.PadV2):
+        operands = [node.input]
+    else:
+        operands = list(filter(None, node.operands))
+    for value in (*operands, *node.results):
+        if value.is_constant:
+            can_follow = not (value.qparam and value.qparam.details)
+        else:
+            is_plain = not (value.is_stored or value.is_variable or has_channels(value))
+            can_follow = is_plain and value.has_rank and value.dtype in _TRANSPOSABLE
+        if not can_follow or 0 in value.shape:
+            raise Declined(f"{value.name!r} cannot change its layout")
+    if isinstance(node, ops.Elementwise) and not _is_single(node.result):
+        return [value for value in operands if not (_is_single(value) and value.rank <= new_rank)]
+    return operands
+
+
+def _is_single(value: Value) -> bool:
+    return all(dim == 1 for dim in value.shape)

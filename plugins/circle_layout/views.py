@@ -1,0 +1,182 @@
+"""Views in the graph: which nodes are steps of an index map, and what it costs to add more."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from circle_core import Array, Builder, Node, NotStatic, Shape, Value, ops
+from circle_inference.api import strided_slice_axes
+
+from .index_map import Step, Steps, inverse, simplest
+
+VIEWS = (ops.Reshape, ops.Transpose, ops.Squeeze, ops.ExpandDims, ops.Pack, ops.StridedSlice)
+"""The operators that may keep every element, once. Their first operand is the data."""
+
+REACH = 3
+"""How many neighbouring views are composed at once. No index map needs a longer chain."""
+
+_TYPICAL_DIM = 16
+_SMALL_BYTES = 4096
+
+
+class Cost(NamedTuple):
+    """What views add to a run, or with negative numbers what they save."""
+
+    operators: int = 0
+    shuffled: int = 0
+    """Elements that transposes move."""
+
+    @staticmethod
+    def of(added: Iterable[Step], removed: Iterable[Step] = ()) -> Cost:
+        signed = [*((1, step) for step in added), *((-1, step) for step in removed)]
+        return Cost(
+            sum(sign for sign, _ in signed),
+            sum(sign * _elements(step.shape) for sign, step in signed if step.perm),
+        )
+
+    @staticmethod
+    def total(costs: Iterable[Cost]) -> Cost:
+        return Cost(*map(sum, zip(*costs, strict=True)))
+
+    @property
+    def is_saving(self) -> bool:
+        """Better in one respect, and worse in none."""
+        return max(self) <= 0 and min(self) < 0
+
+
+class Route(NamedTuple):
+    """How to get a view of a value: by `steps` from `source`, which may lie further upstream."""
+
+    source: Value
+    steps: Steps
+    cost: Cost
+
+    def follow(self, build: Builder) -> Value:
+        return viewed(build, self.source, self.steps)
+
+
+def step_of(node: Node | None) -> Step | None:
+    """What the node does, if it is a view whose parameters are known."""
+    if not isinstance(node, VIEWS) or node.is_opaque:
+        return None
+    source, result = source_of(node), node.result
+    if not (source.has_rank and result.has_rank and is_copy(result, source)) or 0 in source.shape:
+        return None
+    if not isinstance(node, ops.Transpose):
+        fits = result.shape.count(None) <= 1 and _keeps_order(node)
+        return Step(result.shape) if fits else None
+    if not node.perm.is_constant:
+        return None
+    return Step(result.shape, tuple(axis % source.rank for axis in node.perm.ints))
+
+
+def source_of(view: Node) -> Value:
+    source = view.operands[0]
+    assert source is not None
+    return source
+
+
+def is_copy(result: Value, source: Value) -> bool:
+    """Whether equal bytes mean the same in both, at any position and at any time."""
+    if source.is_variable or source.dtype is not result.dtype:
+        return False
+    if not (source.is_quantized or result.is_quantized):
+        return True
+    old, new = source.qparam, result.qparam
+    return bool(old and new and len(old.scale) == 1 and not old.details and old.grid == new.grid)
+
+
+def route(
+    value: Value, steps: Steps, readers: Collection[Node], *, avoiding: Collection[Node] = ()
+) -> Route:
+    """The cheapest way to apply `steps` to `value`, given that `readers` then no longer need it."""
+    return min(routes(value, steps, readers, avoiding), key=lambda way: (way.cost, len(way.steps)))
+
+
+def routes(
+    value: Value, steps: Steps, readers: Collection[Node], avoiding: Collection[Node] = ()
+) -> Iterator[Route]:
+    """The route from `value` itself, then those that bypass more and more of the views before it."""
+    freed: list[Step] = []
+    is_needed = False
+    for bypassed in range(REACH + 1):
+        needed = simplest(value.shape, steps)
+        yield Route(value, needed, Cost.of(needed, freed))
+        view = value.producer
+        if bypassed == REACH or view is None or view in avoiding or not (step := step_of(view)):
+            return
+        is_needed = is_needed or not all(user in readers for user in value.users)
+        if not is_needed:
+            freed.append(step)
+        value, steps, readers = source_of(view), (step, *steps), (view,)
+
+
+def viewed(build: Builder, value: Value, steps: Steps) -> Value:
+    """Applies the steps as operators."""
+    for shape, perm in steps:
+        if perm is None:
+            sizes = [-1 if dim is None else dim for dim in shape]
+            value = build.reshape(value, np.array(sizes, np.int32))
+        else:
+            value = build.transpose(value, np.array(perm, np.int32))
+    return value
+
+
+def rearranged(constant: Value, steps: Steps) -> Value:
+    """Applies the steps to a constant's elements. Scales per channel follow their axis."""
+    if not simplest(constant.shape, steps):
+        return constant
+    shapes = [tuple(dim or 0 for dim in step.shape) for step in steps]
+
+    def rearrange(array: Array) -> Array:
+        for step, shape in zip(steps, shapes, strict=True):
+            array = array.transpose(step.perm) if step.perm else array.reshape(shape)
+        return array
+
+    qparam = constant.qparam
+    if qparam and has_channels(constant):
+        qparam = qparam.replace(axis=_axis_after(qparam.axis, constant.shape, steps))
+    return constant.derive(rearrange, shape=shapes[-1], qparam=qparam)
+
+
+def has_channels(value: Value) -> bool:
+    """Whether its quantization, or its recorded range, differs along an axis."""
+    qparam = value.qparam
+    return bool(qparam and (len(qparam.scale) > 1 or len(qparam.min) > 1 or qparam.details))
+
+
+def would_duplicate(constant: Value, readers: Collection[Node]) -> bool:
+    """Whether a changed copy for `readers` would noticeably grow the file."""
+    is_large = constant.stored_bytes > _SMALL_BYTES
+    return is_large and not all(user in readers for user in constant.users)
+
+
+def _axis_after(axis: int, shape: Shape, steps: Steps) -> int:
+    """Follows an axis through transposes, and through reshapes that only change leading axes."""
+    for step in steps:
+        axis = inverse(step.perm)[axis] if step.perm else axis + len(step.shape) - len(shape)
+        shape = step.shape
+    return axis
+
+
+def _keeps_order(node: Node) -> bool:
+    if isinstance(node, ops.Pack):
+        return len(node.inputs) == 1
+    if isinstance(node, ops.Squeeze):  # without axes it would also drop an unknown that is 1
+        return bool(node.squeeze_dims) or node.input.is_static
+    if isinstance(node, ops.StridedSlice):
+        try:
+            return _elements(node.input.shape) == _elements(node.result.shape) and all(
+                axis.is_whole for axis in strided_slice_axes(node)
+            )
+        except NotStatic:
+            return False
+    return all(value is None or value.is_constant for value in node.operands[1:])
+
+
+def _elements(shape: Shape) -> int:
+    return math.prod(_TYPICAL_DIM if dim is None else dim for dim in shape)
