@@ -109,7 +109,7 @@ class Driver:
             try:
                 safety.check_match(rule.rewrite, matched, root)
                 replacements = self.build_replacements(rule, {**bound, "root": root}, build)
-                safety.check_new_nodes(build.created, matched, self.context.target)
+                safety.check_new_nodes(rule.rewrite, build, matched, root)
             except (Declined, NotStatic, ModelError) as reason:
                 for node in reversed(build.created):
                     graph.erase(node)

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 from .. import ops
 from .._ir.builder import Builder
 from .._ir.node import Node
 from .._ir.value import Value
 from ..patterns import _Op
 from .rewrite import Declined, Rewrite
-
-if TYPE_CHECKING:
-    from .._running.targets import Target
 
 Matched = dict[_Op, Node]
 
@@ -80,11 +74,14 @@ def fit_replacement(old: Value, new: Value, build: Builder) -> Value:
     return new
 
 
-def check_new_nodes(created: Sequence[Node], matched: Matched, target: Target) -> None:
-    for node in created:
+def check_new_nodes(rewrite: Rewrite, build: Builder, matched: Matched, root: Node) -> None:
+    target = rewrite.context.target
+    for node in build.created:
         if not all(result.has_rank for result in node.results):
             raise Declined(f"the shape of the new {node.kind} is unknown")
-        if not target.supports(node) and not any(
+        if target.supports(node) or (rewrite.lowers and not target.supports(root)):
+            continue
+        if not any(
             type(old) is type(node) and not target.supports(old) for old in matched.values()
         ):
             raise Declined(f"the target {target.name} lacks such a {node.kind}")

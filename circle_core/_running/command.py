@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import gc
 import os
@@ -60,6 +61,7 @@ def _as_command() -> Iterator[None]:
         # A graph is many small objects that all stay alive; collecting often only rescans them.
         restore.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
         if threading.current_thread() is threading.main_thread():
             # Unwinding removes a half-written temporary file, as it does after Ctrl-C.
             previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

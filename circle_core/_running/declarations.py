@@ -45,6 +45,7 @@ class Option:
         name: With underscores.
         type: Converts text to the value; `bool` makes a switch. Other objects pass as they are.
         choices: The words that it takes, in lower case. Users may write them in any case.
+        runs: Passes that giving it adds to a run, whatever else the run holds.
     """
 
     name: str
@@ -52,6 +53,7 @@ class Option:
     type: Callable[[str], Any] = attrs.field(default=str, kw_only=True)
     default: Any = attrs.field(default=None, kw_only=True)
     choices: Sequence[str] = attrs.field(default=(), kw_only=True)
+    runs: Sequence[str] = attrs.field(default=(), kw_only=True)
     metavar: str | None = attrs.field(default=None, kw_only=True)
 
     @property

@@ -42,6 +42,11 @@ def plan(pipeline: Pipeline, registry: Registry, target: str) -> Context:
         )
     for name in pipeline.passes:
         selection.add_pass(name, "named")
+    for option in registry.options():
+        given = pipeline.options.get(option.name)
+        if option.runs and given is not None and option.parse(given) is not False:
+            for name in option.runs:
+                selection.add_pass(name, f"{option.flag} asks for it")
 
     # A wanted pass may require one of another plugin, which then joins the run.
     while True:

@@ -51,6 +51,8 @@ def _litert_accepts(node: Node) -> bool:
         return node.bias is not None
     if isinstance(node, ops.FullyConnected):
         return node.weights_format is not ops.WeightsFormat.SHUFFLED16x1FLOAT32
+    if isinstance(node, ops.Relu | ops.Relu6 | ops.ReluN1To1):
+        return node.input.dtype.is_float or node.input.is_quantized
     limit = _LITERT_RANKS.get(type(node))
     return limit is None or all(value.rank <= limit for value in node.values)
 

@@ -340,3 +340,13 @@ def test_two_packages_with_one_plugin_name_are_both_named(install, model):
     done = install("second", "twin", "")(model, "--plugins", "twin")
     assert done.returncode == 1
     assert "first 1.0 and second 1.0" in done.stderr
+
+
+def test_an_option_can_add_a_single_pass(order):
+    def circle_options():
+        return [Option("cut", "whether to", type=bool, runs=["cutting"])]
+
+    plugin = [Plugin(default=True), circle_options, idle("usual"), idle("cutting", lossy=True)]
+    assert order(Pipeline(options={"cut": "No"}), a=plugin) == "usual"
+    assert order(Pipeline(options={"cut": True}), a=plugin) == "usual cutting"
+    assert order(Pipeline(plugins="none", options={"cut": True}), a=plugin) == "cutting"

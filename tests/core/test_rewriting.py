@@ -268,3 +268,11 @@ def test_a_group_alternates_between_rewrites_and_whole_passes(registry_of):
 def test_a_misspelt_parameter_is_an_error_not_a_none():
     with pytest.raises(PluginError, match="'z'"):
         rewrite(Abs(x), lambda self, build, z: z)().run(trace(lambda g: []))
+
+
+def test_a_lowering_may_use_parts_that_need_lowering_in_turn():
+    lowering = rewrite(Add(x, x), Doubling.replace, lowers=True)
+    for lacks, left in (([ops.Mul], "Add"), ([ops.Mul, ops.Add], "Mul")):
+        graph = trace(lambda g, a: g.add(a, a), f32(3))
+        lowering(Context.standalone(target=Target("small", lacks=lacks))).run(graph)
+        assert kinds(graph) == [left]
