@@ -43,6 +43,8 @@ class Parser(argparse.ArgumentParser):
                 if flag not in self.flags:
                     raise unknown("flag", flag, self.flags)
             value = next(words, None) if action and action.nargs is None else None
+            if value == "--":  # argparse would drop it, and leave the flag without a value
+                raise UsageError(f"{word} needs a value")
             yield word if value is None else f"{word}={value}"
 
 

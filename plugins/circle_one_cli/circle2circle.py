@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from circle_core import (
-    ModelError,
-    Module,
-    Pipeline,
-    Registry,
-    TensorType,
-    UsageError,
-    Value,
-)
+from circle_core import ModelError, Module, Pipeline, TensorType, UsageError, Value
 
 from .arguments import Parser
-from .pass_flags import add_pass_switches
+from .pass_flags import (
+    LAYOUT_OPTIONS,
+    LAYOUT_PASS,
+    SPARSIFY_OPTIONS,
+    add_pass_flags,
+    installed_passes,
+)
 from .program import add_profile_switch, editing, run_pipeline, run_program, warn
 
 _INTERFACE = ("dynamic_batch_to_single_batch", "change_outputs")
@@ -26,22 +24,12 @@ _RESOLVE = (
     "resolve_customop_add", "resolve_customop_batchmatmul", "resolve_customop_matmul",
     "resolve_customop_max_pool_with_argmax", "resolve_customop_splitv", "resolve_former_customop",
 )  # fmt: skip
-_BEFORE_LAYOUT = ("fuse_add_with_fully_connected", "fuse_gelu")
-"""The layout change would put transposes inside the patterns of these."""
-_LAYOUT = "convert_nchw_to_nhwc"
-_LAYOUT_OPTIONS = ("nchw_to_nhwc_input_shape", "nchw_to_nhwc_output_shape")
-_SPARSIFY_OPTIONS = {
-    "sparsify_tensor": "the constant to store in a sparse encoding",
-    "sparsify_block_size": "the length of a block on each axis of the block map",
-    "sparsify_traversal_order": "the order of the axes (default: 0,1,2,3)",
-    "sparsify_format": "d for dense or s for sparse, for each axis (default: d,s)",
-    "sparsify_block_map": "the axes that are cut into blocks (default: 0,1)",
-}
+_BEFORE
 
 
 class _Stage(NamedTuple):
     passes: Sequence[str]
-    options: Sequence[str] = ()
+    options: Iterable[str] = ()
     changes_outputs: bool = False
 
 
@@ -56,31 +44,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--exp_disable_sep_transposeconv_actfunc", help="leave TransposeConv's activation fused"
     )
     add_profile_switch(parser)
-    add_interface_flags(parser)
-    for name, meaning in _SPARSIFY_OPTIONS.items():
-        parser.add_argument(f"--{name}", metavar="VALUE", help=meaning)
-    switches = add_pass_switches(parser)
-    return run_program(parser, lambda arguments: _optimize(arguments, switches), argv)
+    flags = add_pass_flags(parser)
+    return run_program(parser, lambda arguments: _optimize(arguments, flags), argv)
 
 
-def add_interface_flags(parser: Parser) -> None:
-    parser.add_argument("--change_outputs", metavar="A,B", help="make these tensors the outputs")
-    for name, side in zip(_LAYOUT_OPTIONS, ("inputs", "outputs"), strict=True):
-        parser.add_switch(f"--{name}", help=f"with --{_LAYOUT}, make the {side} NHWC too")
-
-
-def _optimize(arguments: Namespace, switches: list[str]) -> None:
-    given = {name: held for name, held in vars(arguments).items() if held not in (None, False)}
+def _optimize(arguments: Namespace, flags: list[str]) -> None:
+    values = {name: getattr(arguments, name.replace("-", "_")) for name in flags}
+    given = {name: held for name, held in values.items() if held not in (None, False)}
     if "sparsify_tensor" in given and "sparsify_block_size" not in given:
         raise UsageError("--sparsify_tensor needs --sparsify_block_size")
-    for name in _LAYOUT_OPTIONS:
-        if name in given and _LAYOUT not in given:
-            warn(arguments, f"--{name} does nothing without --{_LAYOUT}")
-    chosen = [name for name in (*switches, "change_outputs", "sparsify_tensor") if name in given]
+    for name in LAYOUT_OPTIONS:
+        if name in given and LAYOUT_PASS not in given:
+            warn(arguments, f"--{name} does nothing without --{LAYOUT_PASS}")
 
     with editing(arguments, arguments.input, arguments.output) as module:
         declared = _output_types(module)
-        for stage in _stages(arguments, chosen):
+        for stage in _stages(arguments, list(given)):
             options = {name: given[name] for name in stage.options if name in given}
             pipeline = Pipeline(plugins="inference", passes=stage.passes, options=options)
             run_pipeline(arguments, pipeline, module)
@@ -89,28 +68,28 @@ def _optimize(arguments: Namespace, switches: list[str]) -> None:
         _validate(arguments, module, declared)
 
 
-def _stages(arguments: Namespace, chosen: list[str]) -> Iterator[_Stage]:
-    installed = {kind.name for _, kind in Registry.default().everywhere("circle_passes")}
+def _stages(arguments: Namespace, given: list[str]) -> Iterator[_Stage]:
+    installed = installed_passes()
 
     def unasked(*names: str) -> list[str]:
         return [name for name in names if name in installed]
 
     def asked(*names: str) -> list[str]:
-        return [name for name in names if name in chosen]
+        return [name for name in names if name in given]
 
     for name in asked(*_INTERFACE):
         yield _Stage([name], ["change_outputs"], changes_outputs=name == "change_outputs")
-    if _LAYOUT in chosen:
+    if LAYOUT_PASS in given:
         yield _Stage([*unasked(*_CLEAN_UP, *_RESOLVE), *asked(*_BEFORE_LAYOUT)])
-        yield _Stage([_LAYOUT], _LAYOUT_OPTIONS, arguments.nchw_to_nhwc_output_shape)
-    staged = (*_INTERFACE, _LAYOUT, "sparsify_tensor")
-    yield _Stage([*unasked(*_CLEAN_UP), *(name for name in chosen if name not in staged)])
+        yield _Stage([LAYOUT_PASS], LAYOUT_OPTIONS, arguments.nchw_to_nhwc_output_shape)
+    staged = (*_INTERFACE, LAYOUT_PASS, *LAYOUT_OPTIONS, *SPARSIFY_OPTIONS)
+    yield _Stage([*unasked(*_CLEAN_UP), *(name for name in given if name not in staged)])
     # These come last, so that no fusion undoes them.
     last = asked("sparsify_tensor")
     if not arguments.exp_disable_sep_transposeconv_actfunc:
         last += unasked("separate_transposeconv_activation")
     if last:
-        yield _Stage(last, list(_SPARSIFY_OPTIONS))
+        yield _Stage(last, SPARSIFY_OPTIONS)
 
 
 def _output_types(module: Module) -> list[TensorType | None]:

@@ -58,9 +58,11 @@ def run_program(
     return run_command(parser.prog, parse_and_run, verbose=verbose, exit_status=exit_status)
 
 
-def add_profile_switch(parser: Parser) -> None:
+def add_profile_switch(parser: Parser, *short_flags: str) -> None:
     parser.add_switch(
-        "--generate_profile_data", help="record which original operators each operator stands for"
+        *short_flags,
+        "--generate_profile_data",
+        help="record which original operators each operator stands for",
     )
 
 

@@ -1,0 +1,134 @@
+"""The command `onecc`: runs the steps of a .cfg file or a workflow, or a single driver."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from circle_core import CircleError, UsageError, run_command
+
+from .arguments import Parser
+from .config import Settings
+from .driver import Driver, StepFailed, exit_status, scratch_folder
+from .one_import_tflite import OneImportTflite
+from .one_optimize import OneOptimize
+from .one_quantize import OneQuantize
+from .program import run_program
+from .steps import Step, config_steps, position, workflow_steps
+
+_DRIVERS: dict[str, type[Driver]] = {
+    driver.name: driver for driver in (OneImportTflite, OneOptimize, OneQuantize)
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words and not words[0].startswith("-"):
+        return _run_tool(words)
+    description = "Runs the steps of a .cfg file or a workflow, or a single tool."
+    parser = Parser("onecc", description, version_flags=("-v", "--version"))
+    parser.usage = "%(prog)s -C FILE [-O NAME] | -W FILE | import tflite|optimize|quantize ..."
+    add = parser.add_argument
+    add("-C", "--config", metavar="FILE", help="a .cfg file")
+    add("-W", "--workflow", metavar="FILE", help="a workflow, as JSON")
+    add("-O", dest="groups", action="append", default=[], metavar="NAME", help="replaces `include`")
+    add("-b", "--backend", help="for one-codegen and one-profile")
+    add("-T", "--target", help="for one-codegen and one-profile")
+    return run_program(parser, _run_file, words, exit_status=exit_status)
+
+
+def _run_tool(words: list[str]) -> int:
+    length = 2 if words[0] == "import" else 1
+    tool, rest = "-".join(["one", *words[:length]]), words[length:]
+    if tool in _DRIVERS:
+        return _DRIVERS[tool]().main(rest)
+
+    def run_ones() -> None:
+        position(tool)
+        _call([_program(tool), *rest])
+
+    return run_command("onecc", run_ones, exit_status=exit_status)
+
+
+def _run_file(arguments: Namespace) -> None:
+    if bool(arguments.config) == bool(arguments.workflow):
+        raise UsageError("give either -C with a .cfg file, -W with a workflow, or a tool")
+    if arguments.backend and arguments.target:
+        raise UsageError("give either -b or -T")
+    if arguments.config:
+        steps = config_steps(arguments.config, [f"O{name}" for name in arguments.groups])
+    else:
+        steps = workflow_steps(arguments.workflow)
+    with scratch_folder() as scratch:
+        # All are prepared first, so that a mistake in the last step costs no time and no files.
+        prepared = [_prepare(step, arguments, scratch) for step in steps]
+        for step, run in zip(steps, prepared, strict=True):
+            with _environment(step.environment):
+                run()
+
+
+def _prepare(step: Step, arguments: Namespace, scratch: Path) -> Callable[[], None]:
+    words = ["--verbose"] * arguments.verbose
+    if step.tool == OneOptimize.name:
+        words += [word for group in step.groups for word in ("-O", _group_name(group))]
+    if step.tool in _DRIVERS:
+        return _DRIVERS[step.tool]().prepare(words, step.settings, scratch).run
+    if step.tool in ("one-codegen", "one-profile"):
+        for flag, value in (("-b", arguments.backend), ("-T", arguments.target)):
+            words += [flag, value] if value else []
+    with _environment(step.environment):
+        command = [_program(step.tool), *words]
+    return partial(_call_with_config, command, step, scratch)
+
+
+def _group_name(group: str) -> str:
+    if group[0] not in "Oo":
+        raise UsageError(f"a group's name starts with the letter O, as in O1; {group!r} doesn't")
+    return group[1:]
+
+
+def _program(tool: str) -> str:
+    found = shutil.which(tool)
+    if found is None:
+        raise CircleError(f"circle-run has no {tool}, and ONE's is not on the PATH")
+    return found
+
+
+def _call_with_config(command: list[str], step: Step, scratch: Path) -> None:
+    config = step.config
+    if config is None:
+        lines = [f"{key}={value.replace('%', '%%')}\n" for key, value in step.settings.items()]
+        config = str(scratch / "step.cfg")
+        Path(config).write_text("".join([f"[{step.tool}]\n", *lines]), encoding="utf-8")
+    _call([*command, "--config", config, "--section", step.tool])
+
+
+def _call(command: list[str]) -> None:
+    sys.stdout.flush()
+    try:
+        status = subprocess.call(command)
+    except OSError as error:
+        raise CircleError(f"cannot run {command[0]}: {error.strerror}") from error
+    if status:
+        raise StepFailed(Path(command[0]).name, status if status > 0 else 128 - status)
+
+
+@contextlib.contextmanager
+def _environment(variables: Settings) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
