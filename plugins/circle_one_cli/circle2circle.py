@@ -24,7 +24,8 @@ _RESOLVE = (
     "resolve_customop_add", "resolve_customop_batchmatmul", "resolve_customop_matmul",
     "resolve_customop_max_pool_with_argmax", "resolve_customop_splitv", "resolve_former_customop",
 )  # fmt: skip
-_BEFORE
+_BEFORE_LAYOUT = ("fuse_add_with_fully_connected", "fuse_gelu")
+"""The layout change would put transposes inside the patterns of these."""
 
 
 class _Stage(NamedTuple):

@@ -18,7 +18,7 @@ TOOLS = (
     "one-optimize", "one-quantize", "one-pack", "one-codegen", "one-profile", "one-partition",
     "one-infer",
 )  # fmt: skip
-_JSON_NAMES = {dict: "an object", list: "a list", str: "a string"}
+_JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
 
 class Step(NamedTuple):
