@@ -1,6 +1,6 @@
 """Fuses affine operators and activations into their neighbours, and recognises composites."""
 
-from circle_core import Pass, Plugin, hookimpl
+from circle_core import Pass, Plugin, hookimpl, ops
 
 
 @hookimpl
@@ -9,7 +9,37 @@ def circle_plugin() -> Plugin:
 
 
 @hookimpl
-def circle_passes() -> list[type[Pass]]:
-    from . import activations, into_producer
+def circle_operators() -> list[type[ops.DeclaredCustom]]:
+    from .operators import Erf
 
-    return [*into_producer.PASSES, *activations.PASSES]
+    return [Erf]
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from . import (
+        activations,
+        borders,
+        coded_weights,
+        functions,
+        into_consumers,
+        into_producer,
+        neighbours,
+        norms,
+        preactivation,
+        rotary,
+    )
+
+    # Composites come first, so that no other rule takes one apart.
+    return [
+        *coded_weights.PASSES,
+        *functions.PASSES,
+        *norms.PASSES,
+        *rotary.PASSES,
+        *activations.PASSES,
+        *neighbours.PASSES,
+        *into_producer.PASSES,
+        *borders.PASSES,
+        *into_consumers.PASSES,
+        *preactivation.PASSES,
+    ]

@@ -1,24 +1,10 @@
-"""Activations: fused into their producer, and recognised where they are spelled out."""
+"""A clamp moves into the operator that produces its operand."""
 
 from __future__ import annotations
 
-from circle_core import Builder, Node, Pass, Rewrite, Value, ops
+from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
 from circle_core.ops import Activation
-from circle_core.patterns import (
-    ANY,
-    Abs,
-    AbsorbsActivation,
-    Add,
-    Mul,
-    Relu,
-    Sub,
-    op,
-    scalar,
-    var,
-    weights,
-)
-
-x = var("x")
+from circle_core.patterns import ANY, AbsorbsActivation, op
 
 COMBINED: dict[tuple[Activation, type[Node]], Activation] = {
     (Activation.NONE, ops.Relu): Activation.RELU,
@@ -33,29 +19,26 @@ COMBINED: dict[tuple[Activation, type[Node]], Activation] = {
 """The one activation that does what a fused one and a following operator do."""
 
 
+def same_grid(first: Value, second: Value) -> bool:
+    """Whether equal elements stand for equal numbers in both."""
+    grids = [value.is_quantized and value.qparam and value.qparam.grid for value in (first, second)]
+    return grids[0] == grids[1]
+
+
 class FuseActivationFunction(Rewrite):
     """relu(op(x))  =  op(x, activation=RELU), and likewise for the other clamps"""
 
     name = "fuse_activation_function"
     also_known_as = "FuseActivationFunctionPass"
+    quantized = True
     pattern = op(ops.Relu, ops.Relu6, ops.ReluN1To1)(
-        AbsorbsActivation(activation=ANY).named("producer")
+        AbsorbsActivation(activation=ANY, weights_format=ANY).named("producer")
     )
 
     def replace(self, build: Builder, root: Node, producer: ops.Activated) -> Value | None:
+        require(same_grid(producer.result, root.result), "the clamp requantizes")
         activation = COMBINED.get((producer.activation, type(root)))
         return activation and build.like(producer, activation=activation)
 
 
-class FusePRelu(Rewrite):
-    """relu(x) + alpha * (x - |x|) / 2  =  prelu(x, alpha)"""
-
-    name = "fuse_prelu"
-    also_known_as = "FusePReluPass"
-    pattern = Add(Relu(x), Mul(Mul(Sub(x, Abs(x)), weights("alpha")), scalar(0.5)))
-
-    def replace(self, build: Builder, x: Value, alpha: Value) -> Value:
-        return build.prelu(x, alpha)
-
-
-PASSES: list[type[Pass]] = [FuseActivationFunction, FusePRelu]
+PASSES: list[type[Pass]] = [FuseActivationFunction]

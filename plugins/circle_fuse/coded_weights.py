@@ -1,0 +1,26 @@
+"""The pass for binary-coded weights. Few models have any, so its body is loaded on use."""
+
+from __future__ import annotations
+
+from circle_core import Module, Pass
+
+
+class FuseBCQ(Pass):
+    """Replaces float weights by the binary codes that the model carries as extra outputs.
+
+    FullyConnected and Gather become their BCQ forms, and the extra outputs go. The codes are
+    trusted: results change as far as they differ from the float weights.
+    """
+
+    name = "fuse_bcq"
+    also_known_as = "FuseBCQPass"
+    lossy = True
+    before = ("simplify", "fold", "layout", "lower")
+
+    def run_module(self, module: Module) -> bool:
+        from .bcq import fuse_bcq
+
+        return fuse_bcq(module, self.context)
+
+
+PASSES: list[type[Pass]] = [FuseBCQ]

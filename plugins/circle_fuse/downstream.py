@@ -1,0 +1,73 @@
+"""The search for layers that can take over a scale or a shift of what goes into them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from circle_core import Node, Value, ops, require
+
+from .affine import Affine, quotient
+from .crossing import check_plain, cross, cross_activation
+from .layers import (
+    Constants,
+    Linear,
+    absorb_before,
+    float_constant,
+    is_cheap_to_change,
+    require_no_swelling,
+)
+from .upstream import MAX_DEPTH, Edits
+
+
+def downstream(value: Value, affine: Affine, *, generous: bool) -> Edits:
+    """The edits with which all users of `value` apply `affine` to it. Declines if one cannot.
+
+    Args:
+        generous: Whether large weights that others read too may be copied.
+    """
+    reached = list(_reached(value, affine, depth=0))  # in full, before any weights are read
+    require(reached, "nothing reads it")
+    edits = {node: _constants(node, arriving) for node, arriving in reached}
+    for node, constants in edits.items():
+        old = filter(None, (getattr(node, name) for name in constants))
+        require(generous or all(map(is_cheap_to_change, old)), f"the weights of {node} are shared")
+    return edits
+
+
+def edit_in_place(edits: Edits) -> None:
+    for node, constants in edits.items():
+        for name, constant in constants.items():
+            setattr(node, name, constant)
+        node.result.qparam = None  # a recorded range may no longer hold
+
+
+def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, Affine]]:
+    """Each node between `value` and the layers, and those too, with the map that arrives at it."""
+    require(depth <= MAX_DEPTH and not value.is_output, "no layer is in reach")
+    for user in value.users:
+        check_plain(user)
+        require(user.operands.count(value) == 1, f"{user} reads it twice")
+        yield user, affine
+        if isinstance(user, ops.Add):
+            has_constant = user.x.is_constant or user.y.is_constant
+            require(has_constant and user.result.shape == value.shape, f"{user} is in the way")
+            require(not affine.shifts, f"a shift cannot cross {user}")
+            leaving = affine
+        else:
+            require(getattr(user, "input", None) is value, f"{user} is in the way")
+            if isinstance(user, Linear):
+                continue
+            leaving = cross(user, affine, backward=False)
+        cross_activation(user, leaving)
+        yield from _reached(user.result, leaving, depth + 1)
+
+
+def _constants(node: Node, affine: Affine) -> Constants:
+    if isinstance(node, Linear):
+        return absorb_before(node, affine)
+    if isinstance(node, ops.Add):  # x * s + t  =  (x + t / s) * s
+        name = "y" if node.y.is_constant else "x"
+        shift = float_constant(getattr(node, name))
+        require_no_swelling(shift.data, affine.scale)
+        return {name: Value.constant(quotient(shift.data, affine.scale), name=shift.name)}
+    return {}

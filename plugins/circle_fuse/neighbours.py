@@ -1,0 +1,121 @@
+"""Neighbouring operators of one kind, merged."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
+from circle_core.patterns import (
+    Add,
+    Div,
+    FullyConnected,
+    Mul,
+    Pattern,
+    Sub,
+    constant,
+    maybe,
+    op,
+    var,
+    weights,
+)
+
+from .affine import as_affine, quotient
+from .layers import is_cheap_to_change, require_no_swelling
+
+x = var("x")
+
+
+def nested(kind: type[Node]) -> Pattern:
+    return op(kind)(op(kind)(x, constant()).named("inner"), constant())
+
+
+class FuseReductions(Rewrite):
+    """reduce(reduce(x, A), B)  =  reduce(x, A ∪ B), for means, sums, maxima and minima"""
+
+    name = "fuse_reductions"
+    pattern = nested(ops.Mean) | nested(ops.Sum) | nested(ops.ReduceMax) | nested(ops.ReduceMin)
+
+    def replace(self, build: Builder, root: ops.Reduction, inner: ops.Reduction, x: Value) -> Value:
+        require(x.dtype.is_float or not isinstance(root, ops.Mean), "each mean is rounded")
+        left = [axis for axis in range(x.rank) if inner.keep_dims or axis not in inner.axes]
+        axes = sorted({*inner.axes, *(left[axis] for axis in root.axes)})
+        return build.like(root, x, np.array(axes, np.int32))
+
+
+class FuseMeanWithMean(FuseReductions):
+    """mean(mean(x, A), B)  =  mean(x, A ∪ B)"""
+
+    name = "fuse_mean_with_mean"
+    also_known_as = "FuseMeanWithMeanPass"
+    default = False
+    pattern = nested(ops.Mean)
+
+
+class FuseMulWithDiv(Rewrite):
+    """d / (x * c)  =  (d / c) / x, and (x * c) / d  =  x * (c / d)"""
+
+    name = "fuse_mul_with_div"
+    also_known_as = "FuseMulWithDivPass"
+    scaled, d = Mul(x, weights("c")), weights("d")
+    pattern = Div(d, scaled) | Div(scaled, d)
+
+    def replace(self, build: Builder, root: ops.Div, x: Value, c: Value, d: Value) -> Value:
+        require_no_swelling(c.data, d.data)
+        require(self.requested or all(map(is_cheap_to_change, (c, d))), "a constant is shared")
+        if root.x is d:
+            return build.div(quotient(d.data, c.data), x)
+        return build.mul(x, quotient(c.data, d.data))
+
+
+class FuseAffineChain(Rewrite):
+    """(x + a) * s + t  =  x * s + (a * s + t)"""
+
+    name = "fuse_affine_chain"
+    shift, scale = op(ops.Add, ops.Sub), op(ops.Mul, ops.Div)
+    first = shift(x, weights()).named("first") | Sub(weights(), x).named("first")
+    pattern = shift(scale(first, weights()).named("second"), weights())
+
+    def replace(self, build: Builder, first: Node, second: Node, root: Node) -> Value:
+        (x, before), (_, scale), (_, after) = map(as_affine, (first, second, root))
+        require(before.is_moderate and after.is_moderate, "a shift is so large that it rounds")
+        require_no_swelling(before.shift, scale.scale, after.shift)
+        constants = [v for node in (first, second, root) for v in node.values if v.is_constant]
+        require(all(map(is_cheap_to_change, constants)), "a constant is shared")
+        whole = before.then(scale).then(after)
+        return build.add(build.mul(x, whole.scale), whole.shift)
+
+
+class FuseHorizontalFullyConnected(Rewrite):
+    """fc(x, V, a) + fc(x, W, b)  =  fc(x, V + W, a + b)"""
+
+    name = "fuse_horizontal_fc_layers"
+    also_known_as = "FuseHorizontalFullyConnectedPass"
+    pattern = Add(
+        FullyConnected(x, weights("v"), maybe(weights("a"))).named("left"),
+        FullyConnected(x, weights("w"), maybe(weights("b"))).named("right"),
+    )
+
+    def replace(
+        self,
+        build: Builder,
+        left: Node,
+        right: Node,
+        v: Value,
+        w: Value,
+        a: Value | None,
+        b: Value | None,
+    ) -> Value:
+        require(v.shape == w.shape and left.result.type == right.result.type, "the layers differ")
+        require(self.requested or any(map(is_cheap_to_change, (v, w))), "the weights are shared")
+        other = w.copy()  # as it is now, should it be changed before the sum is needed
+        bias = a.data + b.data if a and b else a or b
+        return build.like(left, filter=v.derive(lambda array: other.scan(array.__add__)), bias=bias)
+
+
+PASSES: list[type[Pass]] = [
+    FuseReductions,
+    FuseMeanWithMean,
+    FuseMulWithDiv,
+    FuseAffineChain,
+    FuseHorizontalFullyConnected,
+]

@@ -1,0 +1,235 @@
+"""Normalisations, recognised in the spellings of TensorFlow, Keras and PyTorch."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from circle_core import Array, Builder, Declined, Node, Pass, Rewrite, Value, ops, require
+from circle_core.patterns import (
+    ANY,
+    Add,
+    Div,
+    InstanceNorm,
+    Mean,
+    Mul,
+    Neg,
+    Pattern,
+    Pow,
+    Rsqrt,
+    Sqrt,
+    SquaredDifference,
+    Sub,
+    View,
+    constant,
+    scalar,
+    var,
+    weights,
+)
+
+from .affine import Affine, only_along
+from .functions import require_float, squared
+
+NEGLIGIBLE = 1e-9
+"""Added to a deviation of 0.02 or more, this is lost to rounding."""
+
+x, gamma, beta, eps = var("x"), weights("gamma"), weights("beta"), scalar(name="eps")
+
+
+def mean_of(operand: Pattern, name: str) -> Pattern:
+    return Mean(operand, constant(), keep_dims=True).named(name)
+
+
+def root_of(operand: Pattern) -> Pattern:
+    return Sqrt(operand) | Pow(operand, scalar(0.5))
+
+
+def inverse_root_of(operand: Pattern) -> Pattern:
+    return Rsqrt(operand) | Pow(operand, scalar(-0.5)) | Div(scalar(1), root_of(operand))
+
+
+class FuseRmsNorm(Rewrite):
+    """gamma * x / sqrt(mean(x², last axis) + eps)  =  rms_norm(x, gamma)"""
+
+    name = "fuse_rmsnorm"
+    also_known_as = "FuseRmsNormPass"
+    power = Add(mean_of(squared(x), "mean"), eps)
+    pattern = (
+        Mul(x, inverse_root_of(power))
+        | Div(x, root_of(power))
+        | Mul(x, Mul(inverse_root_of(power), gamma))
+        | Mul(Mul(x, gamma), inverse_root_of(power))
+    )
+
+    def replace(
+        self, build: Builder, x: Value, mean: ops.Mean, eps: Value, gamma: Value | None
+    ) -> Value:
+        require_float(x)
+        require(mean.axes == (x.rank - 1,), "the mean is not over the last axis")
+        require(x.rank in (3, 4), "RmsNorm takes ranks 3 and 4")
+        gain = only_along(Affine.of(x, gamma.data if gamma else 1).scale, [x.rank - 1])
+        return build.rms_norm(x, gain.ravel(), epsilon=eps.data.item())
+
+
+# (x - mean) / deviation * gamma + beta. The variance may be taken around a Mean of its own.
+mean = mean_of(x, "mean")
+centred = Sub(x, mean)
+centre = mean | mean_of(x, "centre")
+variance = mean_of(SquaredDifference(x, centre) | squared(centred | Sub(x, centre)), "variance")
+inverse_deviation = inverse_root_of(Add(variance, eps))
+gain = Mul(inverse_deviation, gamma) | inverse_deviation
+
+factored = (
+    Mul(centred, inverse_deviation)
+    | Div(centred, root_of(Add(variance, eps)))
+    | Div(centred, Add(root_of(variance), eps).named("outside"))
+)
+multiplied_out = Add(
+    Mul(x, gain),
+    Sub(beta, Mul(mean, gain))
+    | Add(Mul(Neg(mean), gain), beta)
+    | Mul(Neg(mean), gain)
+    | Neg(Mul(mean, gain)),
+)
+
+
+class Norm(NamedTuple):
+    """What the patterns above have matched."""
+
+    x: Value
+    axes: tuple[int, ...]
+    affine: Affine
+    epsilon: float
+
+
+class NormRewrite(Rewrite):
+    def replace(
+        self,
+        build: Builder,
+        x: Value,
+        mean: ops.Mean,
+        centre: ops.Mean | None,
+        variance: ops.Mean,
+        eps: Value,
+        outside: Node | None,
+        gamma: Value | None,
+        beta: Value | None,
+    ) -> Value:
+        require_float(x)
+        axes = _long_axes(mean)
+        require(axes == _long_axes(centre or mean) == _long_axes(variance), "the means differ")
+        epsilon = eps.data.item()
+        if outside and 0 <= epsilon <= NEGLIGIBLE:
+            epsilon **= 2
+        else:
+            require(self.lossy or not outside, "epsilon is outside the root")
+        affine = Affine.of(x, gamma.data if gamma else 1, beta.data if beta else 0)
+        return self.normalise(build, Norm(x, mean.axes, affine, epsilon))
+
+    def normalise(self, build: Builder, norm: Norm) -> Value:
+        raise NotImplementedError
+
+
+def _long_axes(mean: ops.Mean) -> set[int]:
+    return {axis for axis in mean.axes if mean.input.shape[axis] != 1}
+
+
+class FuseInstanceNormalization(NormRewrite):
+    """(x - mean) / sqrt(variance + eps) * gamma + beta  =  instance_norm(x, gamma, beta)
+
+    The means are over H and W of [N,H,W,C], or over L of [N,C,L]. An eps of at most 1e-9 may also
+    stand outside the root.
+    """
+
+    name = "fuse_instance_normalization"
+    also_known_as = "exo::FuseInstanceNormPass"
+    pattern = factored | multiplied_out
+
+    def normalise(self, build: Builder, norm: Norm) -> Value:
+        x, axes, affine, epsilon = norm
+        shape = x.shape
+        if x.rank == 5 and shape[4] == 1:  # Keras' group norm, with groups of one channel
+            x, axes = _without_last_axis(build, x), tuple(axis for axis in axes if axis != 4)
+        channel_axis = {(4, (1, 2)): 3, (3, (2,)): 1}.get((x.rank, axes))
+        if channel_axis is None or not (channels := shape[channel_axis]):
+            raise Declined("these are not the axes of an InstanceNorm")
+        gamma, beta = (_filled(only_along(array, [channel_axis]), channels) for array in affine)
+        result = build.instance_norm(x, gamma, beta, epsilon=epsilon)
+        return result if x is norm.x else build.expand_dims(result, 4)
+
+
+def _without_last_axis(build: Builder, x: Value) -> Value:
+    view = x.producer
+    if isinstance(view, ops.View) and view.input.shape == x.shape[:-1]:
+        return view.input
+    return build.squeeze(x, squeeze_dims=[x.rank - 1])
+
+
+def _filled(vector: Array, length: int) -> Array:
+    return np.array(np.broadcast_to(vector.ravel(), length))
+
+
+class FuseInstNorm(FuseInstanceNormalization):
+    """(x - mean) / deviation * gamma + beta  =  instance_norm(x, gamma, beta)
+
+    It takes sqrt(variance) + eps for sqrt(variance + eps), whatever eps is.
+    """
+
+    name = "fuse_instnorm"
+    also_known_as = "FuseInstanceNormPass"
+    lossy = True
+    requires = ("fuse_affine_with_instnorm", "fuse_instnorm_views", "expand_instnorm_constants")
+
+
+class FuseInstNormViews(Rewrite):
+    """Views that give an InstanceNorm's result another shape and then its own are dropped."""
+
+    name = "fuse_instnorm_views"
+    default = False
+    pattern = View(View(InstanceNorm(activation=ANY).named("norm")))
+
+    def replace(self, build: Builder, norm: Node) -> Value:
+        return norm.result
+
+
+class ExpandInstNormConstants(Rewrite):
+    """An InstanceNorm's single gamma or beta is repeated for each channel."""
+
+    name = "expand_instnorm_constants"
+    default = False
+    pattern = InstanceNorm(x, gamma, beta)
+
+    def replace(self, build: Builder, root: Node, x: Value, gamma: Value, beta: Value) -> Value:
+        channels = x.shape[1 if x.rank == 3 else -1] or 1
+        require(channels > 1 and 1 in (gamma.size, beta.size), "both are long enough")
+        return build.like(root, x, _filled(gamma.data, channels), _filled(beta.data, channels))
+
+
+class FactorLayerNorm(NormRewrite):
+    """x * g + (beta - mean * g)  =  (x - mean) * g + beta, where g = gamma / deviation
+
+    The variance then shares the subtraction, and gamma and beta are free to move into a layer.
+    """
+
+    name = "factor_layer_norm"
+    pattern = multiplied_out
+
+    def normalise(self, build: Builder, norm: Norm) -> Value:
+        x, axes, affine, epsilon = norm
+        centred = build.sub(x, build.mean(x, axes, keep_dims=True))
+        variance = build.mean(build.mul(centred, centred), axes, keep_dims=True)
+        result = build.mul(centred, build.rsqrt(build.add(variance, epsilon)))
+        if affine.scales:
+            result = build.mul(result, affine.scale)
+        return build.add(result, affine.shift) if affine.shifts else result
+
+
+PASSES: list[type[Pass]] = [
+    FuseInstanceNormalization,
+    FuseInstNorm,
+    FuseInstNormViews,
+    ExpandInstNormConstants,
+    FuseRmsNorm,
+    FactorLayerNorm,
+]

@@ -1,0 +1,127 @@
+"""ResNetV2's order of things: batch norm, Relu, convolution."""
+
+from __future__ import annotations
+
+import contextlib
+
+import numpy as np
+
+from circle_core import (
+    Builder,
+    Declined,
+    Graph,
+    Node,
+    NotStatic,
+    Pass,
+    Rewrite,
+    Value,
+    ops,
+    require,
+)
+from circle_core.ops import Activation
+from circle_core.patterns import Add, Mul, var, weights
+
+from .affine import Affine, as_affine, only_along, quotient
+from .crossing import check_plain
+from .downstream import downstream, edit_in_place
+from .upstream import Edits, Upstream
+
+TINY_GAMMA = 1e-10
+
+
+class MakeBatchNormGammaPositive(Rewrite):
+    """In relu(x * gamma + beta), each negative gamma becomes 1e-10."""
+
+    name = "make_batchnorm_gamma_positive"
+    also_known_as = "MakeBatchNormGammaPositivePass"
+    lossy = True
+    pattern = Add(Mul(var("x"), weights("gamma")), weights("beta"), activation=Activation.RELU)
+
+    def replace(self, build: Builder, root: Node, x: Value, gamma: Value, beta: Value) -> Value:
+        _per_channel(x, Affine.of(x, gamma.data, beta.data))
+        require((gamma.data < 0).any(), "no gamma is negative")
+        positive = gamma.derive(lambda array: np.where(array < 0, TINY_GAMMA, array))
+        return build.like(root, build.mul(x, positive), beta)
+
+
+class FusePreActivationBatchNorm(Pass):
+    """relu(x * gamma + beta)  =  relu(x + beta / gamma) * gamma, for a positive gamma
+
+    The shift then moves into a convolution before it, and the scale into those after it, where
+    they can. If the shifted tensor also runs on along a residual connection, the next convolution
+    that is added to it takes the shift out again.
+    """
+
+    name = "fuse_preactivation_batchnorm"
+    also_known_as = "FusePreActivationBatchNormPass"
+    default = False
+    repeats = True
+
+    def run(self, graph: Graph) -> bool:
+        changed = False
+        for node in graph:
+            if isinstance(node, ops.Add) and node.activation is Activation.RELU:
+                with contextlib.suppress(Declined, NotStatic):
+                    self.dissolve(graph, node)
+                    changed = True
+        return changed
+
+    def dissolve(self, graph: Graph, add: ops.Add) -> None:
+        mul, x, (gamma, beta) = _batch_norm(add)
+        require((gamma > 0).all(), "a gamma is not positive")
+        shift = quotient(beta, gamma)
+        build = self.context.builder(graph, before=add)
+        try:
+            edit_in_place(_shift_into_convolutions(x, mul, Affine.of(x, shift=shift)))
+        except (Declined, NotStatic):
+            x = build.add(x, shift)
+        try:
+            edit_in_place(downstream(add.result, Affine.of(x, gamma), generous=False))
+        except (Declined, NotStatic):
+            x = build.mul(x, gamma)
+        graph.substitute(add.result, build.relu(x))
+        graph.remove_dead_nodes([add])
+
+
+def _batch_norm(add: ops.Add) -> tuple[Node, Value, Affine]:
+    """The Mul before `add`, its operand, and what the two do to it."""
+    scaled, shift = as_affine(add)
+    mul = scaled.producer
+    if not (isinstance(mul, ops.Mul) and mul.activation is Activation.NONE and scaled.sole_user):
+        raise Declined("it is no batch norm")
+    for node in mul, add:
+        check_plain(node)
+    x, scale = as_affine(mul)
+    return mul, x, _per_channel(x, Affine(scale.scale, shift.shift))
+
+
+def _per_channel(x: Value, affine: Affine) -> Affine:
+    require(not x.is_constant, "it normalises a constant")
+    return affine.map(lambda array: only_along(array, [x.rank - 1]).ravel())
+
+
+def _shift_into_convolutions(x: Value, mul: Node, shift: Affine) -> Edits:
+    """The edits that shift `x` for `mul`, and for nobody else."""
+    if x.producer is None:
+        raise Declined("no convolution is in reach")
+    edits = Upstream(shift, generous=False).edit(x.producer)
+    for user in x.users:
+        if user is not mul:
+            undoing = _unshift(x, user, Affine(shift.scale, -shift.shift))
+            require(not undoing.keys() & edits.keys(), "both shifts meet in one operator")
+            edits |= undoing
+    edited = [node for node, constants in edits.items() if constants]
+    require(all(isinstance(node, ops.Conv2D) for node in edited), "no convolution is in reach")
+    return edits
+
+
+def _unshift(value: Value, user: Node | None, shift: Affine) -> Edits:
+    """The edits that shift the other term of the Add to which `value` runs, by way of MaxPools."""
+    while isinstance(user, ops.MaxPool2D) and user.activation is Activation.NONE:
+        value, user = user.result, user.result.sole_user
+    if not isinstance(user, ops.Add) or user.x.shape != user.y.shape:
+        raise Declined("it is no residual connection")
+    return Upstream(shift, generous=False).search(user.y if user.x is value else user.x)
+
+
+PASSES: list[type[Pass]] = [MakeBatchNormGammaPositive, FusePreActivationBatchNorm]

@@ -1,0 +1,76 @@
+"""Rotary position embeddings, recognised where they are spelled out."""
+
+from __future__ import annotations
+
+from circle_core import Builder, Pass, Rewrite, Value, ops, require
+from circle_core.patterns import Add, Concatenation, Mul, Neg, op, var
+from circle_inference.api import slice_ranges, strided_slice_axes
+
+from .functions import require_float
+
+piece = op(ops.StridedSlice, ops.Slice, ops.Split)
+
+
+class FuseRotaryEmbedding(Rewrite):
+    """x * cos + concat(-upper half of x, lower half) * sin  =  rope(x, sin, cos)
+
+    The tables broadcast against x, so each position may have a row of its own.
+    """
+
+    name = "fuse_rotary_embedding"
+    turned = Concatenation(Neg(piece()).named("negated"), piece()).named("turned")
+    pattern = Add(Mul(var("x"), var("cos")), Mul(turned, var("sin")))
+
+    def replace(
+        self,
+        build: Builder,
+        x: Value,
+        sin: Value,
+        cos: Value,
+        negated: ops.Neg,
+        turned: ops.Concatenation,
+    ) -> Value:
+        require_float(x)
+        width = x.shape[3] if x.rank == 4 else None
+        require(width and width % 2 == 0, "RoPE takes rank 4, with an even last dimension")
+        assert width
+        require(len(turned.inputs) == 2 and turned.axis in (-1, 3), "it joins other pieces")
+        halves = [_columns(value, x) for value in (turned.inputs[1], negated.input)]
+        require(halves == [range(width // 2), range(width // 2, width)], "it turns other pieces")
+        require(self.takes(sin, x) and self.takes(cos, x), "a table has another shape")
+        return build.rope(x, sin, cos, mode=ops.RoPEMode.GPT_NEOX)
+
+    def takes(self, table: Value, x: Value) -> bool:
+        fits = all(dim in (1, own) for dim, own in zip(table.shape[::-1], x.shape[::-1]))  # noqa: B905
+        return fits and table.shape[-1:] == x.shape[-1:]
+
+
+class FuseRoPE(FuseRotaryEmbedding):
+    """x * cos + concat(-upper half of x, lower half) * sin  =  rope(x, sin, cos)
+
+    The tables must be [1,1,1,D], since ONE's own kernels read only one row of them.
+    """
+
+    name = "fuse_rope"
+    also_known_as = "FuseRoPEPass"
+    default = False
+
+    def takes(self, table: Value, x: Value) -> bool:
+        return table.shape == (1, 1, 1, x.shape[3])
+
+
+def _columns(piece: Value, x: Value) -> range | None:
+    """The part of x's last axis that `piece` is; None if it is anything else."""
+    cut, columns = piece.producer, range(x.shape[-1] or 0)
+    assert isinstance(cut, ops.Split | ops.Slice | ops.StridedSlice)
+    if cut.input is not x or piece.rank != x.rank:
+        return None
+    if isinstance(cut, ops.Split):
+        size, place = len(columns) // cut.num_splits, cut.results.index(piece)
+        return columns[place * size :][:size] if cut.axis.ints in [(-1,), (3,)] else None
+    *others, last = slice_ranges(cut) if isinstance(cut, ops.Slice) else strided_slice_axes(cut)
+    keeps_others = all(isinstance(axis.pick, slice) and axis.is_whole for axis in others)
+    return columns[last.pick] if keeps_others and isinstance(last.pick, slice) else None
+
+
+PASSES: list[type[Pass]] = [FuseRotaryEmbedding, FuseRoPE]
