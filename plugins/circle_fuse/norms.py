@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from circle_core import Array, Builder, Declined, Node, Pass, Rewrite, Value, ops, require
@@ -33,6 +31,8 @@ from .functions import require_float, squared
 
 NEGLIGIBLE = 1e-9
 """Added to a deviation of 0.02 or more, this is lost to rounding."""
+CHANNEL_AXES = {(4, (1, 2)): 3, (3, (2,)): 1}
+"""For the ranks and the axes that InstanceNorm normalises, the axis along which gamma runs."""
 
 x, gamma, beta, eps = var("x"), weights("gamma"), weights("beta"), scalar(name="eps")
 
@@ -68,7 +68,7 @@ class FuseRmsNorm(Rewrite):
         require_float(x)
         require(mean.axes == (x.rank - 1,), "the mean is not over the last axis")
         require(x.rank in (3, 4), "RmsNorm takes ranks 3 and 4")
-        gain = only_along(Affine.of(x, gamma.data if gamma else 1).scale, [x.rank - 1])
+        gain = only_along(affine_of(x, gamma, None).scale, [x.rank - 1])
         return build.rms_norm(x, gain.ravel(), epsilon=eps.data.item())
 
 
@@ -94,16 +94,30 @@ multiplied_out = Add(
 )
 
 
-class Norm(NamedTuple):
-    """What the patterns above have matched."""
+def common_axes(first: ops.Mean, *others: ops.Mean | None) -> tuple[int, ...]:
+    """The axes of `first`. Declines unless the others have them too, apart from any of length 1."""
+    require_float(first.input)
+    for other in filter(None, others):
+        disputed = set(first.axes) ^ set(other.axes)
+        require(all(first.input.shape[axis] == 1 for axis in disputed), "the means differ")
+    return first.axes
 
-    x: Value
-    axes: tuple[int, ...]
-    affine: Affine
-    epsilon: float
+
+def affine_of(x: Value, gamma: Value | None, beta: Value | None) -> Affine:
+    return Affine.of(x, gamma.data if gamma else 1, beta.data if beta else 0)
 
 
-class NormRewrite(Rewrite):
+class FuseInstanceNormalization(Rewrite):
+    """(x - mean) / sqrt(variance + eps) * gamma + beta  =  instance_norm(x, gamma, beta)
+
+    The means are over H and W of [N,H,W,C], or over L of [N,C,L]. An eps of at most 1e-9 may also
+    stand outside the root.
+    """
+
+    name = "fuse_instance_normalization"
+    also_known_as = "exo::FuseInstanceNormPass"
+    pattern = factored | multiplied_out
+
     def replace(
         self,
         build: Builder,
@@ -116,47 +130,21 @@ class NormRewrite(Rewrite):
         gamma: Value | None,
         beta: Value | None,
     ) -> Value:
-        require_float(x)
-        axes = _long_axes(mean)
-        require(axes == _long_axes(centre or mean) == _long_axes(variance), "the means differ")
+        axes, affine = common_axes(mean, centre, variance), affine_of(x, gamma, beta)
         epsilon = eps.data.item()
         if outside and 0 <= epsilon <= NEGLIGIBLE:
             epsilon **= 2
         else:
             require(self.lossy or not outside, "epsilon is outside the root")
-        affine = Affine.of(x, gamma.data if gamma else 1, beta.data if beta else 0)
-        return self.normalise(build, Norm(x, mean.axes, affine, epsilon))
-
-    def normalise(self, build: Builder, norm: Norm) -> Value:
-        raise NotImplementedError
-
-
-def _long_axes(mean: ops.Mean) -> set[int]:
-    return {axis for axis in mean.axes if mean.input.shape[axis] != 1}
-
-
-class FuseInstanceNormalization(NormRewrite):
-    """(x - mean) / sqrt(variance + eps) * gamma + beta  =  instance_norm(x, gamma, beta)
-
-    The means are over H and W of [N,H,W,C], or over L of [N,C,L]. An eps of at most 1e-9 may also
-    stand outside the root.
-    """
-
-    name = "fuse_instance_normalization"
-    also_known_as = "exo::FuseInstanceNormPass"
-    pattern = factored | multiplied_out
-
-    def normalise(self, build: Builder, norm: Norm) -> Value:
-        x, axes, affine, epsilon = norm
-        shape = x.shape
-        if x.rank == 5 and shape[4] == 1:  # Keras' group norm, with groups of one channel
+        is_grouped = x.shape[4:] == (1,)  # Keras' group norm, with groups of one channel
+        if is_grouped:
             x, axes = _without_last_axis(build, x), tuple(axis for axis in axes if axis != 4)
-        channel_axis = {(4, (1, 2)): 3, (3, (2,)): 1}.get((x.rank, axes))
-        if channel_axis is None or not (channels := shape[channel_axis]):
+        channel_axis = CHANNEL_AXES.get((x.rank, axes))
+        if channel_axis is None or not (channels := x.shape[channel_axis]):
             raise Declined("these are not the axes of an InstanceNorm")
-        gamma, beta = (_filled(only_along(array, [channel_axis]), channels) for array in affine)
-        result = build.instance_norm(x, gamma, beta, epsilon=epsilon)
-        return result if x is norm.x else build.expand_dims(result, 4)
+        vectors = (_filled(only_along(array, [channel_axis]), channels) for array in affine)
+        result = build.instance_norm(x, *vectors, epsilon=epsilon)
+        return build.expand_dims(result, 4) if is_grouped else result
 
 
 def _without_last_axis(build: Builder, x: Value) -> Value:
@@ -206,7 +194,7 @@ class ExpandInstNormConstants(Rewrite):
         return build.like(root, x, _filled(gamma.data, channels), _filled(beta.data, channels))
 
 
-class FactorLayerNorm(NormRewrite):
+class FactorLayerNorm(Rewrite):
     """x * g + (beta - mean * g)  =  (x - mean) * g + beta, where g = gamma / deviation
 
     The variance then shares the subtraction, and gamma and beta are free to move into a layer.
@@ -215,14 +203,23 @@ class FactorLayerNorm(NormRewrite):
     name = "factor_layer_norm"
     pattern = multiplied_out
 
-    def normalise(self, build: Builder, norm: Norm) -> Value:
-        x, axes, affine, epsilon = norm
-        centred = build.sub(x, build.mean(x, axes, keep_dims=True))
-        variance = build.mean(build.mul(centred, centred), axes, keep_dims=True)
-        result = build.mul(centred, build.rsqrt(build.add(variance, epsilon)))
-        if affine.scales:
-            result = build.mul(result, affine.scale)
-        return build.add(result, affine.shift) if affine.shifts else result
+    def replace(
+        self,
+        build: Builder,
+        x: Value,
+        mean: ops.Mean,
+        centre: ops.Mean | None,
+        variance: ops.Mean,
+        eps: Value,
+        gamma: Value | None,
+        beta: Value | None,
+    ) -> Value:
+        axes, scale = common_axes(mean, centre, variance), affine_of(x, gamma, beta).scale
+        require(all(scale.shape[axis] > 1 for axis in axes), "g is small, and so is cheap as it is")
+        centred = build.sub(x, mean.result)
+        spread = build.like(variance, input=build.mul(centred, centred))
+        result = build.mul(build.mul(centred, build.rsqrt(build.add(spread, eps))), gamma)
+        return build.add(result, beta) if beta else result
 
 
 PASSES: list[type[Pass]] = [
