@@ -29,10 +29,13 @@ class Storage:
 
     def stream(self) -> Iterator[memoryview]:
         """All of them, in pieces that leave memory once they have been used."""
-        raw = self.read().data
+        raw = self.read()
         for start in range(0, self.size, _PIECE):
+            piece = raw[start : start + _PIECE]
+            if piece.size >= LARGE:
+                piece[:: mmap.PAGESIZE].max()  # a write that has to fault pages in is half as fast
             try:
-                yield raw[start : start + _PIECE]
+                yield piece.data
             finally:
                 self.release()
 

@@ -13,7 +13,7 @@ from .._errors import CircleError, PluginError, UsageError, unknown
 from .._files.formats import BUILTIN_FORMATS, FileFormat
 from .._passes.base import Pass
 from .declarations import API_VERSION, Option, Plugin
-from .targets import CIRCLE, LITERT, Target
+from .targets import BUILTIN_TARGETS, Target
 
 GROUP = "circle_core.plugins"
 
@@ -157,10 +157,10 @@ class Registry:
         return [option for _, option in self.everywhere("circle_options")]
 
     def targets(self) -> list[Target]:
-        return [CIRCLE, LITERT, *(target for _, target in self.everywhere("circle_targets"))]
+        return [*BUILTIN_TARGETS, *(target for _, target in self.everywhere("circle_targets"))]
 
     def target(self, name: str) -> tuple[str, Target]:
-        return self.named("target", name, "circle_targets", (CIRCLE, LITERT))
+        return self.named("target", name, "circle_targets", BUILTIN_TARGETS)
 
     def formats(self) -> list[FileFormat]:
         return [*BUILTIN_FORMATS, *(found for _, found in self.everywhere("circle_formats"))]

@@ -57,10 +57,22 @@ def _litert_accepts(node: Node) -> bool:
     return limit is None or all(value.rank <= limit for value in node.values)
 
 
-CIRCLE = Target("circle", "ONE's runtimes and backends: all of Circle")
+def _onert_accepts(node: Node) -> bool:
+    # Its kernel reads only the first row of each table, whatever the position.
+    tables = (node.sin, node.cos) if isinstance(node, ops.RoPE) else ()
+    return all(set(table.shape[:-1]) <= {1} for table in tables)
+
+
+CIRCLE = Target("circle", "all of Circle")
+ONERT = Target(
+    "onert",
+    "ONE's runtime and interpreter: Circle, but no RoPE with a table for each position",
+    accepts=_onert_accepts,
+)
 LITERT = Target(
     "litert",
     "LiteRT and LiteRT for Microcontrollers: none of Circle's own operators",
     lacks=tuple(operator for code, operator in BUILTINS.items() if code < 0),
     accepts=_litert_accepts,
 )
+BUILTIN_TARGETS = CIRCLE, LITERT, ONERT
