@@ -21,12 +21,13 @@ class Parser(argparse.ArgumentParser):
         self.add_switch("-V", "--verbose", help="say what was done, and show tracebacks")
 
     def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
+        settings["help"] = (settings.get("help") or "").replace("%", "%%")  # no template
         action = super().add_argument(*names, **settings)
         self.flags.update(dict.fromkeys(action.option_strings, action))
         return action
 
     def add_switch(self, *flags: str, help: str = "") -> None:
-        self.add_argument(*flags, action="store_true", help=help.replace("%", "%%"))
+        self.add_argument(*flags, action="store_true", help=help)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)

@@ -18,7 +18,7 @@ from .pass_flags import (
 )
 from .program import add_profile_switch, editing, run_pipeline, run_program, warn
 
-_INTERFACE = ("dynamic_batch_to_single_batch", "change_outputs")
+_INTERFACE = ("dynamic_batch_to_single_batch", "change_inputs", "change_outputs")
 _CLEAN_UP = ("remove_dead_nodes", "canonicalize")
 _RESOLVE = (
     "resolve_customop_add", "resolve_customop_batchmatmul", "resolve_customop_matmul",
@@ -61,7 +61,8 @@ def _optimize(arguments: Namespace, flags: list[str]) -> None:
     with editing(arguments, arguments.input, arguments.output) as module:
         declared = _output_types(module)
         for stage in _stages(arguments, list(given)):
-            options = {name: given[name] for name in stage.options if name in given}
+            valued = [name for name in stage.passes if isinstance(given.get(name), str)]
+            options = {name: given[name] for name in (*valued, *stage.options) if name in given}
             pipeline = Pipeline(plugins="inference", passes=stage.passes, options=options)
             run_pipeline(arguments, pipeline, module)
             if stage.changes_outputs:
@@ -79,7 +80,7 @@ def _stages(arguments: Namespace, given: list[str]) -> Iterator[_Stage]:
         return [name for name in names if name in given]
 
     for name in asked(*_INTERFACE):
-        yield _Stage([name], ["change_outputs"], changes_outputs=name == "change_outputs")
+        yield _Stage([name], changes_outputs=name == "change_outputs")
     if LAYOUT_PASS in given:
         yield _Stage([*unasked(*_CLEAN_UP, *_RESOLVE), *asked(*_BEFORE_LAYOUT)])
         yield _Stage([LAYOUT_PASS], LAYOUT_OPTIONS, arguments.nchw_to_nhwc_output_shape)

@@ -26,15 +26,22 @@ def installed_passes() -> dict[str, type[Pass]]:
 
 
 def add_pass_flags(parser: Parser) -> list[str]:
-    """Adds the flags of passes and of their options, and returns their names."""
+    """Adds the flags of passes and of their options, and returns their names.
+
+    A pass's flag takes a value if there is an option of the same name, as for `change_outputs`.
+    """
     taken = set(parser.flags)
-    parser.add_argument("--change_outputs", metavar="A,B", help="make these tensors the outputs")
     for name, meaning in LAYOUT_OPTIONS.items():
         parser.add_switch(f"--{name}", help=meaning)
     for name, meaning in SPARSIFY_OPTIONS.items():
         parser.add_argument(f"--{name}", metavar="VALUE", help=meaning)
+    options = {option.name: option for option in Registry.default().options()}
     for name, kind in sorted(installed_passes().items()):
-        if f"--{name}" not in parser.flags:
+        if f"--{name}" in parser.flags:
+            continue
+        if name in options and options[name].type is not bool:
+            parser.add_argument(f"--{name}", metavar=options[name].metavar, help=options[name].help)
+        else:
             summary = (kind.__doc__ or "").strip().partition("\n")[0]
             parser.add_switch(f"--{name}", help=summary + " (changes results)" * kind.lossy)
     return [flag.removeprefix("--") for flag in parser.flags if flag not in taken]
