@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import pickle
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from circle_core import Array, Context, Graph, Module, NotStatic, Value
+from circle_core import Array, Context, Module, NotStatic, Value
 from circle_interpreter.api import Interpreter
 
 from .data import Sample
-from .stacked import can_stack, run_stacked
+from .stacked import stack_size, walk_stacked
 from .statistics import Statistics, activations
 
 if TYPE_CHECKING:
@@ -22,9 +21,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_STACK_ELEMENTS = 1 << 18
-"""Samples are stacked until the largest activation has this many, and still fits the cache."""
-_MAX_STACK = 128
 _STACKS_IN_A_TASK = 8
 
 
@@ -71,7 +67,7 @@ class _Observer:
     def __init__(self, module: Module, context: Context, histograms: bool) -> None:
         self.module, self.context, self.histograms = module, context, histograms
         self.keys = {value: key for key, value in activations(module).items()}
-        self.stack_size = _stack_size(module.main)
+        self.stack_size = stack_size(module.main)
 
     def __call__(self, samples: Iterable[Sample]) -> Statistics:
         total, interpreter = Statistics(), Interpreter(self.context)
@@ -91,8 +87,8 @@ class _Observer:
                 statistics.tensors[key].observe(stack, histogram=self.histograms)
 
         if len(samples) > 1:
-            for value, stack in run_stacked(interpreter, graph, samples):
-                observe(value, stack)
+            for _ in walk_stacked(interpreter, graph, samples, observe):
+                pass
         else:
             interpreter.run(graph, samples[0], lambda value, array: observe(value, array[None]))
         return statistics
@@ -113,14 +109,6 @@ def _restored(state: bytes) -> _Observer:
     observer = _Observer(module, Context.standalone(), histograms)
     observer.keys = dict(zip(observer.keys, keys, strict=True))
     return observer
-
-
-def _stack_size(graph: Graph) -> int:
-    computed = [value for value in graph.values() if not value.is_stored]
-    if not can_stack(graph) or any(None in value.shape[1:] for value in computed):
-        return 1
-    largest = max(math.prod(filter(None, value.shape)) for value in computed)
-    return min(max(_STACK_ELEMENTS // largest, 1), _MAX_STACK)
 
 
 def _chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:

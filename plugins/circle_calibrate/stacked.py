@@ -7,15 +7,19 @@ samples never mix, whatever the graph does with its own batch axis.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from circle_core import Array, Graph, Node, NodeVisitor, NotStatic, Value, ops, visits
-from circle_interpreter.api import Interpreter
+from circle_interpreter.api import Interpreter, Observer
 
 Operands = list[Array | None]
 
+_CACHED_ELEMENTS = 1 << 18
+"""Samples are stacked until the largest activation has this many, and still fits the cache."""
+_MAX_STACK = 128
 _LAYERS = (
     *(ops.Conv2D, ops.DepthwiseConv2D, ops.FullyConnected, ops.Pool2D, ops.InstanceNorm),
     *(ops.ResizeBilinear, ops.ResizeNearestNeighbor, ops.DepthToSpace, ops.SpaceToDepth),
@@ -29,39 +33,54 @@ def can_stack(graph: Graph) -> bool:
     )
 
 
-def stack(arrays: Sequence[Array]) -> Array:
-    """Raises `NotStatic` if the shape differs from sample to sample."""
+def stack_size(graph: Graph) -> int:
+    """How many samples are best run at once."""
+    computed = [value for value in graph.values() if not value.is_stored]
+    if not can_stack(graph) or any(None in value.shape[1:] for value in computed):
+        return 1
+    largest = max(math.prod(filter(None, value.shape)) for value in computed)
+    return min(max(_CACHED_ELEMENTS // largest, 1), _MAX_STACK)
+
+
+def walk_stacked(
+    interpreter: Interpreter,
+    graph: Graph,
+    samples: Sequence[Sequence[Array]],
+    observe: Observer | None = None,
+) -> Iterator[tuple[Node, Mapping[Value, Array]]]:
+    """Runs a graph that `can_stack`. Raises `NotStatic` if a shape differs between the samples.
+
+    It pauses before each node, and gives the node and the live stacks. The caller may then replace
+    the node's constants.
+
+    Args:
+        observe: Sees the stack of each input and each result as it comes.
+    """
+    stacks: dict[Value, Array] = {}
+
+    def keep(values: Iterable[Value], computed: Iterable[Array]) -> None:
+        for value, array in zip(values, computed, strict=True):
+            stacks[value] = array
+            if observe:
+                observe(value, array)
+
+    keep(graph.inputs, map(_stack, zip(*samples, strict=True)))
+    last_use = {value: node for node in graph for value in node.values}
+    for node in graph:
+        yield node, stacks
+        keep(node.results, _evaluate(interpreter, node, stacks, len(samples)))
+        for value in node.values:
+            if last_use.get(value) is node:
+                stacks.pop(value, None)
+
+
+def _stack(arrays: Sequence[Array]) -> Array:
     if len({array.shape for array in arrays}) > 1:
         raise NotStatic("the samples have different shapes")
     return np.stack(arrays) if len(arrays) > 1 else arrays[0][None]
 
 
-def run_stacked(
-    interpreter: Interpreter, graph: Graph, samples: Sequence[Sequence[Array]]
-) -> Iterator[tuple[Value, Array]]:
-    """Each input and result of a graph that `can_stack`, as it is computed."""
-    stacks = dict(zip(graph.inputs, map(stack, zip(*samples, strict=True)), strict=True))
-    yield from stacks.items()
-    for node, finished in schedule(graph):
-        results = evaluate_stacked(interpreter, node, stacks, len(samples))
-        for value, result in zip(node.results, results, strict=True):
-            stacks[value] = result
-            yield value, result
-        for value in finished:
-            del stacks[value]
-
-
-def schedule(graph: Graph) -> list[tuple[Node, list[Value]]]:
-    """The nodes in order, each with the computed values that nothing needs after it."""
-    needed, steps = set(graph.outputs), []
-    for node in reversed(graph):
-        finished = {value for value in node.values if not value.is_stored} - needed
-        needed |= finished
-        steps.append((node, list(finished)))
-    return steps[::-1]
-
-
-def evaluate_stacked(
+def _evaluate(
     interpreter: Interpreter, node: Node, stacks: Mapping[Value, Array], count: int
 ) -> list[Array]:
     """The node's results for `count` samples. Operands that `stacks` lacks are constants."""
@@ -82,7 +101,7 @@ def evaluate_stacked(
         ]
 
     each = [interpreter.evaluate(node, sample(number)) for number in range(count)]
-    return list(map(stack, zip(*each, strict=True)))
+    return list(map(_stack, zip(*each, strict=True)))
 
 
 class _AtOnce(NodeVisitor[Array | None]):
