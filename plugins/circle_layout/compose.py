@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from circle_core import Builder, Declined, Node, Pass, Rewrite, Value, ops, require
+from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import (
     ExpandDims,
     Pack,
@@ -16,15 +16,9 @@ from circle_core.patterns import (
 )
 
 from .index_map import Step, permuted, simplest, transposing
-from .views import VIEWS, Cost, is_copy, routes, source_of, step_of, viewed
+from .views import VIEWS, Cost, is_copy, known_step, routes, source_of, viewed
 
 x = var("x")
-
-
-def known_step(node: Node) -> Step:
-    if step := step_of(node):
-        return step
-    raise Declined(f"{node} is not known to keep every element as it is")
 
 
 class ViewRewrite(Rewrite):

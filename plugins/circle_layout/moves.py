@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from circle_core import Builder, Declined, DType, Node, NotStatic, Shape, Value, ops, require
 
-from .index_map import Steps, undoing
-from .views import has_channels
-
-N = TypeVar("N", bound=Node)
+from .index_map import Step, Steps, undoing
+from .views import has_channels, rearranged
 
 _TRANSPOSABLE = {
     DType.FLOAT32, DType.INT64, DType.INT32, DType.INT16, DType.INT8, DType.UINT8, DType.BOOL,
@@ -35,6 +33,14 @@ class Move(NamedTuple):
         """The new operator, given what stands for its operands."""
         operands = [value and moved.get(value, value) for value in self.node.operands]
         return build.clone(self.node, *operands, **self.changes)
+
+    def scalars_at_rank(self, rank: int) -> dict[Value, Value]:
+        """Its constants of one element, which fit any layout, reshaped to that rank."""
+        return {
+            value: rearranged(value, (Step((1,) * rank),))
+            for value in self.node.operands
+            if value and value.is_constant and _is_single(value)
+        }
 
     def way_back(self, result: Value) -> Steps:
         """The steps that turn the new operator's result into the old one's."""
@@ -75,13 +81,18 @@ def data_operands(node: Node, new_rank: int) -> list[Value]:
         if value.is_constant:
             can_follow = not (value.qparam and value.qparam.details)
         else:
-            is_plain = not (value.is_stored or value.is_variable or has_channels(value))
-            can_follow = is_plain and value.has_rank and value.dtype in _TRANSPOSABLE
+            can_follow = can_be_viewed(value) and not value.is_stored
         if not can_follow or 0 in value.shape:
             raise Declined(f"{value.name!r} cannot change its layout")
     if isinstance(node, ops.Elementwise) and not _is_single(node.result):
         return [value for value in operands if not (_is_single(value) and value.rank <= new_rank)]
     return operands
+
+
+def can_be_viewed(value: Value) -> bool:
+    """Whether every runtime can transpose it."""
+    is_plain = value.has_rank and not (value.is_variable or has_channels(value))
+    return is_plain and value.dtype in _TRANSPOSABLE
 
 
 def _is_single(value: Value) -> bool:

@@ -53,8 +53,8 @@ class Region:
             value.is_constant and simplest(value.shape, steps) and would_duplicate(value, nodes)
             for (value, steps), nodes in readers.items()
         )
-        borders = [*self.entries.values(), *(way for ways in self.exits.values() for way in ways)]
-        self.cost = Cost.total(border.cost for border in borders)
+        costs = [way.cost for ways in self.exits.values() for way in ways]
+        self.cost = Cost.total([*costs, *(way.cost for way in self.entries.values())])
 
     @property
     def only_sinks(self) -> bool:

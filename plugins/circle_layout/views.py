@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_core import Array, Builder, Node, NotStatic, Shape, Value, ops
+from circle_core import Array, Builder, Declined, Node, NotStatic, Shape, Value, ops
 from circle_inference.api import strided_slice_axes
 
 from .index_map import Step, Steps, inverse, simplest
@@ -74,8 +74,15 @@ def step_of(node: Node | None) -> Step | None:
     return Step(result.shape, tuple(axis % source.rank for axis in node.perm.ints))
 
 
-def source_of(view: Node) -> Value:
-    source = view.operands[0]
+def known_step(node: Node | None) -> Step:
+    """`step_of` for rewrites, which decline if there is none."""
+    if step := step_of(node):
+        return step
+    raise Declined(f"{node or 'an operand'} is no view, or not one that we can follow")
+
+
+def source_of(view: Node | None) -> Value:
+    source = view.operands[0] if view else None
     assert source is not None
     return source
 
@@ -151,8 +158,9 @@ def has_channels(value: Value) -> bool:
 
 def would_duplicate(constant: Value, readers: Collection[Node]) -> bool:
     """Whether a changed copy for `readers` would noticeably grow the file."""
-    is_large = constant.stored_bytes > _SMALL_BYTES
-    return is_large and not all(user in readers for user in constant.users)
+    if constant.stored_bytes <= _SMALL_BYTES or not constant.is_shared:
+        return False
+    return bool(constant.sole_user) or not all(user in readers for user in constant.users)
 
 
 def _axis_after(axis: int, shape: Shape, steps: Steps) -> int:
