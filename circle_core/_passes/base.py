@@ -23,6 +23,8 @@ class Pass:
     """Whether choosing its plugin runs it. Otherwise it must be asked for by name."""
     lossy: ClassVar[bool] = False
     """Whether it changes the model's results. Then it never runs by default."""
+    changes_interface: ClassVar[bool] = False
+    """Whether it is meant to change the model's inputs or outputs, so that a check must allow it."""
     repeats: ClassVar[bool] = False
     """Whether it runs, with its repeating neighbours in the plan, until none changes anything."""
     requires: ClassVar[tuple[str, ...]] = ()
