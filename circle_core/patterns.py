@@ -121,22 +121,22 @@ class _Absent(Pattern):
 
 class _Either(Pattern):
     def __init__(self, *choices: Pattern) -> None:
-        self.choices = choices
+        self._choices = choices
 
     def _admits(self, source: _Source) -> bool:
-        return any(choice._admits(source) for choice in self.choices)
+        return any(choice._admits(source) for choice in self._choices)
 
     def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
-        ways = [way for choice in self.choices for way in choice._matches(value, bound)]
+        ways = [way for choice in self._choices for way in choice._matches(value, bound)]
         return [named for way in ways for named in self._bind(value, way)]
 
     def _parts(self) -> Iterable[Pattern]:
-        return self.choices
+        return self._choices
 
     def _roots(self) -> list[_Op]:
         if self._name or self._conditions:
             raise TypeError("at the root, put `named` and `where` on each choice")
-        return [root for choice in self.choices for root in choice._roots()]
+        return [root for choice in self._choices for root in choice._roots()]
 
 
 class _Each:
@@ -150,10 +150,10 @@ class _Op(Pattern):
     def __init__(
         self, kinds: tuple[type[Node], ...], operands: Sequence[Any], options: dict[str, Any]
     ) -> None:
-        self.kinds = kinds
-        self.rest = operands[-1].pattern if operands and isinstance(operands[-1], _Each) else None
-        self.operands: Sequence[Pattern] = operands[:-1] if self.rest else operands
-        self.options = {
+        self._kinds = kinds
+        self._rest = operands[-1].pattern if operands and isinstance(operands[-1], _Each) else None
+        self._operands: Sequence[Pattern] = operands[:-1] if self._rest else operands
+        self._options = {
             name: wanted if isinstance(wanted, set | frozenset | _Anything) else (wanted,)
             for name, wanted in options.items()
         }
@@ -165,23 +165,23 @@ class _Op(Pattern):
         return twin
 
     def _admits(self, source: _Source) -> bool:
-        return isinstance(source, type) and issubclass(source, self.kinds)
+        return isinstance(source, type) and issubclass(source, self._kinds)
 
     def _admits_root(self, kind: type[Node], sources: tuple[_Source, ...]) -> bool:
-        return issubclass(kind, self.kinds) and any(
+        return issubclass(kind, self._kinds) and any(
             all(pattern._admits(source) for pattern, source in self._paired(order))
             for order in self._orders(kind, sources)
         )
 
     def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
-        if value is None or not isinstance(value.producer, self.kinds):
+        if value is None or not isinstance(value.producer, self._kinds):
             return ()
         return self._matches_node(value.producer, bound)
 
     def _matches_node(self, node: Node, bound: _Bindings) -> Sequence[_Bindings]:
         if self in bound:
             return (bound,) if bound[self] is node else ()
-        for name, wanted in self.options.items():
+        for name, wanted in self._options.items():
             if node.options.get(name) not in wanted:
                 return ()
         found: list[_Bindings] = []
@@ -196,19 +196,19 @@ class _Op(Pattern):
         return found
 
     def _orders(self, kind: type[Node], operands: tuple[Any, ...]) -> Sequence[tuple[Any, ...]]:
-        if self.operands and issubclass(kind, ops.Commutative) and operands[0] is not operands[1]:
+        if self._operands and issubclass(kind, ops.Commutative) and operands[0] is not operands[1]:
             return operands, operands[::-1]
         return (operands,)
 
     def _paired(self, operands: tuple[Any, ...]) -> Iterable[tuple[Pattern, Any]]:
-        spare = len(operands) - len(self.operands)
+        spare = len(operands) - len(self._operands)
         if spare < 0:
-            return zip(self.operands, (*operands, *[None] * -spare), strict=True)
-        patterns = [*self.operands, *[self.rest] * spare] if self.rest else self.operands
+            return zip(self._operands, (*operands, *[None] * -spare), strict=True)
+        patterns = [*self._operands, *[self._rest] * spare] if self._rest else self._operands
         return zip(patterns, operands)  # noqa: B905
 
     def _parts(self) -> Iterable[Pattern]:
-        return self.operands
+        return self._operands
 
     def _roots(self) -> list[_Op]:
         return [self]

@@ -22,7 +22,7 @@ def check_match(rewrite: Rewrite, matched: Matched, root: Node) -> None:
     for pattern, node in matched.items():
         if node.is_opaque:
             raise Declined(f"{node} has options that we don't know")
-        if type(node) not in pattern.kinds and root.graph.has_effects(node):
+        if type(node) not in pattern._kinds and root.graph.has_effects(node):
             raise Declined(f"{node} has side effects")
         for value in node.values:
             if not value.has_rank:
@@ -30,11 +30,11 @@ def check_match(rewrite: Rewrite, matched: Matched, root: Node) -> None:
             if value.qparam and value.is_quantized and not rewrite.quantized:
                 raise Declined(f"{value.name!r} is quantized")
         is_shuffled = node.options.get("weights_format") not in (None, ops.WeightsFormat.DEFAULT)
-        if is_shuffled and "weights_format" not in pattern.options:
+        if is_shuffled and "weights_format" not in pattern._options:
             raise Declined(f"{node} has shuffled weights")
         if node is root:
             continue
-        if _activation(node) is not ops.Activation.NONE and "activation" not in pattern.options:
+        if _activation(node) is not ops.Activation.NONE and "activation" not in pattern._options:
             raise Declined(f"{node} has a fused activation")
         if not pattern._is_shared and not all(result.users <= nodes for result in node.results):
             raise Declined(f"the result of {node} is needed elsewhere")
@@ -45,7 +45,7 @@ def keep_activation(value: Value, pattern: _Op, root: Node, build: Builder) -> V
     activation = _activation(root)
     if (
         activation is ops.Activation.NONE
-        or "activation" in pattern.options
+        or "activation" in pattern._options
         or root in build._cloned
     ):
         return value

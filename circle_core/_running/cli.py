@@ -44,7 +44,7 @@ def _parser(registry: Registry) -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("what to run").add_argument
     names: dict[str, Any] = {"action": "append", "metavar": "A,B"}
-    add("--plugins", **names, help="just these plugins, and what they require; or none")
+    add("--plugins", **names, help="just these and what they require; also: default, none")
     add("--passes", **names, help="just these passes")
     add("--skip", **names, help="leave these passes or plugins out")
     add("--target", metavar="NAME", help="the runtime to optimise for (default: by the extension)")

@@ -13,7 +13,7 @@ from .._files.output import StrPath
 from .._ir.module import Module
 from .context import Context
 from .execution import execute
-from .planning import Step, plan
+from .planning import DEFAULT, Step, plan
 from .registry import Registry
 from .report import Report
 
@@ -37,6 +37,7 @@ class Pipeline:
 
     Attributes:
         plugins: Run just these plugins' default passes, and what they require; none if empty.
+            `default` stands for all plugins of the default run.
         passes: Run these single passes, and what their plugins require.
         skip: Passes and plugins to leave out.
         target: The runtime to optimise for; by default that of the output's format.
@@ -48,6 +49,11 @@ class Pipeline:
     skip: tuple[str, ...] = attrs.field(default=(), converter=_names)
     target: str | None = None
     options: Mapping[str, Any] = attrs.field(factory=dict)
+
+    @property
+    def has_defaults(self) -> bool:
+        """Whether the plugins of the default run take part."""
+        return not self.passes if self.plugins is None else DEFAULT in self.plugins
 
     @staticmethod
     def load(path: StrPath) -> Pipeline:
@@ -71,9 +77,10 @@ class Pipeline:
         """The same request for that output, with nothing left to what happens to be installed."""
         registry = registry or Registry.default()
         plugins: Names | None = self.plugins
-        if plugins is None and not self.passes:
-            plugins = [name for name, entry in registry.entries.items() if entry.facts.default]
-            plugins = [name for name in plugins if name not in self.skip]
+        if self.has_defaults:
+            defaults = (name for name, entry in registry.entries.items() if entry.facts.default)
+            names = dict.fromkeys([*defaults, *(self.plugins or ())])
+            plugins = [name for name in names if name not in (DEFAULT, *self.skip)]
         target = self.target or choose_format(Module(), output, registry.formats()).target
         return self.replace(plugins=plugins, target=target)
 
@@ -137,7 +144,7 @@ class Pipeline:
 
 def _volunteers(context: Context) -> list[str]:
     """A line for each plugin of another package that has added itself to the default run."""
-    if context.pipeline.plugins is not None or context.pipeline.passes:
+    if not context.pipeline.has_defaults:
         return []
     entries = (context.registry.entries[name] for name in context.plugins)
     return [

@@ -14,6 +14,9 @@ from .registry import Registry
 if TYPE_CHECKING:
     from .pipeline import Pipeline
 
+DEFAULT = "default"
+"""Among plugins, this stands for all of the default run."""
+
 
 class Step(NamedTuple):
     """One pass that runs once, or a group of passes that runs until none changes anything."""
@@ -68,11 +71,12 @@ class _Selection:
         """Why each plugin's default passes run; empty if it only lends a pass that was named."""
         self.passes: dict[str, Planned] = {}
         for name in pipeline.plugins or ():
-            self.add_plugin(name, "its plugin is named")
+            if name != DEFAULT:
+                self.add_plugin(name, "its plugin is named")
         for name, entry in registry.entries.items():
             if name in pipeline.skip:
                 continue
-            if entry.facts.default and pipeline.plugins is None and not pipeline.passes:
+            if entry.facts.default and pipeline.has_defaults:
                 self.add_plugin(name, "default")
             elif entry.facts.when and not entry.fault and entry.facts.when(pipeline):
                 self.add_plugin(name, "the options ask for it")

@@ -57,6 +57,7 @@ def test_order_comes_from_declarations_and_then_from_names(order):
     for shuffled in itertools.islice(itertools.permutations(plugins.items()), 0, None, 50):
         assert order(Pipeline(), **dict(shuffled)) == "d1 c1 a1 e1 b2 b1"
     assert order(Pipeline(plugins="a"), **plugins) == "a1"
+    assert order(Pipeline(plugins="default,f"), **plugins) == "d1 c1 e1 b2 b1 f1 a1"
     assert order(Pipeline(plugins="c"), **plugins) == "d1 c1"
     assert order(Pipeline(passes="b1,c1"), **plugins) == "b1 d1 c1"
     assert order(Pipeline(skip="b2,a,d"), **plugins) == "c1 e1 b1"

@@ -1,0 +1,110 @@
+"""Lists all that is public, a line for each fact that programs may rely on.
+
+Usage: python tools/public_api.py    adds what is new to the snapshot; it never removes a line
+"""
+
+from __future__ import annotations
+
+import enum
+import importlib
+import importlib.util
+import inspect
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from circle_core import Node, Registry, ops
+from circle_core.patterns import op
+
+SNAPSHOT = Path(__file__).resolve().parents[1] / "tests" / "public_api.txt"
+PROJECT = distribution("circle-run")
+
+
+def describe_function(name: str, function: Any) -> Iterator[str]:
+    yield name
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name in ("self", "cls"):
+            continue
+        place = f"{position}:" if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else ""
+        stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
+        is_required = parameter.default is parameter.empty and not stars
+        yield f"{name}({place}{stars}{parameter.name}{'!' if is_required else ''})"
+
+
+def describe_class(name: str, kind: type) -> Iterator[str]:
+    if issubclass(kind, Node) and kind is not Node:
+        bases = [base.__name__ for base in kind.__mro__[1:-2]]
+        operands = [f"{each.index}:{each.name}" for each in kind.declared_operands.values()]
+        yield " ".join([name, *operands, *kind.declared_options, *(f"<{base}" for base in bases)])
+        return
+    yield name
+    if not issubclass(kind, enum.Enum | BaseException):
+        yield from describe_function(name, kind)
+    own = (base for base in kind.__mro__ if base.__module__.startswith("circle_"))
+    for member, held in (item for base in own for item in vars(base).items()):
+        if not member.startswith("_"):
+            function = getattr(held, "__func__", held)
+            is_function = inspect.isfunction(function)
+            yield from (
+                describe_function(f"{name}.{member}", function)
+                if is_function
+                else [f"{name}.{member}"]
+            )
+
+
+def describe_module(name: str) -> Iterator[str]:
+    module = importlib.import_module(name)
+    if name.endswith("hookspecs"):
+        names = [member for member in vars(module) if member.startswith("circle_")]
+    elif module is ops:
+        declared = (item for item in vars(ops).items() if inspect.isclass(item[1]))
+        names = [member for member, kind in declared if issubclass(kind, Node | enum.Enum)]
+        names = [
+            *set(names) - {"Choice", "DType", "Node"},
+            "ACTIVATION_OPERATORS",
+            "normalized_axis",
+        ]
+    else:
+        names = module.__all__
+    for member in names:
+        held, full = getattr(module, member), f"{name}.{member}"
+        if inspect.isclass(held) and held.__module__.startswith("circle_"):
+            yield from describe_class(full, held)
+        else:
+            yield from describe_function(full, held) if inspect.isfunction(held) else [full]
+
+
+def describe_commands() -> Iterator[str]:
+    for script in PROJECT.entry_points.select(group="console_scripts"):
+        command = [Path(sys.executable).with_name(script.name), "--help"]
+        usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        for line in re.findall(r"(?m)^  -.*?(?=  |$)", usage):
+            yield from (f"{script.name} {flag}" for flag in re.findall(r"(?<= )--?[\w-]+", line))
+
+
+def facts() -> set[str]:
+    """A `!` marks a parameter that callers must give."""
+    registry = Registry.default()
+    plugins = [point.name for point in PROJECT.entry_points.select(group="circle_core.plugins")]
+    modules = [
+        "circle_core",
+        *(f"circle_core.{part}" for part in ("hookspecs", "ops", "patterns", "testing")),
+    ]
+    candidates = [f"circle_{plugin}.{part}" for plugin in plugins for part in ("api", "hookspecs")]
+    modules += filter(importlib.util.find_spec, candidates)
+    found = {fact for module in modules for fact in describe_module(module)}
+    found |= {f"circle_core.patterns.op().{name}" for name in dir(op(ops.Add)()) if name[0] != "_"}
+    for plugin in plugins:
+        found |= {f"plugin {plugin}", *(f"pass {kind.name}" for kind in registry.passes(plugin))}
+    found |= {f"target {target.name}" for target in registry.targets()}
+    found |= {f"scheme {scheme.name}" for _, scheme in registry.everywhere("circle_schemes")}
+    return found | set(describe_commands())
+
+
+if __name__ == "__main__":
+    promised = SNAPSHOT.read_text().splitlines() if SNAPSHOT.exists() else []
+    SNAPSHOT.write_text("\n".join([*sorted({*promised, *facts()}), ""]))
