@@ -1,11 +1,12 @@
-"""ONE's .cfg files, and the settings in them as words of a command line."""
+"""The files that ONE's drivers read: .cfg files, groups of passes, and JSON."""
 
 from __future__ import annotations
 
 import configparser
+import contextlib
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,6 @@ Settings = Mapping[str, str]
 _GROUP_FOLDERS = Path(__file__).parent / "optimization", Path(sys.prefix, "optimization")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "on", "1"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "off", "0", ""), False)
-
-
-class _CaseSensitiveParser(configparser.ConfigParser):
-    def optionxform(self, optionstr: str) -> str:
-        return optionstr
 
 
 def _read_text(path: str | Path) -> str:
@@ -46,22 +42,32 @@ def read_json(path: str) -> dict[str, Any]:
     return document
 
 
-def read_config(path: str | Path) -> dict[str, Settings]:
-    """The sections by name."""
-    parser = _CaseSensitiveParser(inline_comment_prefixes=("#", ";"))
-    # configparser would take an indented setting for more of the value above it.
-    lines = [line.strip() for line in _read_text(path).split("\n")]
-    try:
-        parser.read_file(lines, Path(path).name)
-        return {name: dict(parser[name]) for name in parser.sections()}
-    except configparser.Error as error:
-        raise CircleError(f"{path}: {' '.join(error.message.split())}") from error
+class Config(configparser.ConfigParser):
+    """A .cfg file. Its keys are case-sensitive, and comments may follow a value."""
 
+    def __init__(self, path: str | Path) -> None:
+        super().__init__(inline_comment_prefixes=("#", ";"))
+        self.path = path
+        # configparser would take an indented setting for more of the value above it.
+        lines = [line.strip() for line in _read_text(path).split("\n")]
+        with self._naming_the_file():
+            self.read_file(lines, Path(path).name)
 
-def section(config: Mapping[str, Settings], name: str, path: str | Path) -> Settings:
-    if name not in config:
-        raise CircleError(f"{path}: there is no section [{name}]")
-    return config[name]
+    def optionxform(self, optionstr: str) -> str:
+        return optionstr
+
+    def settings(self, section: str) -> dict[str, str]:
+        if not self.has_section(section):
+            raise CircleError(f"{self.path}: there is no section [{section}]")
+        with self._naming_the_file():
+            return dict(self.items(section))
+
+    @contextlib.contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except configparser.Error as error:
+            raise CircleError(f"{self.path}: {' '.join(error.message.split())}") from error
 
 
 def is_on(key: str, value: str) -> bool:
@@ -80,5 +86,5 @@ def group_settings(names: Iterable[str]) -> Settings:
         path = files.get(name) or by_lower_case.get(name.lower())
         if path is None:
             raise unknown("optimization group", name, files)
-        merged |= section(read_config(path), "one-optimize", path)
+        merged |= Config(path).settings("one-optimize")
     return merged

@@ -10,21 +10,20 @@ import re
 import shlex
 import sys
 import tempfile
-from argparse import Namespace
+from argparse import Action, Namespace
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, TextIO
 
 from circle_core import CircleError, UsageError, atomic_output, unknown
 
 from .arguments import Parser
-from .config import Settings, is_on, read_config, section
+from .config import Config, Settings, is_on
 from .program import FAILURE, run_program, warn
 
 Command = list[str]
 """The name of one of this package's programs, and its arguments."""
-
-_NOT_SETTINGS = ("--help", "--version", "--config")
 
 
 class StepFailed(CircleError):
@@ -72,8 +71,7 @@ class Driver:
         words = list(sys.argv[1:] if argv is None else argv)
 
         def body(given: Namespace) -> None:
-            path = given.config
-            settings = section(read_config(path), self.name, path) if path else {}
+            settings = Config(given.config).settings(self.name) if given.config else {}
             with scratch_folder() as scratch:
                 self.prepare(words, settings, scratch).run()
 
@@ -86,36 +84,46 @@ class Driver:
         single: list[str] = []
         repeatable: list[str] = []
         for key, value in {**self.defaults(given), **settings}.items():
-            flag = f"--{key}"
-            action = None if flag in _NOT_SETTINGS else self.parser.flags.get(flag)
+            action = self._keys.get(key)
             if action is None:
                 self._reject_key(given, key)
             elif action.nargs == 0:
-                single += [flag] * is_on(key, value)
+                single += flag(key, is_on(key, value))
             elif value:
-                (repeatable if action.default == [] else single).extend((flag, value))
+                (repeatable if action.default == [] else single).extend(flag(key, value))
         arguments = self.parser.parse([*single, *words, *repeatable])
-        for flag, path in (("-i", "input_path"), ("-o", "output_path")):
+        for short, path in (("-i", "input_path"), ("-o", "output_path")):
             if not getattr(arguments, path):
-                raise UsageError(f"{path} is required: give {flag}, or set it in [{self.name}]")
+                raise UsageError(f"{path} is required: give {short}, or set it in [{self.name}]")
         return Job(self.commands(arguments, scratch), arguments.output_path, arguments.verbose)
 
+    @cached_property
+    def _keys(self) -> dict[str, Action]:
+        """A file's keys are the long flags."""
+        return {
+            name.removeprefix("--"): action
+            for name, action in self.parser.flags.items()
+            if name.startswith("--") and name not in ("--help", "--version", "--config")
+        }
+
     def _reject_key(self, arguments: Namespace, key: str) -> None:
-        keys = [flag[2:] for flag in self.parser.flags.keys() - _NOT_SETTINGS if flag[1] == "-"]
-        error = unknown(f"key of [{self.name}]", key, keys)
+        error = unknown(f"key of [{self.name}]", key, self._keys)
         if self.refuses_unknown_keys:
             raise error
         warn(arguments, f"ignored: {error}")
 
 
+def flag(name: str, value: object) -> list[str]:
+    """The words that say this on a command line; none for what is absent or switched off."""
+    if value is None or value is False:
+        return []
+    return [f"--{name}"] if value is True else [f"--{name}", str(value)]
+
+
 def forwarded(arguments: Namespace, *names: str) -> list[str]:
-    """Those of these flags that were given, for a program that has flags of the same names."""
-    words = []
-    for name in names:
-        held = getattr(arguments, name.replace("-", "_"))
-        if held is not None and held is not False:
-            words += [f"--{name}"] if held is True else [f"--{name}", str(held)]
-    return words
+    """These flags as they were given, for a program that has flags of the same names."""
+    given = {name: getattr(arguments, name.replace("-", "_")) for name in names}
+    return [word for name, value in given.items() for word in flag(name, value)]
 
 
 class Job:

@@ -10,7 +10,7 @@ from pathlib import Path
 from circle_core import UsageError
 
 from .config import read_json
-from .driver import Command, Driver, forwarded
+from .driver import Command, Driver, flag, forwarded
 from .program import add_profile_switch
 
 METRICS = ("mae", "mape", "mpeir", "mse", "top1_match", "top5_match")
@@ -133,7 +133,7 @@ def _scheme(arguments: Namespace) -> list[str]:
         arguments.input_model_dtype or "float32",
         arguments.quantized_dtype or str(config.get("default_quantization_dtype", "uint8")),
         arguments.granularity or str(config.get("default_granularity", "layer")),
-        *_flag("config", arguments.quant_config),
+        *flag("config", arguments.quant_config),
     ]
 
 
@@ -143,21 +143,21 @@ def _search(arguments: Namespace, scratch: Path) -> list[Command]:
         method = ["--patterns", *forwarded(arguments, *_PATTERNS)]
     elif arguments.input_data:
         method = [
-            *_flag("bisection", _BISECTIONS[arguments.bisection_type]),
-            *_flag("data", arguments.input_data),
-            *_flag("data_format", arguments.input_data_format),
-            *_flag("qerror_ratio", arguments.ampq_qerror_ratio),
-            *_flag("visq_file", arguments.ampq_bisection_visq),
+            *flag("bisection", _BISECTIONS[arguments.bisection_type]),
+            *flag("data", arguments.input_data),
+            *flag("data_format", arguments.input_data_format),
+            *flag("qerror_ratio", arguments.ampq_qerror_ratio),
+            *flag("visq_file", arguments.ampq_bisection_visq),
         ]
     else:
         raise UsageError("--ampq needs --input_data to measure errors on")
     solve = [
         "circle-mpqsolver",
         *method,
-        *_flag("input_dtype", arguments.input_type),
-        *_flag("output_dtype", arguments.output_type),
-        *_flag("input_model", recorded),
-        *_flag("output_model", arguments.output_path),
+        *flag("input_dtype", arguments.input_type),
+        *flag("output_dtype", arguments.output_type),
+        *flag("input_model", recorded),
+        *flag("output_model", arguments.output_path),
     ]
     return [_record(arguments, arguments.input_path, recorded), solve]
 
@@ -183,7 +183,3 @@ def _record(arguments: Namespace, source: str, output: str) -> Command:
 def _intermediate(arguments: Namespace, scratch: Path, stage: str) -> str:
     folder = Path(arguments.output_path).parent if arguments.save_intermediate else scratch
     return str(folder / f"{Path(arguments.input_path).stem}.{stage}.circle")
-
-
-def _flag(name: str, value: object) -> list[str]:
-    return [] if value is None else [f"--{name}", str(value)]

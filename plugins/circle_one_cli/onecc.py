@@ -16,7 +16,7 @@ from circle_core import CircleError, UsageError, run_command
 
 from .arguments import Parser
 from .config import Settings
-from .driver import Driver, StepFailed, exit_status, scratch_folder
+from .driver import Driver, StepFailed, exit_status, flag, scratch_folder
 from .one_import_tflite import OneImportTflite
 from .one_optimize import OneOptimize
 from .one_quantize import OneQuantize
@@ -66,26 +66,28 @@ def _run_file(arguments: Namespace) -> None:
         steps = config_steps(arguments.config, [f"O{name}" for name in arguments.groups])
     else:
         steps = workflow_steps(arguments.workflow)
+    device = [*flag("backend", arguments.backend), *flag("target", arguments.target)]
     with scratch_folder() as scratch:
         # All are prepared first, so that a mistake in the last step costs no time and no files.
-        prepared = [_prepare(step, arguments, scratch) for step in steps]
+        prepared = [prepare(step, scratch, arguments.verbose, device) for step in steps]
         for step, run in zip(steps, prepared, strict=True):
             with _environment(step.environment):
                 run()
 
 
-def _prepare(step: Step, arguments: Namespace, scratch: Path) -> Callable[[], None]:
-    words = ["--verbose"] * arguments.verbose
+def prepare(
+    step: Step, scratch: Path, verbose: bool = False, device: Sequence[str] = ()
+) -> Callable[[], None]:
+    """Refuses a step that cannot run, or gives the function that runs it."""
+    words = ["--verbose"] * verbose
     if step.tool == OneOptimize.name:
         words += [word for group in step.groups for word in ("-O", _group_name(group))]
-    if step.tool in _DRIVERS:
-        return _DRIVERS[step.tool]().prepare(words, step.settings, scratch).run
     if step.tool in ("one-codegen", "one-profile"):
-        for flag, value in (("-b", arguments.backend), ("-T", arguments.target)):
-            words += [flag, value] if value else []
+        words += device
     with _environment(step.environment):
-        command = [_program(step.tool), *words]
-    return partial(_call_with_config, command, step, scratch)
+        if step.tool in _DRIVERS:
+            return _DRIVERS[step.tool]().prepare(words, step.settings, scratch).run
+        return partial(_call_with_config, [_program(step.tool), *words], step, scratch)
 
 
 def _group_name(group: str) -> str:

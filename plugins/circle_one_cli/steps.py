@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from circle_core import CircleError, unknown
 
-from .config import Settings, is_on, read_config, read_json, section
+from .config import Config, Settings, is_on, read_json
 
 T = TypeVar("T")
 
@@ -47,14 +47,15 @@ def position(tool: str) -> int:
 
 def config_steps(path: str, groups: Sequence[str] = ()) -> list[Step]:
     """`groups`, if there are any, replace those that the file includes."""
-    config = read_config(path)
-    switches = dict(section(config, "onecc", path))
+    config = Config(path)
+    switches = config.settings("onecc")
     included = switches.pop("include", "").split()
-    tools = sorted((tool for tool in switches if is_on(tool, switches[tool])), key=position)
-    environment = config.get("Environment", {})
+    # What [DEFAULT] holds for the other sections shows in this one too.
+    keys = [key for key in switches if key.startswith("one-") or key not in config.defaults()]
+    tools = sorted((tool for tool in keys if is_on(tool, switches[tool])), key=position)
+    environment = config.settings("Environment") if config.has_section("Environment") else {}
     return [
-        Step(tool, section(config, tool, path), environment, groups or included, path)
-        for tool in tools
+        Step(tool, config.settings(tool), environment, groups or included, path) for tool in tools
     ]
 
 

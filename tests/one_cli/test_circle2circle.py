@@ -106,7 +106,9 @@ def test_a_pass_of_another_package_is_a_flag(monkeypatch):
 def test_profile_data_follows_operators_through_two_runs():
     optimized("--generate_profile_data", "--fuse_mul_with_conv")
     Path("out.circle").replace("in.circle")
-    tables = dict(optimized("--generate_profile_data", "--fuse_activation_function").module.metadata)
+    tables = dict(
+        optimized("--generate_profile_data", "--fuse_activation_function").module.metadata
+    )
     names = [b"dead\0", b"neg\0", b"conv\0", b"mul\0", b"relu\0"]
     rows = [struct.pack("<2I", number, len(name)) + name for number, name in enumerate(names)]
     assert tables["ONE_source_table"] == struct.pack("<I", 5) + b"".join(rows)

@@ -125,7 +125,6 @@ def test_groups_are_merged_and_the_flag_replaces_them(tmp_path, monkeypatch):
         lambda text: text.replace("\n", " \t\n\n  ").replace("=", " = "),
         lambda text: text.replace("input_path", "  input_path").replace("fuse_", "    fuse_"),
         lambda text: text.replace("True", "TRUE").replace("False", "false").replace("O1", "o1"),
-        lambda text: "[DEFAULT]\n" + text.rstrip(),
     ],
 )
 def test_a_config_as_people_save_it(save_as):
@@ -133,9 +132,10 @@ def test_a_config_as_people_save_it(save_as):
     assert (operators("imported.circle"), operators()) == (UNFUSED, HALF_FUSED)
 
 
-def test_default_keys_are_variables_and_no_settings(capsys):
-    assert run_config("[DEFAULT]\nstem=out\n" + CONFIG.replace("out.circle", "%(stem)s.circle")) == 0
-    assert (operators(), capsys.readouterr().err) == (HALF_FUSED, "")
+def test_defaults_reach_every_section_and_unused_sections_are_not_read():
+    text = CONFIG.replace("input_path=in.tflite\n", "").replace("=out.", "=%(input_path)s.")
+    assert run_config(f"[DEFAULT]\ninput_path=in.tflite\n{text}[one-pack]\nlevel=100%") == 0
+    assert operators("imported.circle.circle") == HALF_FUSED
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,9 @@ def test_default_keys_are_variables_and_no_settings(capsys):
         ("O1", "O1\0", 255, "not text in UTF-8"),
     ],
 )  # fmt: skip
-def test_a_bad_config_is_refused_before_anything_runs(old, new, status, complaint, capsys, monkeypatch):
+def test_a_bad_config_is_refused_before_anything_runs(
+    old, new, status, complaint, capsys, monkeypatch
+):
     monkeypatch.setenv("PATH", "")
     assert run_config(CONFIG.replace(old, new)) == status
     assert complaint in capsys.readouterr().err
@@ -178,7 +180,9 @@ def test_a_failing_step_ends_the_run_with_its_status():
 def test_a_step_that_we_lack_runs_ones_program():
     text = CONFIG.replace("include", "one-codegen=True\ninclude") + "[one-codegen]\n"
     assert run_config(text + '[Environment]\nNOTE="a b"\nSTATUS=7', "-b", "npu") == 7
-    assert Path("called").read_text() == '-b npu --config a.cfg --section one-codegen "a b"\n'
+    assert (
+        Path("called").read_text() == '--backend npu --config a.cfg --section one-codegen "a b"\n'
+    )
     assert (operators(), os.environ.get("NOTE")) == (HALF_FUSED, None)
 
     assert onecc.main(["codegen", "-b", "npu", "model"]) == 0
