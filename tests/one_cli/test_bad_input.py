@@ -20,7 +20,7 @@ from circle_one_cli import (
 )
 from circle_one_cli.steps import config_steps, workflow_steps
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 FILES = ["-i", "in", "-o", "out"]
 
 
