@@ -13,7 +13,7 @@ def circle_passes() -> list[type[Pass]]:
     from . import absorb, cancel, compose, forward, matmul, nchw, weights
 
     return [
-        nchw.ConvertNCHWToNHWC, *compose.PASSES, *absorb.PASSES, *matmul.PASSES, *forward.PASSES,
+        *nchw.PASSES, *compose.PASSES, *absorb.PASSES, *matmul.PASSES, *forward.PASSES,
         *cancel.PASSES, *weights.PASSES,
     ]  # fmt: skip
 
@@ -21,12 +21,8 @@ def circle_passes() -> list[type[Pass]]:
 @hookimpl
 def circle_options() -> list[Option]:
     return [
-        Option(
-            "nchw_to_nhwc_input_shape", "with convert_nchw_to_nhwc: take NHWC inputs", type=bool
-        ),
-        Option(
-            "nchw_to_nhwc_output_shape", "with convert_nchw_to_nhwc: give NHWC outputs", type=bool
-        ),
+        _switch("nchw_to_nhwc_input_shape", "take inputs of rank 4 as NHWC instead of NCHW"),
+        _switch("nchw_to_nhwc_output_shape", "give outputs of rank 4 as NHWC instead of NCHW"),
         Option(
             "sparsify_tensor",
             "store this constant in a sparse encoding",
@@ -56,6 +52,10 @@ def circle_options() -> list[Option]:
             metavar="d,s",
         ),
     ]
+
+
+def _switch(name: str, meaning: str) -> Option:
+    return Option(name, meaning, type=bool, runs=[name])
 
 
 def _words(text: str) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from circle_core import Graph, Node, Pass, Shape, Value, ops
 
@@ -30,16 +30,17 @@ class CancelViews(Pass):
     def run(self, graph: Graph) -> bool:
         places = {node: place for place, node in enumerate(graph)}
         explored: dict[Layout, set[Node]] = defaultdict(set)
-        changed = False
+        # What has moved waits for the next run, or a growing region would move again and again.
+        moved: dict[Node, int] = {}
         for layout, seed in self._seeds(graph):
-            moves = _connected(layout, seed, explored[layout])
+            moves = _connected(layout, seed, explored[layout], moved)
             moves.sort(key=lambda move: places[move.node])
             options = filter(self._pays, _candidates(moves, places)) if moves else ()
             if best := min(options, key=lambda region: region.cost, default=None):
                 made = best.apply(graph, self.context)
                 places |= made
-                changed |= bool(made)
-        return changed
+                moved |= made
+        return bool(moved)
 
     def _seeds(self, graph: Graph) -> Iterator[tuple[Layout, Node]]:
         for view in graph:
@@ -91,13 +92,15 @@ class CancelReshapes(CancelViews):
         return Regrouping.between(shape, step.shape), Regrouping.between(step.shape, shape)
 
 
-def _connected(layout: Layout, seed: Node, explored: set[Node]) -> list[Move]:
+def _connected(
+    layout: Layout, seed: Node, explored: set[Node], barred: Container[Node]
+) -> list[Move]:
     """The moves of all that can follow the layout, and is joined to `seed` by such operators."""
     moves, pending = [], [seed]
     forks: set[Value] = set()
     while pending:
         node = pending.pop()
-        if node in explored or not node.results:
+        if node in explored or node in barred or not node.results:
             continue
         explored.add(node)
         if (move := try_move(layout, node)) and _is_harmless(move):

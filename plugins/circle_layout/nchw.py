@@ -13,33 +13,20 @@ from .views import rearranged, source_of, step_of, viewed
 
 TO_NHWC: Perm = (0, 2, 3, 1)
 TO_NCHW: Perm = inverse(TO_NHWC)
+OPTIMISERS = ("simplify", "fold", "fuse", "lower")
 
 
 class ConvertNCHWToNHWC(Pass):
     """op(x)  =  to_nchw(op(to_nhwc(x))), for each operator of rank 4 that isn't known to be NHWC
 
     It removes nothing: `remove_redundant_transpose` then cancels the transposes against each
-    other. The model's interface stays NCHW, unless the options `nchw_to_nhwc_input_shape` and
-    `nchw_to_nhwc_output_shape` change it. The default run needs none of this to cancel transposes.
+    other. The model's inputs and outputs stay NCHW. The default run needs no such hint.
     """
 
     name = "convert_nchw_to_nhwc"
     also_known_as = "ConvertNCHWToNHWCPass"
     default = False
-    before = ("simplify", "fold", "fuse", "lower")
-
-    def run_module(self, module: Module) -> bool:
-        changed = super().run_module(module)
-        main, options = module.main, self.context.options
-        if options["nchw_to_nhwc_input_shape"]:
-            for value in self._images(main.inputs):
-                self._take_nhwc(main, value)
-                changed = True
-        if options["nchw_to_nhwc_output_shape"]:
-            for value in self._images(main.outputs):
-                self._give_nhwc(main, value)
-                changed = True
-        return changed
+    before = OPTIMISERS
 
     def run(self, graph: Graph) -> bool:
         exempt = _between_transposes(graph)
@@ -63,20 +50,54 @@ class ConvertNCHWToNHWC(Pass):
             graph.substitute(old, new if is_in_order else viewed(build, new, move.way_back(old)))
         graph.erase(node)
 
-    def _images(self, values: Sequence[Value]) -> list[Value]:
-        images = [value for value in dict.fromkeys(values) if value.rank == 4]
+
+class ConvertInterface(Pass):
+    """Callers of other subgraphs would have to change too, so only the main one is touched."""
+
+    lossy = True
+    after = (ConvertNCHWToNHWC.name,)
+    before = OPTIMISERS
+
+    def ends(self, graph: Graph) -> Sequence[Value]:
+        raise NotImplementedError
+
+    def convert(self, graph: Graph, old: Value) -> None:
+        raise NotImplementedError
+
+    def run_module(self, module: Module) -> bool:
+        images = [value for value in dict.fromkeys(self.ends(module.main)) if value.rank == 4]
         for value in images:
             if not can_be_viewed(value):
-                raise ModelError(f"{value.name!r} is {value.type}, which cannot be transposed")
-        return images
+                raise ModelError(f"{value.name!r} is {value.type}, and cannot be transposed")
+        for value in images:
+            self.convert(module.main, value)
+        return bool(images)
 
-    def _take_nhwc(self, graph: Graph, old: Value) -> None:
+
+class NCHWToNHWCInputShape(ConvertInterface):
+    """Makes the model take each input of rank 4 as NHWC instead of NCHW."""
+
+    name = "nchw_to_nhwc_input_shape"
+
+    def ends(self, graph: Graph) -> Sequence[Value]:
+        return graph.inputs
+
+    def convert(self, graph: Graph, old: Value) -> None:
         new = Value(old.dtype, permuted(old.shape, TO_NHWC), old.name, qparam=old.qparam)
         graph.inputs = [new if value is old else value for value in graph.inputs]
         build = self.context.builder(graph, before=next(iter(graph), None))
         graph.replace_uses(old, build.transpose(new, TO_NCHW))
 
-    def _give_nhwc(self, graph: Graph, old: Value) -> None:
+
+class NCHWToNHWCOutputShape(ConvertInterface):
+    """Makes the model give each output of rank 4 as NHWC instead of NCHW."""
+
+    name = "nchw_to_nhwc_output_shape"
+
+    def ends(self, graph: Graph) -> Sequence[Value]:
+        return graph.outputs
+
+    def convert(self, graph: Graph, old: Value) -> None:
         new = self.context.builder(graph).transpose(old, TO_NHWC)
         if old not in graph.inputs:
             old.name, new.name = new.name, old.name
@@ -120,3 +141,6 @@ def _transposes(node: Node, perm: Perm) -> bool:
     if isinstance(node, ops.Reshape):
         return step.shape == permuted(node.input.shape, perm)
     return step.perm == perm
+
+
+PASSES: list[type[Pass]] = [ConvertNCHWToNHWC, NCHWToNHWCInputShape, NCHWToNHWCOutputShape]

@@ -1,4 +1,4 @@
-"""Other layouts of weights, for runtimes that want them."""
+"""Other layouts of weights, for runtimes that want them. No fusion can follow these."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ from circle_core import (
 )
 from circle_core.patterns import FullyConnected, var, weights
 
+from .nchw import OPTIMISERS
+
 _ROWS = 16
-_OPTIMISERS = ("simplify", "fold", "fuse", "lower")
-"""They can do nothing with weights in these layouts, so they go first."""
 
 
 class ShuffleWeightTo16x1Float32(Rewrite):
@@ -31,7 +31,7 @@ class ShuffleWeightTo16x1Float32(Rewrite):
     also_known_as = "ShuffleWeightTo16x1Float32Pass"
     default = False
     repeats = False
-    after = _OPTIMISERS
+    after = OPTIMISERS
     pattern = FullyConnected(var(), weights("filter"))
 
     @cached_property
@@ -62,7 +62,7 @@ class SparsifyTensor(Pass):
     name = "sparsify_tensor"
     also_known_as = "SparsifyTensorPass"
     default = False
-    after = (*_OPTIMISERS, ShuffleWeightTo16x1Float32.name, "quantize_weights")
+    after = (*OPTIMISERS, ShuffleWeightTo16x1Float32.name, "quantize_weights")
 
     def run_module(self, module: Module) -> bool:
         from .sparse import Encoding
