@@ -10,6 +10,6 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from . import evaluate
+    from . import constants, shapes
 
-    return [*evaluate.PASSES]
+    return [*constants.PASSES, *shapes.PASSES]

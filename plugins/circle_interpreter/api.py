@@ -4,9 +4,10 @@ from .execution import Interpreter, NoKernel, Observer
 from .fidelity import Fidelity, sqnr
 from .hookspecs import Kernel
 from .inputs import generated_inputs
+from .kernels.convolutions import patches
 from .reals import from_real, to_real
 
 __all__ = [
     "Fidelity", "Interpreter", "Kernel", "NoKernel", "Observer", "from_real", "generated_inputs",
-    "sqnr", "to_real",
+    "patches", "sqnr", "to_real",
 ]  # fmt: skip

@@ -73,9 +73,9 @@ def loop(session: Session, node: ops.While, *inputs: Array) -> list[Array]:
     return _as_results(node, carried)
 
 
-@CONTROL.register(ops.Call)
-def call(session: Session, node: ops.Call, *inputs: Array) -> list[Array]:
-    return _as_results(node, session.call(node, node.subgraph, inputs))
+@CONTROL.register(ops.Call, ops.StablehloComposite)
+def call(session: Session, node: Node, *inputs: Array) -> list[Array]:
+    return _as_results(node, session.call(node, node.callees()[0], inputs))
 
 
 @CONTROL.register(ops.CallOnce)

@@ -15,12 +15,25 @@ from .kernels.activations import activate
 from .reals import from_real, is_scaled, to_real
 
 _KERNEL_FAULTS = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError, CircleError)
-_READS_RAW_INTEGERS = (ops.Cast, ops.Bitcast)
 
 
 def read_only(array: Array) -> Array:
     array.setflags(write=False)
     return array
+
+
+def _takes_integers(node: Node) -> bool:
+    """Whether it casts quantized elements as they are, or only moves them to the same scales."""
+    if isinstance(node, ops.Cast | ops.Bitcast):
+        return True
+    if not isinstance(node, ops.MovesData) or isinstance(node, ops.Pad | ops.SpaceToBatchND):
+        return False
+    source = node.input.qparam
+    return source is not None and all(
+        result.dtype is node.input.dtype
+        and (result.qparam is None or result.qparam.grid[:2] == source.grid[:2])
+        for result in node.results
+    )
 
 
 class Step:
@@ -32,10 +45,8 @@ class Step:
 
     def __init__(self, node: Node, kernel: Kernel, *, is_control: bool = False) -> None:
         self.node, self.kernel, self.is_control = node, kernel, is_control
-        self.converts = (
-            not is_control
-            and not isinstance(node, _READS_RAW_INTEGERS)
-            and any(map(is_scaled, node.values))
+        self.converts = any(map(is_scaled, node.values)) and not (
+            is_control or _takes_integers(node)
         )
         self.activation = node.activation if isinstance(node, ops.Activated) else None
         self.constants: dict[Value, Array] = {}

@@ -20,8 +20,15 @@ _PATCH_BYTES = 1 << 22
 kernels: OpTable[Kernel] = OpTable()
 
 
-def patches(x: Array, sliding: Sequence[Window], fill: float = 0) -> Array:
-    """A view [N, *positions, *offsets, C] of what each window sees of x, which is [N, *space, C]."""
+def patches(
+    node: ops.Conv2D | ops.DepthwiseConv2D | ops.Pool2D, x: Array, fill: float = 0
+) -> Array:
+    """What each of the node's windows sees of `x`, as a read-only view [N, H, W, KH, KW, C]."""
+    return slide(x, windows(node), fill)
+
+
+def slide(x: Array, sliding: Sequence[Window], fill: float = 0) -> Array:
+    """From [N, *space, C], the view [N, *positions, *offsets, C]. The padding holds `fill`."""
     batch, *space, channels = x.shape
     pairs = list(zip(sliding, space, strict=True))
     borders = [window.borders(length) for window, length in pairs]
@@ -78,7 +85,7 @@ def _convolve(seen: Array, matrix: Array) -> Array:
 
 @kernels.register(ops.Conv2D)
 def conv(node: ops.Conv2D, x: Array, weights: Array, bias: Array | None = None) -> Array:
-    seen = patches(x, windows(node))
+    seen = patches(node, x)
     matrix = weights.reshape(len(weights), -1).T
     groups = x.shape[-1] // weights.shape[-1]
     if groups == 1:
@@ -93,7 +100,7 @@ def conv_3d(node: ops.Conv3D, x: Array, weights: Array, bias: Array | None = Non
         Window(size, node.options[f"stride_{axis}"], node.options[f"dilation_{axis}"], node.padding)
         for size, axis in zip(weights.shape[:3], "dhw", strict=True)
     ]
-    return plus_bias(_convolve(patches(x, sliding), weights.reshape(-1, weights.shape[-1])), bias)
+    return plus_bias(_convolve(slide(x, sliding), weights.reshape(-1, weights.shape[-1])), bias)
 
 
 @kernels.register(ops.DepthwiseConv2D)
@@ -101,7 +108,7 @@ def depthwise(
     node: ops.DepthwiseConv2D, x: Array, weights: Array, bias: Array | None = None
 ) -> Array:
     multiplier = weights.shape[-1] // x.shape[-1]
-    seen = patches(x.repeat(multiplier, -1) if multiplier > 1 else x, windows(node))
+    seen = patches(node, x.repeat(multiplier, -1) if multiplier > 1 else x)
     # With the filter repeated along the width, einsum's inner loop spans a whole row.
     rows = weights[0, :, :, None, :].repeat(seen.shape[2], axis=2)
     return plus_bias(np.einsum("nhwijc,ijwc->nhwc", seen, rows), bias)
@@ -142,17 +149,16 @@ def lowest(x: Array) -> float:
 
 @kernels.register(ops.MaxPool2D)
 def max_pool(node: ops.Pool2D, x: Array) -> Array:
-    return _pooled(np.maximum, patches(x, windows(node), lowest(x)))
+    return _pooled(np.maximum, patches(node, x, lowest(x)))
 
 
 @kernels.register(ops.AveragePool2D)
 def average_pool(node: ops.Pool2D, x: Array) -> Array:
     """The padding doesn't count."""
-    sliding = windows(node)
-    sums = _pooled(np.add, patches(x, sliding))
+    sums = _pooled(np.add, patches(node, x))
     if node.padding is ops.Padding.VALID:
         return sums / (node.filter_h * node.filter_w)
-    return np.asarray(sums / _pooled(np.add, patches(np.ones_like(x[:1, :, :, :1]), sliding)))
+    return np.asarray(sums / _pooled(np.add, patches(node, np.ones_like(x[:1, :, :, :1]))))
 
 
 @kernels.register(ops.L2Pool2D)

@@ -30,10 +30,14 @@ def affordable(shape: list[int], like: Array) -> list[int]:
 @kernels.register(ops.Reshape)
 def reshape(node: ops.Reshape, x: Array, shape: Array | None = None) -> Array:
     if shape is not None and shape.ndim == 1:
-        return x.reshape(ints(shape))
-    if node.new_shape and (node.new_shape != (0,) or x.size == 0):
-        return x.reshape(node.new_shape)
-    return x.reshape([-1 if dim is None else dim for dim in node.result.shape])
+        dims = ints(shape)
+    elif node.new_shape not in ((), (0,)):  # old converters write [0] for a scalar
+        dims = list(node.new_shape)
+    else:
+        dims = [-1 if dim is None else dim for dim in node.result.shape]
+    if x.size and 0 in dims:  # to ONE, a zero keeps the input's dimension
+        dims = [dim or x.shape[axis] for axis, dim in enumerate(dims)]
+    return x.reshape(dims)
 
 
 @kernels.register(ops.Squeeze)

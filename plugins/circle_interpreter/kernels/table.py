@@ -3,10 +3,32 @@
 from circle_core import Node
 
 from ..hookspecs import Kernel
-from . import convolutions, elementwise, indexing, layers, moving, reductions
+from . import (
+    binary_codes,
+    convolutions,
+    custom,
+    detection,
+    elementwise,
+    indexing,
+    layers,
+    moving,
+    recurrent,
+    reductions,
+)
 
 KERNELS: dict[type[Node] | str, Kernel] = {
     operator: kernel
-    for family in (convolutions, elementwise, indexing, layers, moving, reductions)
-    for operator, kernel in family.kernels.items()
+    for family in (
+        binary_codes.kernels,
+        convolutions.kernels,
+        custom.kernels,
+        detection.kernels,
+        elementwise.kernels,
+        indexing.kernels,
+        layers.kernels,
+        moving.kernels,
+        recurrent.kernels,
+        reductions.kernels,
+    )
+    for operator, kernel in family.items()
 }
