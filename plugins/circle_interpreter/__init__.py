@@ -1,17 +1,32 @@
-"""Runs models with numpy."""
+"""Runs models with numpy, and checks that passes keep their results."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from circle_core import Array, Context, Module, Node, Plugin, hookimpl
+from circle_core import Array, Context, Module, Node, Option, Plugin, Step, hookimpl
 
 from . import hookspecs
+
+if TYPE_CHECKING:
+    from .check.checker import Checker
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["inference"])
+    return Plugin(requires=["inference"], when=lambda pipeline: pipeline.options.get("check"))
+
+
+@hookimpl
+def circle_options() -> list[Option]:
+    return [
+        Option(
+            "check",
+            "compare the results before and after, on --data or generated inputs",
+            type=bool,
+        )
+    ]
 
 
 @hookimpl
@@ -31,3 +46,27 @@ def circle_evaluate(context: Context, module: Module, inputs: Sequence[Array]) -
     from .execution import Interpreter
 
     return Interpreter(context).run(module.main, inputs)
+
+
+@hookimpl
+def circle_before_run(context: Context, module: Module) -> None:
+    if context.options["check"]:
+        _checker(context).before_run(module)
+
+
+@hookimpl
+def circle_before_pass(context: Context, step: Step, module: Module) -> None:
+    if context.options["check"]:
+        _checker(context).before_step(step, module)
+
+
+@hookimpl
+def circle_after_run(context: Context, module: Module) -> None:
+    if context.options["check"]:
+        _checker(context).after_run(module)
+
+
+def _checker(context: Context) -> Checker:
+    from .check.checker import Checker
+
+    return context.state(Checker)
