@@ -3,10 +3,10 @@
 from .data import DataError, DataSet, Sample, samples_of
 from .gathering import gather_statistics
 from .histogram import Histogram
-from .stacked import can_stack, stack_size, walk_stacked
+from .stacked import can_stack, evaluate_stacked, stack_size, walk_stacked
 from .statistics import Statistics, TensorStatistics
 
 __all__ = [
     "DataError", "DataSet", "Histogram", "Sample", "Statistics", "TensorStatistics", "can_stack",
-    "gather_statistics", "samples_of", "stack_size", "walk_stacked",
+    "evaluate_stacked", "gather_statistics", "samples_of", "stack_size", "walk_stacked",
 ]  # fmt: skip

@@ -68,7 +68,7 @@ def walk_stacked(
     last_use = {value: node for node in graph for value in node.values}
     for node in graph:
         yield node, stacks
-        keep(node.results, _evaluate(interpreter, node, stacks, len(samples)))
+        keep(node.results, evaluate_stacked(interpreter, node, stacks, len(samples)))
         for value in node.values:
             if last_use.get(value) is node:
                 stacks.pop(value, None)
@@ -80,7 +80,7 @@ def _stack(arrays: Sequence[Array]) -> Array:
     return np.stack(arrays) if len(arrays) > 1 else arrays[0][None]
 
 
-def _evaluate(
+def evaluate_stacked(
     interpreter: Interpreter, node: Node, stacks: Mapping[Value, Array], count: int
 ) -> list[Array]:
     """The node's results for `count` samples. Operands that `stacks` lacks are constants."""

@@ -1,0 +1,89 @@
+"""Equalization in one step for `--effort high`, and in ONE's two steps."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circle_calibrate.api import samples_of
+from circle_core import Array, Context, Module, Pass, UsageError
+
+from ..refinement import Refinement
+from ..trial import Trial
+from .pairs import Pair, balancing_scale, find_pairs, measure_peaks, move_scales, weight_peaks
+from .patterns import read_patterns, write_patterns
+
+_QUIET = 1 / 16
+"""A channel below this share of the largest peak counts as having that share."""
+
+
+class Equalize(Refinement):
+    """Moves scales between neighbouring layers, so that weak channels get more of the levels."""
+
+    name = "equalize"
+    before = ("quantize_dequantize_weights", "record_minmax")
+
+    def refine(self, module: Module, trial: Trial) -> bool:
+        options = self.context.options
+        if options["statistics"] or options["save_statistics"]:
+            self.context.note("equalize is left out: saved statistics would not fit its result")
+            return False
+        pairs = [
+            pair
+            for pair in find_pairs(module)
+            if not any(
+                each.is_shared and each.rank > 1
+                for node in pair
+                for each in node.values
+                if each.is_stored
+            )
+        ]
+        peaks = measure_peaks(self.context, module, pairs, trial.fitting)
+        scales = {pair: _cautious_scale(pair, peak) for pair, peak in peaks.items() if peak.any()}
+        move_scales(scales)
+        return bool(scales)
+
+
+def _cautious_scale(pair: Pair, peaks: Array) -> Array:
+    """Like ONE's, but a channel that the samples hardly woke is not magnified without bound."""
+    peaks = np.maximum(peaks / peaks.max(), _QUIET)
+    weights = weight_peaks(pair)
+    weights = np.maximum(weights / (weights.max() or 1), _QUIET)
+    return np.asarray(np.sqrt(peaks / weights), np.float32)
+
+
+class DetectEqualization(Pass):
+    """Lists the pairs of layers to equalize in `--fme-patterns`; with `--data`, their peaks too."""
+
+    name = "fme_detect"
+    default = False
+    before = ("quantize_dequantize_weights", "record_minmax")
+
+    def run_module(self, module: Module) -> bool:
+        pairs, peaks = list(find_pairs(module)), {}
+        if self.context.options["data"] is not None:
+            peaks = measure_peaks(self.context, module, pairs, samples_of(self.context, module))
+            pairs = list(peaks)
+        write_patterns(_patterns_file(self.context), pairs, peaks)
+        return False
+
+
+class ApplyEqualization(Pass):
+    """back(front(x)) = (back * s)(front(x) / s), for each pair of layers in `--fme-patterns`."""
+
+    name = "fme_apply"
+    also_known_as = "InsertScaleShift, FusePreScalePass, FusePostScalePass"
+    default = False
+    after = ("fme_detect",)
+    before = DetectEqualization.before
+
+    def run_module(self, module: Module) -> bool:
+        peaks = read_patterns(_patterns_file(self.context), module)
+        move_scales({pair: balancing_scale(pair, peak) for pair, peak in peaks.items()})
+        return bool(peaks)
+
+
+def _patterns_file(context: Context) -> str:
+    path: str | None = context.options["fme_patterns"]
+    if path is None:
+        raise UsageError("name the file of patterns with --fme-patterns")
+    return path

@@ -1,0 +1,71 @@
+"""What the passes of `--effort high` share: a change stays only if it helps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from circle_core import Context, Module, Pass, UsageError
+from circle_quantization.api import Recipe
+
+from .trial import Trial
+
+
+class Refinement(Pass):
+    """Changes constants or ranges, and takes that back unless the held-out samples gain by it."""
+
+    lossy = True
+    weights_only: ClassVar[bool] = False
+    """Whether it also serves a scheme that leaves the activations float."""
+
+    @classmethod
+    def wanted(cls, context: Context) -> bool:
+        if context.options["effort"] != "high":
+            return False
+        scheme = Recipe.of(context).requested
+        return scheme is None or scheme.activations is not None or cls.weights_only
+
+    def refine(self, module: Module, trial: Trial) -> bool:
+        """Makes the change, from `trial.fitting`. False if there is none to make."""
+        raise NotImplementedError
+
+    def float_model(self, module: Module) -> Module:
+        return module
+
+    def run_module(self, module: Module) -> bool:
+        if self.context.options["quantize"] is None or self.context.options["data"] is None:
+            asked = self.name if self.requested else "--effort high"
+            raise UsageError(f"{asked} needs --quantize SCHEME and --data FILE")
+        trial = Trial.of(self.context, self.float_model(module))
+        if not trial.held_out:
+            self.context.warn("with a single sample nothing can be held out, so nothing is refined")
+            return False
+
+        original, undo = module.copy(), _snapshot(module)
+        if not self.refine(module, trial):
+            return False
+        before, after = (trial.sqnr(trial.quantized(each, self)) for each in (original, module))
+        helps = after > before
+        if not helps:
+            undo()
+        self.context.note(
+            f"{self.name}: {before:.1f} -> {after:.1f} dB on {len(trial.held_out)} held-out samples"
+            + ("" if helps else ", so it is left out")
+        )
+        facts = self.context.report.facts.setdefault("refinements", {})
+        facts[self.name] = {"sqnr_before": before, "sqnr_after": after, "kept": helps}
+        return helps
+
+
+def _snapshot(module: Module) -> Callable[[], None]:
+    """A function that gives every node its operands back, and every value its parameters."""
+    operands = {node: node.operands for graph in module.graphs for node in graph}
+    qparams = {value: value.qparam for graph in module.graphs for value in graph.values()}
+
+    def restore() -> None:
+        for node, held in operands.items():
+            node.set_operands(held)
+        for value, qparam in qparams.items():
+            value.qparam = qparam
+
+    return restore

@@ -1,0 +1,112 @@
+"""Goes through a quantized model's layers in order, beside its float original."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from circle_calibrate.api import Sample, can_stack, stack_size, walk_stacked
+from circle_core import Array, Graph, Module, NotStatic, Value
+from circle_interpreter.api import Interpreter, from_real, to_real
+from circle_quantization.api import Recipe
+
+from ..refinement import Refinement
+from ..trial import Trial, float_model
+from .layers import MatrixView, Product, QuantizedLayer, Weights, is_editable
+
+_ROWS = 1 << 14
+"""So many rows of a layer are drawn. More hardly change the result."""
+
+Stacks = list[Mapping[Value, Array]]
+
+
+class Examples(NamedTuple):
+    """What a layer gets from the quantized layers before it, and what the float model gives there."""
+
+    rows: Array
+    targets: Array
+
+    def residual(self, matrix: Array, bias: Array | float = 0) -> Array:
+        return np.asarray(self.targets - self.rows @ matrix - bias)
+
+    def error(self, weights: Weights) -> float:
+        return float(np.square(self.residual(weights.matrix, weights.bias)).mean())
+
+
+class LayerRefinement(Refinement):
+    """Gives each layer in turn the best of some proposed weights, by its held-out examples.
+
+    A layer sees the error of those before it, with their new weights, and can make up for it.
+    """
+
+    requires = ("keep_float_model",)
+    after: ClassVar[tuple[str, ...]] = ("quantize_weights", "quantize_biases", "merge_conversions")
+    before = ("verify_granularity", "verify_types")
+    weights_only = True
+
+    def propose(self, layer: QuantizedLayer, exact: Array, fitting: Examples) -> Iterable[Weights]:
+        """Weights on their grid, for a layer whose float matrix is `exact`."""
+        raise NotImplementedError
+
+    def float_model(self, module: Module) -> Module:
+        return float_model(self.context)
+
+    def refine(self, module: Module, trial: Trial) -> bool:
+        changed = False
+        try:
+            for layer, original, fitting, held_out in self._sweep(module, trial):
+                current = layer.weights()
+                proposals = self.propose(layer, original.matrix(), fitting)
+                best = min([current, *proposals], key=held_out.error)
+                if best is not current:
+                    layer.assign(best)
+                    changed = True
+        except NotStatic as obstacle:
+            self.context.warn(f"weights are not refined any further: {obstacle}")
+        return changed
+
+    def _sweep(
+        self, module: Module, trial: Trial
+    ) -> Iterator[tuple[QuantizedLayer, MatrixView, Examples, Examples]]:
+        recipe, graphs = Recipe.of(self.context), (self.float_model(module).main, module.main)
+        if not can_stack(module.main):
+            raise NotStatic("the model has state or control flow")
+        walks = (
+            self._layers(graph, samples, stack_size(graphs[0]))
+            for samples in (trial.fitting, trial.held_out)
+            for graph in graphs
+        )
+        total = sum(isinstance(node, Product) for node in module.main)
+        for pauses in self.context.progress(zip(*walks, strict=True), self.name, total):
+            (plain, node, *_), stacks = zip(*pauses, strict=True)
+            scheme, qparam = recipe.scheme_of(node), node.filter.qparam
+            if scheme and qparam and node.filter.is_quantized and is_editable(plain):
+                layer, original = QuantizedLayer(node, scheme, qparam), MatrixView(plain)
+                fitting = _examples(original, layer, *stacks[:2])
+                held_out = _examples(original, layer, *stacks[2:])
+                yield layer, original, fitting, held_out
+
+    def _layers(
+        self, graph: Graph, samples: Sequence[Sample], size: int
+    ) -> Iterator[tuple[Product, Stacks]]:
+        """Runs the samples, and pauses before each layer."""
+        interpreter = Interpreter(self.context)
+        inputs = [list(map(from_real, graph.inputs, sample)) for sample in samples]
+        walks = [
+            walk_stacked(interpreter, graph, inputs[start : start + size])
+            for start in range(0, len(inputs), size)
+        ]
+        for pauses in zip(*walks, strict=True):
+            if isinstance(node := pauses[0][0], Product):
+                yield node, [stacks for _, stacks in pauses]
+
+
+def _examples(original: MatrixView, layer: MatrixView, exact: Stacks, noisy: Stacks) -> Examples:
+    def rows(view: MatrixView, batches: Stacks) -> Array:
+        source, count = view.node.input, -(-_ROWS // len(batches))
+        real = (to_real(source, stacks[source]) for stacks in batches)
+        return np.concatenate([view.rows(each, count, n) for n, each in enumerate(real)], axis=1)
+
+    return Examples(rows(layer, noisy), rows(original, exact) @ original.matrix() + original.bias())
