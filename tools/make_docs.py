@@ -17,7 +17,7 @@ NOTICE = "<!-- Made by tools/make_docs.py from docstrings: edit those. -->"
 
 def builtin_plugins() -> list[str]:
     entries = Registry.default().entries
-    return [name for name, entry in entries.items() if entry.package.startswith("circle-run ")]
+    return [name for name, entry in entries.items() if entry.is_builtin]
 
 
 def passes_page() -> Iterator[str]:

@@ -6,10 +6,9 @@ import mmap
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
-
-import attrs
 
 from .._errors import CircleError, ModelError
 from .._ir.module import Module
@@ -21,7 +20,7 @@ from .schema import CIRCLE, TFLITE, Dialect
 from .writer import write
 
 
-@attrs.frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class FileFormat:
     """A way to store modules.
 

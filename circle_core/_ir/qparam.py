@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import attrs
 import numpy as np
 
 from .types import Array
@@ -30,15 +30,11 @@ class QuantizationDetails(NamedTuple):
         return [value for name in ("scales", "zero_points") if (value := named.get(name))]
 
 
-def _floats(numbers: ArrayLike) -> tuple[float, ...]:
-    return tuple(np.asarray(numbers, np.float32).ravel().tolist())
+def _listed(numbers: ArrayLike, dtype: type[np.generic]) -> tuple[Any, ...]:
+    return tuple(np.asarray(numbers, dtype).ravel().tolist())
 
 
-def _integers(numbers: ArrayLike) -> tuple[int, ...]:
-    return tuple(np.asarray(numbers, np.int64).ravel().tolist())
-
-
-@attrs.frozen
+@dataclasses.dataclass(frozen=True, init=False)
 class QParam:
     """`real = scale * (q - zero_point)`, with one pair for the tensor or one per index of `axis`.
 
@@ -46,12 +42,31 @@ class QParam:
     given as a number or an array, and is rounded to the type that a file stores.
     """
 
-    scale: tuple[float, ...] = attrs.field(default=(), converter=_floats)
-    zero_point: tuple[int, ...] = attrs.field(default=(), converter=_integers)
-    axis: int = 0
-    min: tuple[float, ...] = attrs.field(default=(), converter=_floats, kw_only=True)
-    max: tuple[float, ...] = attrs.field(default=(), converter=_floats, kw_only=True)
-    details: QuantizationDetails | None = attrs.field(default=None, kw_only=True)
+    scale: tuple[float, ...]
+    zero_point: tuple[int, ...]
+    axis: int
+    min: tuple[float, ...]
+    max: tuple[float, ...]
+    details: QuantizationDetails | None
+
+    def __init__(
+        self,
+        scale: ArrayLike = (),
+        zero_point: ArrayLike = (),
+        axis: int = 0,
+        *,
+        min: ArrayLike = (),
+        max: ArrayLike = (),
+        details: QuantizationDetails | None = None,
+    ) -> None:
+        vars(self).update(
+            scale=_listed(scale, np.float32),
+            zero_point=_listed(zero_point, np.int64),
+            axis=axis,
+            min=_listed(min, np.float32),
+            max=_listed(max, np.float32),
+            details=details,
+        )
 
     @property
     def is_per_tensor(self) -> bool:
@@ -63,7 +78,7 @@ class QParam:
         return self.scale, self.zero_point, self.axis if len(self.scale) > 1 else 0, self.details
 
     def replace(self, **changes: Any) -> QParam:
-        return attrs.evolve(self, **changes)
+        return dataclasses.replace(self, **changes)
 
     def with_integer_scale(self) -> QParam:
         """Rounds the scale up to a whole number, for results that are whole numbers."""

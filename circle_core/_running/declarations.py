@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
-
-import attrs
 
 from .._errors import UsageError, unknown
 
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 API_VERSION = 1
 
 
-@attrs.frozen(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Plugin:
     """A plugin's place among the others.
 
@@ -37,7 +36,7 @@ class Plugin:
     api: int = 1
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class Option:
     """A setting: the flag `--input-type`, and the keyword or key `input_type`.
 
@@ -50,11 +49,12 @@ class Option:
 
     name: str
     help: str
-    type: Callable[[str], Any] = attrs.field(default=str, kw_only=True)
-    default: Any = attrs.field(default=None, kw_only=True)
-    choices: Sequence[str] = attrs.field(default=(), kw_only=True)
-    runs: Sequence[str] = attrs.field(default=(), kw_only=True)
-    metavar: str | None = attrs.field(default=None, kw_only=True)
+    _: KW_ONLY
+    type: Callable[[str], Any] = str
+    default: Any = None
+    choices: Sequence[str] = ()
+    runs: Sequence[str] = ()
+    metavar: str | None = None
 
     @property
     def flag(self) -> str:

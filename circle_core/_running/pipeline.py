@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
-
-import attrs
 
 from .._files.formats import choose_format, load, save
 from .._files.output import StrPath
@@ -27,11 +26,7 @@ def _names(given: Names) -> tuple[str, ...]:
     return tuple(word for word in words if word not in ("", "none"))
 
 
-def _optional_names(given: Names | None) -> tuple[str, ...] | None:
-    return None if given is None else _names(given)
-
-
-@attrs.frozen(kw_only=True)
+@dataclasses.dataclass(frozen=True, init=False)
 class Pipeline:
     """What to do to a model. With no plugins and no passes named, that is the default run.
 
@@ -44,11 +39,28 @@ class Pipeline:
         options: Values of the plugins' options, by name.
     """
 
-    plugins: tuple[str, ...] | None = attrs.field(default=None, converter=_optional_names)
-    passes: tuple[str, ...] = attrs.field(default=(), converter=_names)
-    skip: tuple[str, ...] = attrs.field(default=(), converter=_names)
-    target: str | None = None
-    options: Mapping[str, Any] = attrs.field(factory=dict)
+    plugins: tuple[str, ...] | None
+    passes: tuple[str, ...]
+    skip: tuple[str, ...]
+    target: str | None
+    options: Mapping[str, Any]
+
+    def __init__(
+        self,
+        *,
+        plugins: Names | None = None,
+        passes: Names = (),
+        skip: Names = (),
+        target: str | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        vars(self).update(
+            plugins=None if plugins is None else _names(plugins),
+            passes=_names(passes),
+            skip=_names(skip),
+            target=target,
+            options=dict(options or {}),
+        )
 
     @property
     def has_defaults(self) -> bool:
@@ -66,12 +78,12 @@ class Pipeline:
         """Writes a pipeline file."""
         from .pipeline_file import write_fields
 
-        write_fields(attrs.asdict(self, recurse=False), path)
+        write_fields(vars(self), path)
 
     def replace(self, **changes: Any) -> Pipeline:
         """A pipeline that differs in these fields. `options` are added to the present ones."""
         options = {**self.options, **changes.pop("options", {})}
-        return attrs.evolve(self, options=options, **changes)
+        return dataclasses.replace(self, options=options, **changes)
 
     def pinned(self, output: StrPath = "", *, registry: Registry | None = None) -> Pipeline:
         """The same request for that output, with nothing left to what happens to be installed."""
@@ -150,7 +162,7 @@ def _volunteers(context: Context) -> list[str]:
     return [
         f"{entry} runs by default"
         for entry in entries
-        if entry.facts.default and not entry.package.startswith("circle-run ")
+        if entry.facts.default and not entry.is_builtin
     ]
 
 

@@ -45,11 +45,11 @@ def plan(pipeline: Pipeline, registry: Registry, target: str) -> Context:
         )
     for name in pipeline.passes:
         selection.add_pass(name, "named")
-    for option in registry.options():
+    for plugin, option in registry.everywhere("circle_options"):
         given = pipeline.options.get(option.name)
         if option.runs and given is not None and option.parse(given) is not False:
             for name in option.runs:
-                selection.add_pass(name, f"{option.flag} asks for it")
+                selection.add_pass(name, f"{option.flag} asks for it", likely_in=plugin)
 
     # A wanted pass may require one of another plugin, which then joins the run.
     while True:
@@ -85,18 +85,22 @@ class _Selection:
             for name in sorted(strangers - known):
                 raise unknown("pass or plugin", name, [*known, *registry.entries])
 
-    def add_plugin(self, name: str, reason: str, needed_by: str = "") -> None:
+    def add_plugin(self, name: str, reason: str, needed_by: object = None) -> None:
         entry = self.registry.entry(name, needed_by)
         is_new = name not in self.plugins
         self.plugins[name] = self.plugins.get(name) or reason
         for required in entry.facts.requires if is_new else ():
-            self.add_plugin(required, f"{name} requires it", needed_by=str(entry))
+            self.add_plugin(required, f"{name} requires it", needed_by=entry)
 
-    def add_pass(self, name: str, reason: str) -> None:
-        if name not in self.passes:
-            plugin, kind = self.registry.named("pass", name, "circle_passes")
-            self.add_plugin(plugin, "")
-            self._add(Planned(kind, plugin, reason))
+    def add_pass(self, name: str, reason: str, likely_in: str = "") -> None:
+        if name in self.passes:
+            return
+        # Searching everywhere imports the passes of every plugin.
+        nearby = self.registry.passes(likely_in) if likely_in else ()
+        found = next(((likely_in, kind) for kind in nearby if kind.name == name), None)
+        plugin, kind = found or self.registry.named("pass", name, "circle_passes")
+        self.add_plugin(plugin, "")
+        self._add(Planned(kind, plugin, reason))
 
     def add_wanted_passes(self, context: Context) -> None:
         for plugin in context.plugins:
@@ -121,7 +125,7 @@ class _Selection:
         if first.kind is not planned.kind:
             raise self.registry.clash("pass", name, [first.plugin, planned.plugin])
         for required in planned.kind.requires if name not in self.pipeline.skip else ():
-            self.add_pass(required, f"{name} requires it")
+            self.add_pass(required, f"{name} requires it", likely_in=planned.plugin)
 
 
 def _steps(passes: list[Planned]) -> Iterator[Step]:

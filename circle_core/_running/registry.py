@@ -13,20 +13,19 @@ from .._errors import CircleError, PluginError, UsageError, unknown
 from .._files.formats import BUILTIN_FORMATS, FileFormat
 from .._passes.base import Pass
 from .declarations import API_VERSION, Option, Plugin
+from .discovery import Package, entry_points
 from .targets import BUILTIN_TARGETS, Target
-
-GROUP = "circle_core.plugins"
 
 
 class Entry:
     """One installed plugin. If it cannot be used, `fault` says why."""
 
-    def __init__(self, name: str, distribution: Any = None) -> None:
+    def __init__(self, name: str, package: Package | None = None) -> None:
         self.name = name
         self.module: object = None
         self.facts = Plugin()
         self.fault = ""
-        self._distribution = distribution
+        self._package = package
 
     def __str__(self) -> str:
         return f"plugin {self.name!r} ({self.package})" if self.package else f"plugin {self.name!r}"
@@ -34,13 +33,12 @@ class Entry:
     @property
     def package(self) -> str:
         """The name and version of the distribution that holds it."""
-        return _package(self._distribution) if self._distribution else ""
+        return str(self._package or "")
 
-
-@cache
-def _package(distribution: Any) -> str:
-    metadata = distribution.metadata
-    return f"{metadata['Name']} {metadata['Version']}"
+    @property
+    def is_builtin(self) -> bool:
+        """Whether it came with circle-run. This matters only to what the user is told."""
+        return self._package is not None and self._package.key == "circle_run"
 
 
 class Registry:
@@ -61,12 +59,7 @@ class Registry:
         self._answers: dict[tuple[str, str], Any] = {}
         found = [(Entry(name), _constant(module)) for name, module in (plugins or {}).items()]
         if installed:
-            from importlib.metadata import entry_points
-
-            found += [
-                (Entry(point.name.lower(), point.dist), point.load)
-                for point in entry_points(group=GROUP)
-            ]
+            found += [(Entry(point.name, point.package), point.load) for point in entry_points()]
         for entry, load in sorted(found, key=lambda pair: pair[0].name):
             self._add(entry, load)
         self.warnings += [
@@ -84,7 +77,7 @@ class Registry:
     def usable(self) -> list[str]:
         return [name for name, entry in self.entries.items() if not entry.fault]
 
-    def entry(self, name: str, needed_by: str = "") -> Entry:
+    def entry(self, name: str, needed_by: object = None) -> Entry:
         """The plugin that a run asks for."""
         if name not in self.entries:
             if needed_by:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-
-import attrs
+from dataclasses import KW_ONLY, dataclass
 
 from .. import ops
 from .._ir.node import BUILTINS, Node
 from .._ir.types import DType
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class Target:
     """A runtime. No rewrite introduces an operator that it doesn't support.
 
@@ -25,11 +24,12 @@ class Target:
 
     name: str
     description: str = ""
-    lacks: Sequence[type[Node]] = attrs.field(default=(), kw_only=True)
-    lacks_types: Sequence[DType] = attrs.field(default=(), kw_only=True)
-    accepts: Callable[[Node], bool] | None = attrs.field(default=None, kw_only=True)
-    plugins: Sequence[str] = attrs.field(default=(), kw_only=True)
-    rescales: bool = attrs.field(default=False, kw_only=True)
+    _: KW_ONLY
+    lacks: Sequence[type[Node]] = ()
+    lacks_types: Sequence[DType] = ()
+    accepts: Callable[[Node], bool] | None = None
+    plugins: Sequence[str] = ()
+    rescales: bool = False
 
     def supports(self, node: Node) -> bool:
         if isinstance(node, tuple(self.lacks)):
