@@ -81,7 +81,12 @@ class Pattern:
         raise TypeError("the pattern of a rewrite must be an operator, or a choice of operators")
 
     def _names(self) -> set[str]:
-        return {self._name}.union(*(part._names() for part in self._parts()))
+        seen, pending = {self}, [self]
+        while pending:
+            fresh = set(pending.pop()._parts()) - seen
+            seen |= fresh
+            pending += fresh
+        return {part._name for part in seen}
 
     def _bind(self, matched: Any, bound: _Bindings) -> Sequence[_Bindings]:
         if self._name in bound:
