@@ -1,1 +1,21 @@
-"""Placeholder."""
+"""Copies quantization parameters across operators that need them equal."""
+
+from circle_core import Pass, Plugin, hookimpl
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(
+        requires=["quantization"],
+        after=["quantize_activation"],
+        when=lambda pipeline: pipeline.options.get("quantize"),
+    )
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .backward import PropagateQParamBackward
+    from .forward import PropagateQParamForward
+    from .reconcile import ReconcileQParams
+
+    return [PropagateQParamBackward, PropagateQParamForward, ReconcileQParams]

@@ -5,13 +5,32 @@ grid. Quantization then keeps that grid, and so exactly those integers.
 """
 
 from .constants import dequantized, encoded, extremes, quantized_like
+from .conversions import insert_conversion, same_encoding
 from .encoding import Encoding, Grid
 from .recipe import Recipe, is_float_activation, range_of
 from .rules import Layer, Rule, Tie, is_real
 from .scheme import Scheme
 from .stage import Stage
+from .verifier import Fault, Verifier
 
 __all__ = [
-    "Encoding", "Grid", "Layer", "Recipe", "Rule", "Scheme", "Stage", "Tie", "dequantized",
-    "encoded", "extremes", "is_float_activation", "is_real", "quantized_like", "range_of",
+    "Encoding",
+    "Fault",
+    "Grid",
+    "Layer",
+    "Recipe",
+    "Rule",
+    "Scheme",
+    "Stage",
+    "Tie",
+    "Verifier",
+    "dequantized",
+    "encoded",
+    "extremes",
+    "insert_conversion",
+    "is_float_activation",
+    "is_real",
+    "quantized_like",
+    "range_of",
+    "same_encoding",
 ]  # fmt: skip

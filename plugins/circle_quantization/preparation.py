@@ -111,7 +111,8 @@ class AdaptOperators(Stage):
         result.qparam = node.result.qparam
         for new in build.created:
             self.set_options(new, scheme)
-            self.recipe.assign(new, None if self.recipe.obstacle(new, scheme) else scheme)
+            if scheme is not self.recipe.scheme and not self.recipe.obstacle(new, scheme):
+                self.recipe.assign(new, scheme)
         node.graph.substitute(node.result, result)
         node.graph.erase(node)
         return True

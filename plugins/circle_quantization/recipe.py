@@ -7,9 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from circle_core import Context, DType, Graph, Module, Node, UsageError, Value, ops, unknown
 
-from .encoding import Encoding
+from .constants import extremes
+from .encoding import Encoding, Grid
 from .layers import Setting, read_settings, resolve
 from .rules import Layer, Rule, Tie, is_real
 from .scheme import Scheme
@@ -75,6 +78,15 @@ class Recipe:
                 f"choose from {', '.join(sorted(choices))}"
             )
         return choices[dtype]
+
+    def scheme_for_type(self, dtype: DType) -> Scheme | None:
+        """The scheme whose activations have that type; of several, the nearest to the run's."""
+        family = self.requested.family if self.requested else self.context.target.name
+        return max(
+            (each for each in self.schemes if each.activations and each.dtype is dtype),
+            key=lambda each: (each is self.requested, each.family == family),
+            default=None,
+        )
 
     def rule_of(self, node: Node) -> Rule | None:
         """None if the operator is never quantized."""
@@ -168,6 +180,18 @@ class Recipe:
         is_forced = isinstance(node, ops.MaxPool2D) and self.context.options["tie_max_pool"]
         is_free = rule.rescalable and self.context.target.rescales and not is_forced
         return Tie.NONE if is_free else rule.tie
+
+    def own_grid(self, constant: Value, encoding: Encoding, axis: int | None = None) -> Grid:
+        """The grid that covers a constant, or each of its channels along `axis`."""
+        low, high = extremes(constant, axis)
+        grid = encoding.grid(low, high)
+        reach = np.maximum(-low, high)
+        if np.any((reach > 0) & (reach < grid.scale * encoding.limits[1] / 4)):
+            self.warn_once(
+                "floor",
+                f"the scheme's least scale is too coarse for {constant.name!r}, and maybe others",
+            )
+        return grid
 
     def warn_once(self, kind: str, message: str) -> None:
         """Warns of the first case of a kind, which a model may have hundreds of."""

@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
-from circle_core import DType, Node, UsageError, ops
+from circle_core import DType, Node, UsageError, Value, ops
 
 from .encoding import Encoding
+
+_INT32 = Encoding(DType.INT32, symmetric=True)
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -33,7 +35,7 @@ class Scheme:
     family: str = ""
     activations: Encoding | None = None
     weights: Encoding
-    bias: Encoding = Encoding(DType.INT32, symmetric=True)
+    bias: Encoding = _INT32
     granularity: str = "channel"
     granularities: Sequence[str] = ("channel", "layer")
     supports: Callable[[Node], bool] = lambda node: True
@@ -65,3 +67,8 @@ class Scheme:
         """The scale and zero point that the node's result must have, if any."""
         ends_in_tanh = isinstance(node, ops.Activated) and node.activation is ops.Activation.TANH
         return self.fixed.get(ops.Tanh if ends_in_tanh else type(node))
+
+    def has_unit_scales(self, vector: Value) -> bool:
+        """Whether each element of one of a rule's `vectors` gets a scale of its own."""
+        is_vector = vector.rank > 0 and vector.size == vector.shape[-1]
+        return self.unit_vectors and self.per_channel and is_vector

@@ -15,6 +15,8 @@ class Stage(Pass):
     lossy = True
     weights_only: ClassVar[bool] = False
     """Whether it is also part of a scheme that leaves the activations float."""
+    needs_quantized: ClassVar[bool] = False
+    """Whether it refuses a float model."""
 
     @classmethod
     def wanted(cls, context: Context) -> bool:
@@ -27,14 +29,19 @@ class Stage(Pass):
     def recipe(self) -> Recipe:
         return Recipe.of(self.context)
 
-    def require_quantized(self, module: Module) -> None:
+    def run_module(self, module: Module) -> bool:
+        if self.needs_quantized:
+            self._require_quantized(module)
+        return super().run_module(module)
+
+    def _require_quantized(self, module: Module) -> None:
         """Refuses a float model, unless an earlier stage of this run has left it so."""
-        values = [value for graph in module.graphs for value in graph.values()]
-        nodes = (node for graph in module.graphs for node in graph)
-        if (
-            any(value.dtype.is_float for value in values)
-            and not any(value.is_quantized for value in values)
-            and not any(map(self.recipe.is_left_alone, nodes))
+        nodes = [node for graph in module.graphs for node in graph]
+        if any(value.is_quantized for node in nodes for value in node.values):
+            return
+        if any(
+            node.results and node.result.dtype.is_float and not self.recipe.is_left_alone(node)
+            for node in nodes
         ):
             raise ModelError(
                 f"{self.name} needs a quantized model, and this one is float: "

@@ -1,1 +1,19 @@
-"""Placeholder."""
+"""Checks that each tensor has as many scales as its place and the granularity call for."""
+
+from circle_core import Pass, Plugin, hookimpl
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(
+        requires=["quantization"],
+        after=["quantize_activation", "propagate_qparam", "quantize_weights"],
+        when=lambda pipeline: pipeline.options.get("quantize"),
+    )
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .verify import VerifyGranularity
+
+    return [VerifyGranularity]

@@ -1,1 +1,19 @@
-"""Placeholder."""
+"""Checks the types and the parameters of a quantized model against what its kernels demand."""
+
+from circle_core import Pass, Plugin, hookimpl
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(
+        requires=["quantization"],
+        after=["quantize_activation", "propagate_qparam", "quantize_weights"],
+        when=lambda pipeline: pipeline.options.get("quantize"),
+    )
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .verify import VerifyTypes
+
+    return [VerifyTypes]

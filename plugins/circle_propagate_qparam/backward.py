@@ -1,0 +1,71 @@
+"""From results to operands."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circle_core import DType, Graph, Node, Value, ops
+from circle_quantization.api import Encoding, Stage, Tie, quantized_like, range_of
+
+_LEAST_LEVELS = 8
+"""An input that is left fewer levels than this by a wider neighbour deserves a warning."""
+
+
+class PropagateQParamBackward(Stage):
+    """Gives the inputs of Concatenation, Pack and their kin the parameters of the result.
+
+    One sweep, consumers first, so that parameters travel up whole chains. An input that others
+    read too keeps its own.
+    """
+
+    name = "propagate_qparam_backward"
+    also_known_as = "PropagateQParamBackwardPass"
+    after = ("quantize_activations",)
+    needs_quantized = True
+
+    def run(self, graph: Graph) -> bool:
+        changed = False
+        for node, _, encoding in reversed(list(self.recipe.quantized_nodes(graph))):
+            if Tie.BACKWARD in self.recipe.tie_of(node) and node.result.is_quantized:
+                before = [(value, value.qparam) for value in node.values]
+                self.propagate(node, encoding)
+                changed |= before != [(value, value.qparam) for value in node.values]
+        return changed
+
+    def propagate(self, node: Node, encoding: Encoding) -> None:
+        if isinstance(node, ops.PadV2) and _pads_with_lowest(node) and node.input.is_quantized:
+            node.result.qparam = node.input.qparam  # the padding only has to lose every maximum
+        qparam, is_join = node.result.qparam, self.recipe.tie_of(node) is Tie.BACKWARD
+        assert qparam is not None
+        for index, value in self.recipe.data_of(node).items():
+            if value.is_stored:
+                if is_join and value.dtype is DType.FLOAT32:
+                    node.set_operand(index, quantized_like(value, encoding, qparam))
+                continue
+            if isinstance(node, ops.Concatenation | ops.Pack):
+                self.warn_if_dwarfed(value, node, qparam.scale[0])
+            is_free = value.sole_user is node and value.dtype is node.result.dtype
+            if is_free and (is_join or _has_plain_producer(value)):
+                value.qparam = qparam
+
+    def warn_if_dwarfed(self, value: Value, node: Node, scale: float) -> None:
+        low, high = range_of(value) or (0, 0)
+        if 0 < (levels := (high - low) / scale) < _LEAST_LEVELS:
+            self.context.warn(
+                f"{node} leaves {value.name!r} ({low:.3g} to {high:.3g}) about {levels:.0f} levels, "
+                "as it joins it with a much wider tensor; give it more bits with --layers"
+            )
+
+
+def _pads_with_lowest(node: ops.PadV2) -> bool:
+    fill = node.constant_values
+    if not fill or not fill.is_constant or fill.dtype is not DType.FLOAT32:
+        return False
+    return bool(np.all(fill.data <= np.finfo(np.float32).min))
+
+
+def _has_plain_producer(value: Value) -> bool:
+    producer = value.producer
+    return not producer or (
+        len(producer.results) == 1 and not isinstance(producer, ops.DeclaredCustom)
+    )

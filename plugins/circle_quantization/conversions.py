@@ -1,0 +1,25 @@
+"""Quantize and Dequantize operators, between tensors that differ in type or parameters."""
+
+from __future__ import annotations
+
+from circle_core import DType, Graph, Node, QParam, Value, ops
+
+
+def insert_conversion(
+    graph: Graph, source: Value, dtype: DType, qparam: QParam | None, *, before: Node | None
+) -> Value:
+    """`source` in another type or under other parameters, from a new node ahead of `before`."""
+    operator = ops.Dequantize if dtype is DType.FLOAT32 else ops.Quantize
+    shape = source.shape if source.has_rank else None
+    result = Value(dtype, shape, f"{source.name}_{operator.__name__}", qparam=qparam)
+    graph.insert(operator([source], [result]), before=before)
+    return result
+
+
+def same_encoding(first: Value, second: Value) -> bool:
+    """Whether equal elements of the two stand for equal numbers."""
+    grids = [
+        value.qparam.grid if value.qparam and value.is_quantized else None
+        for value in (first, second)
+    ]
+    return first.dtype is second.dtype and grids[0] == grids[1]

@@ -1,0 +1,49 @@
+"""What the checks of a quantized model have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import ClassVar, NamedTuple
+
+from circle_core import ModelError, Module, Node, Value
+
+from .stage import Stage
+
+
+class Fault(NamedTuple):
+    """What is wrong with a tensor. `found` and `expected` continue "it has ..."."""
+
+    value: Value
+    found: str
+    expected: str
+
+
+class Verifier(Stage):
+    """A stage that changes nothing, and ends the run with all the faults that it finds."""
+
+    lossy = False
+    weights_only = True
+    subject: ClassVar[str]
+    """What it checks, to continue "wrong ..."."""
+
+    def faults(self, node: Node) -> Iterable[Fault]:
+        raise NotImplementedError
+
+    def run_module(self, module: Module) -> bool:
+        found: dict[Fault, Node] = {}
+        for graph in module.graphs:
+            for node in graph:
+                for fault in () if self.recipe.is_left_alone(node) else self.faults(node):
+                    found.setdefault(fault, node)
+        if found:
+            raise ModelError(
+                f"wrong {self.subject} in {len({fault.value for fault in found})} of the tensors",
+                *(
+                    f"{value.name!r} of {node.kind} has {held}, expected {expected}"
+                    for (value, held, expected), node in found.items()
+                ),
+            )
+        scheme = self.recipe.requested
+        if not scheme or scheme.activations:
+            self._require_quantized(module)
+        return False

@@ -1,0 +1,129 @@
+"""Ranges become parameters, and operators of different types get conversions between them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from circle_core import CircleError, DType, Graph, ModelError, Module, Node, QParam, Value, ops
+from circle_quantization.api import (
+    Encoding,
+    Scheme,
+    Stage,
+    Tie,
+    insert_conversion,
+    is_float_activation,
+    range_of,
+)
+
+_NAMED_IN_SUMMARY = 3
+
+
+class QuantizeActivations(Stage):
+    """Gives each activation its producer's type, and the parameters that cover its range.
+
+    An operator that has no quantized form stays float, between a Dequantize and a Quantize.
+    """
+
+    name = "quantize_activations"
+    also_known_as = "QuantizeActivation, InsertQuantizeOp"
+    after = ("narrow_masks",)
+
+    def run_module(self, module: Module) -> bool:
+        self.require_ranges(module)
+        self.left_float: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        self.quantized: set[Value] = set()
+        for graph in module.graphs:
+            self.quantize_graph(graph)
+        self.report_float_operators()
+        return bool(self.quantized)
+
+    def quantize_graph(self, graph: Graph) -> None:
+        self.quantize(graph.inputs, self.recipe.scheme.activations)
+        shared: dict[tuple[Value, DType], Value] = {}
+        for node in graph:
+            scheme = self.choose_scheme(node)
+            self.recipe.assign(node, scheme)
+            encoding = scheme and scheme.activations
+            # An operator of another type than the model's has its inputs to itself, so that
+            # it may change their parameters.
+            is_special = encoding and encoding != self.recipe.scheme.activations
+            self.convert_operands(graph, node, encoding, {} if is_special else shared)
+            self.quantize(node.results, encoding)
+            if encoding and isinstance(node, ops.Cast):
+                node.complete()
+
+    def quantize(self, values: Iterable[Value], encoding: Encoding | None) -> None:
+        for value in filter(is_float_activation, values):
+            if encoding and (recorded := range_of(value)):
+                value.dtype, value.qparam = encoding.dtype, encoding.fit(*recorded)
+                self.quantized.add(value)
+
+    def require_ranges(self, module: Module) -> None:
+        name = self.recipe.scheme.name
+        values = [value for graph in module.graphs for value in graph.values()]
+        activations = list(filter(is_float_activation, values))
+        if activations and not any(map(range_of, activations)):
+            raise CircleError(
+                f"--quantize {name} needs the range of each activation: give samples with --data FILE"
+            )
+        if not activations and any(value.is_quantized for value in values):
+            raise ModelError("the model is quantized already")
+
+    def choose_scheme(self, node: Node) -> Scheme | None:
+        if isinstance(node, ops.Quantize | ops.Dequantize) or not any(
+            map(self.was_float, node.values)
+        ):
+            return None
+        scheme, asked = self.recipe.scheme_of(node), self.recipe.asked_of(node)
+        reason = None
+        if scheme is None and asked:
+            reason = self.recipe.obstacle(node, asked) or "a mask that others read too"
+        elif scheme and scheme.activations:
+            self.borrow_ranges(node)
+            if not all(map(range_of, filter(is_float_activation, node.values))):
+                scheme, reason = None, "no range"
+        if reason:
+            self.left_float[node.kind, reason].append(node.result.name if node.results else "")
+        return scheme
+
+    def was_float(self, value: Value) -> bool:
+        return value.dtype is DType.FLOAT32 or value in self.quantized
+
+    def borrow_ranges(self, node: Node) -> None:
+        """A result that only holds its operands' elements can do without a range of its own."""
+        if self.recipe.tie_of(node) is not Tie.NONE:
+            lenders = [value for value in self.recipe.data_of(node).values() if range_of(value)]
+            for result in filter(is_float_activation, node.results):
+                if lenders and not range_of(result):
+                    ends = [end for value in lenders for end in range_of(value) or ()]
+                    result.qparam = QParam(min=min(ends), max=max(ends))
+
+    def convert_operands(
+        self,
+        graph: Graph,
+        node: Node,
+        encoding: Encoding | None,
+        converted: dict[tuple[Value, DType], Value],
+    ) -> None:
+        dtype = encoding.dtype if encoding else DType.FLOAT32
+        for index, value in enumerate(node.operands):
+            if not value or value.dtype is dtype or not self.was_float(value) or value.is_stored:
+                continue
+            if (value, dtype) not in converted:
+                recorded = range_of(value)
+                qparam = encoding.fit(*recorded) if encoding and recorded else None
+                converted[value, dtype] = insert_conversion(
+                    graph, value, dtype, qparam, before=node
+                )
+            node.set_operand(index, converted[value, dtype])
+
+    def report_float_operators(self) -> None:
+        facts = []
+        for (kind, reason), names in self.left_float.items():
+            facts += [{"operator": kind, "name": name, "reason": reason} for name in names]
+            listed = ", ".join(map(repr, names[:_NAMED_IN_SUMMARY]))
+            if len(names) > _NAMED_IN_SUMMARY:
+                listed += f" and {len(names) - _NAMED_IN_SUMMARY} more"
+            self.context.note(f"{kind} stays float ({reason}): {listed}")
+        self.context.report.facts["float_operators"] = facts

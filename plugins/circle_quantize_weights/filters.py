@@ -1,0 +1,100 @@
+"""The grid of a filter: the one that it carries or one of its own, widened if its bias needs that."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circle_core import Array, Context, DType, ModelError, QParam, Value
+from circle_quantization.api import (
+    Encoding,
+    Grid,
+    Layer,
+    Recipe,
+    Scheme,
+    dequantized,
+    encoded,
+    extremes,
+    same_encoding,
+)
+
+_ROOM_FOR_PRODUCTS = 0.99
+"""A bias fits if it stays below this share of its limit; if not, it is given half."""
+
+
+def channel_axis(layer: Layer, scheme: Scheme) -> int | None:
+    return layer.axis if scheme.per_channel else None
+
+
+class Filters:
+    """The run's quantized filters, so that operators which shared one still do."""
+
+    def __init__(self, context: Context) -> None:
+        self._recipe = Recipe.of(context)
+        self._made: dict[tuple[Value, Encoding, int | None], tuple[Grid, Value]] = {}
+
+    def quantize(self, filter: Value, axis: int | None, scheme: Scheme) -> tuple[Grid, Value]:
+        key = filter, scheme.weights, axis
+        if key not in self._made:
+            grid = _grid_for(filter, axis, scheme, self._recipe)
+            integers = encoded(real(filter), scheme.weights, grid, axis)
+            self._made[key] = grid, filter if same_encoding(filter, integers) else integers
+        return self._made[key]
+
+
+def _grid_for(filter: Value, axis: int | None, scheme: Scheme, recipe: Recipe) -> Grid:
+    """A filter that was rounded before, float or not, keeps its grid and so its integers."""
+    encoding, qparam = scheme.weights, filter.qparam
+    if qparam and qparam.scale:
+        if carried := _carried(filter, qparam, axis, encoding):
+            return carried
+        if scheme.activations and not filter.is_quantized:
+            raise ModelError(
+                f"the filter {filter.name!r} was rounded for another type or granularity "
+                f"than {scheme.name} by {scheme.granularity}"
+            )
+    return recipe.own_grid(real(filter), encoding, axis)
+
+
+def real(constant: Value) -> Value:
+    return dequantized(constant) if constant.is_quantized else constant
+
+
+def _carried(filter: Value, qparam: QParam, axis: int | None, encoding: Encoding) -> Grid | None:
+    channels = 1 if axis is None else filter.static_shape[axis]
+    if filter.is_quantized and qparam.is_per_tensor:
+        qparam = QParam(qparam.scale * channels, qparam.zero_point * channels, axis or 0)
+    if (
+        filter.dtype not in (DType.FLOAT32, encoding.dtype)
+        or len(qparam.scale) != channels
+        or (channels > 1 and qparam.axis != axis)
+        or (encoding.symmetric and any(qparam.zero_point))
+        or min(qparam.scale) <= 0
+    ):
+        return None
+    grid = encoding.grid_of(qparam, filter.rank)
+    if qparam.max and not filter.is_quantized:  # the top level tells which type it was meant for
+        tops = np.array(qparam.max), np.array(qparam.min)
+        if not all(map(_close, tops, (grid.high, grid.low))):
+            return None
+    extremes(real(filter))  # refuses NaN
+    return grid
+
+
+def _close(recorded: Array, computed: Array) -> bool:
+    return recorded.size == computed.size and np.allclose(recorded, computed.ravel(), 1e-3, 0)
+
+
+def widened_for_bias(grid: Grid, layer: Layer, scheme: Scheme) -> Grid | None:
+    """The grid with a larger scale wherever the bias would overflow; None if it would nowhere."""
+    bias, qparam = layer.bias, layer.input.qparam
+    if not (bias and bias.is_constant and bias.size and qparam and layer.input.is_quantized):
+        return None
+    extremes(real(bias))  # refuses NaN
+    size = np.abs(real(bias).data).astype(np.float64)
+    size = size.reshape(grid.scale.shape) if size.size == grid.scale.size else size.max()
+    share = size / qparam.scale[0] / grid.scale / scheme.bias.limits[1]
+    overflows = share > _ROOM_FOR_PRODUCTS
+    if not overflows.any():
+        return None
+    wider = scheme.weights.grid(grid.low * 2 * share, grid.high * 2 * share)
+    return Grid(*(np.where(overflows, new, old) for new, old in zip(wider, grid, strict=True)))
