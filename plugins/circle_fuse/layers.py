@@ -48,7 +48,7 @@ Linear = ops.Conv2D | ops.DepthwiseConv2D | ops.TransposeConv | ops.FullyConnect
 
 def is_cheap_to_change(constant: Value) -> bool:
     """False if the file would hold large weights twice."""
-    return constant.stored_bytes <= SMALL_BYTES or constant.sole_user is not None
+    return constant.stored_bytes <= SMALL_BYTES or not constant.is_shared
 
 
 def require_no_swelling(*arrays: Array) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from circle_core import Array, Builder, Declined, Node, Pass, Rewrite, Value, ops, require
@@ -31,8 +33,8 @@ from .functions import require_float, squared
 
 NEGLIGIBLE = 1e-9
 """Added to a deviation of 0.02 or more, this is lost to rounding."""
-CHANNEL_AXES = {(4, (1, 2)): 3, (3, (2,)): 1}
-"""For the ranks and the axes that InstanceNorm normalises, the axis along which gamma runs."""
+INSTANCE_AXES = {4: (3, [1, 2]), 3: (1, [2])}
+"""By rank: the axis of an InstanceNorm's channels, and those that it normalises."""
 
 x, gamma, beta, eps = var("x"), weights("gamma"), weights("beta"), scalar(name="eps")
 
@@ -72,11 +74,13 @@ class FuseRmsNorm(Rewrite):
         return build.rms_norm(x, gain.ravel(), epsilon=eps.data.item())
 
 
-# (x - mean) / deviation * gamma + beta. The variance may be taken around a Mean of its own.
-mean = mean_of(x, "mean")
+# (x - mean) / deviation * gamma + beta. The variance may be taken around a Mean of its own,
+# and a Mean over axes of length 1 may have been dropped.
+mean = mean_of(x, "mean") | x
 centred = Sub(x, mean)
-centre = mean | mean_of(x, "centre")
-variance = mean_of(SquaredDifference(x, centre) | squared(centred | Sub(x, centre)), "variance")
+centre = mean_of(x, "centre") | x
+squares = SquaredDifference(x, centre) | squared(Sub(x, centre))
+variance = mean_of(squares, "variance") | squares
 inverse_deviation = inverse_root_of(Add(variance, eps))
 gain = Mul(inverse_deviation, gamma) | inverse_deviation
 
@@ -94,13 +98,16 @@ multiplied_out = Add(
 )
 
 
-def common_axes(first: ops.Mean, *others: ops.Mean | None) -> tuple[int, ...]:
-    """The axes of `first`. Declines unless the others have them too, apart from any of length 1."""
-    require_float(first.input)
-    for other in filter(None, others):
-        disputed = set(first.axes) ^ set(other.axes)
-        require(all(first.input.shape[axis] == 1 for axis in disputed), "the means differ")
-    return first.axes
+def long_axes(x: Value, axes: Iterable[int]) -> set[int]:
+    return {axis for axis in axes if x.shape[axis] != 1}
+
+
+def common_axes(x: Value, *means: ops.Mean | None) -> set[int]:
+    """The axes that the means shorten. Declines unless they agree."""
+    require_float(x)
+    first, *others = (long_axes(x, mean.axes if mean else ()) for mean in means)
+    require(all(axes == first for axes in others), "the means differ")
+    return first
 
 
 def affine_of(x: Value, gamma: Value | None, beta: Value | None) -> Affine:
@@ -122,15 +129,15 @@ class FuseInstanceNormalization(Rewrite):
         self,
         build: Builder,
         x: Value,
-        mean: ops.Mean,
+        mean: ops.Mean | None,
         centre: ops.Mean | None,
-        variance: ops.Mean,
+        variance: ops.Mean | None,
         eps: Value,
         outside: Node | None,
         gamma: Value | None,
         beta: Value | None,
     ) -> Value:
-        axes, affine = common_axes(mean, centre, variance), affine_of(x, gamma, beta)
+        axes, affine = common_axes(x, mean, centre, variance), affine_of(x, gamma, beta)
         epsilon = eps.data.item()
         if outside and 0 <= epsilon <= NEGLIGIBLE:
             epsilon **= 2
@@ -138,10 +145,12 @@ class FuseInstanceNormalization(Rewrite):
             require(self.lossy or not outside, "epsilon is outside the root")
         is_grouped = x.shape[4:] == (1,)  # Keras' group norm, with groups of one channel
         if is_grouped:
-            x, axes = _without_last_axis(build, x), tuple(axis for axis in axes if axis != 4)
-        channel_axis = CHANNEL_AXES.get((x.rank, axes))
-        if channel_axis is None or not (channels := x.shape[channel_axis]):
-            raise Declined("these are not the axes of an InstanceNorm")
+            x = _without_last_axis(build, x)
+        require(x.rank in (3, 4), "InstanceNorm takes ranks 3 and 4")
+        channel_axis, normalised = INSTANCE_AXES[x.rank]
+        require(axes == long_axes(x, normalised), "these are not the axes of an InstanceNorm")
+        if not (channels := x.shape[channel_axis]):
+            raise Declined("the number of channels is unknown")
         vectors = (_filled(only_along(array, [channel_axis]), channels) for array in affine)
         result = build.instance_norm(x, *vectors, epsilon=epsilon)
         return build.expand_dims(result, 4) if is_grouped else result
@@ -214,8 +223,9 @@ class FactorLayerNorm(Rewrite):
         gamma: Value | None,
         beta: Value | None,
     ) -> Value:
-        axes, scale = common_axes(mean, centre, variance), affine_of(x, gamma, beta).scale
-        require(all(scale.shape[axis] > 1 for axis in axes), "g is small, and so is cheap as it is")
+        axes, scale = common_axes(x, mean, centre, variance), affine_of(x, gamma, beta).scale
+        is_wide = axes and all(scale.shape[axis] > 1 for axis in axes)
+        require(is_wide, "g is smaller than x, which makes this form the cheaper one")
         centred = build.sub(x, mean.result)
         spread = build.like(variance, input=build.mul(centred, centred))
         result = build.mul(build.mul(centred, build.rsqrt(build.add(spread, eps))), gamma)
