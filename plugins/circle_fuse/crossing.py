@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from circle_core import Array, DType, Node, OpTable, Shape, ops, require
+from circle_core import Array, DType, Node, OpTable, Shape, Value, ops, require
 
 from .affine import Affine, only_along
 
@@ -43,6 +43,11 @@ def check_plain(node: Node) -> None:
     require(not any(value.is_quantized for value in node.values), f"{node} is quantized")
     weights_format = node.options.get("weights_format", ops.WeightsFormat.DEFAULT)
     require(weights_format is ops.WeightsFormat.DEFAULT, f"{node} has shuffled weights")
+
+
+def check_unrecorded(value: Value) -> None:
+    """Declines if calibration has seen `value`, which is about to change."""
+    require(not (value.qparam and value.qparam.min), f"the range of {value.name!r} is recorded")
 
 
 def cross_activation(node: Node, affine: Affine) -> None:

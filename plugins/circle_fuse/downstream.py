@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from circle_core import Node, Value, ops, require
 
 from .affine import Affine, quotient
-from .crossing import check_plain, cross, cross_activation
+from .crossing import check_plain, check_unrecorded, cross, cross_activation
 from .layers import (
     Constants,
     Linear,
@@ -17,6 +19,9 @@ from .layers import (
     require_no_swelling,
 )
 from .upstream import MAX_DEPTH, Edits
+
+MAX_SPREAD = 32
+"""A shift is divided by the scale that crosses it, and should still quantize well afterwards."""
 
 
 def downstream(value: Value, affine: Affine, *, generous: bool) -> Edits:
@@ -38,7 +43,6 @@ def edit_in_place(edits: Edits) -> None:
     for node, constants in edits.items():
         for name, constant in constants.items():
             setattr(node, name, constant)
-        node.result.qparam = None  # a recorded range may no longer hold
 
 
 def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, Affine]]:
@@ -49,9 +53,7 @@ def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, A
         require(user.operands.count(value) == 1, f"{user} reads it twice")
         yield user, affine
         if isinstance(user, ops.Add):
-            has_constant = user.x.is_constant or user.y.is_constant
-            require(has_constant and user.result.shape == value.shape, f"{user} is in the way")
-            require(not affine.shifts, f"a shift cannot cross {user}")
+            _check_shift(user, value, affine)
             leaving = affine
         else:
             require(getattr(user, "input", None) is value, f"{user} is in the way")
@@ -59,7 +61,16 @@ def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, A
                 continue
             leaving = cross(user, affine, backward=False)
         cross_activation(user, leaving)
+        check_unrecorded(user.result)
         yield from _reached(user.result, leaving, depth + 1)
+
+
+def _check_shift(add: ops.Add, value: Value, affine: Affine) -> None:
+    has_constant = add.x.is_constant or add.y.is_constant
+    require(has_constant and add.result.shape == value.shape, f"{add} is in the way")
+    require(not affine.shifts, f"a shift cannot cross {add}")
+    sizes = np.abs(affine.scale)
+    require(sizes.max() <= MAX_SPREAD * sizes.min(), "the channels would get very unequal ranges")
 
 
 def _constants(node: Node, affine: Affine) -> Constants:

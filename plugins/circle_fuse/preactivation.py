@@ -22,7 +22,7 @@ from circle_core.ops import Activation
 from circle_core.patterns import Add, Mul, var, weights
 
 from .affine import Affine, as_affine, only_along, quotient
-from .crossing import check_plain
+from .crossing import check_plain, check_unrecorded
 from .downstream import downstream, edit_in_place
 from .upstream import Edits, Upstream
 
@@ -104,6 +104,7 @@ def _shift_into_convolutions(x: Value, mul: Node, shift: Affine) -> Edits:
     """The edits that shift `x` for `mul`, and for nobody else."""
     if x.producer is None:
         raise Declined("no convolution is in reach")
+    check_unrecorded(x)
     edits = Upstream(shift, generous=False).edit(x.producer)
     for user in x.users:
         if user is not mul:

@@ -11,7 +11,7 @@ import numpy as np
 from circle_core import Builder, Declined, Node, NodeVisitor, NotStatic, Value, ops, require, visits
 
 from .affine import Affine, quotient
-from .crossing import CROSSABLE, check_plain, cross, cross_activation, move_axes
+from .crossing import CROSSABLE, check_plain, check_unrecorded, cross, cross_activation, move_axes
 from .layers import (
     LAYERS,
     SMALL_BYTES,
@@ -45,6 +45,8 @@ class Upstream(NodeVisitor[Edits]):
             raise Declined("no constant is in reach")
         user = value.sole_user
         require(user and user.operands.count(value) == 1, f"{node} is needed elsewhere")
+        if self.depth:
+            check_unrecorded(value)
         return self.edit(node)
 
     def edit(self, node: Node) -> Edits:
@@ -140,7 +142,7 @@ def rebuilt(build: Builder, edits: Edits) -> Value:
     twins: dict[Any, Value] = {}
     for node, constants in edits.items():
         twin = build.like(node, *[twins.get(value, value) for value in node.operands], **constants)
-        twin.qparam = None  # a recorded range no longer holds
+        twin.qparam = None  # the last one's recorded range no longer holds
         twins[node.result] = twin
     return twin
 

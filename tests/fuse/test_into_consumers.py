@@ -62,12 +62,14 @@ def test_layer_that_pads_takes_a_scale_but_no_shift(consumer):
     [
         lambda g, y: [conv(g, y), y],
         lambda g, y: [conv(g, y), g.tanh(y)],
-        lambda g, y: conv(g, g.relu(y)),
+        lambda g, y: conv(g, g.leaky_relu(y)),
         lambda g, y: g.fully_connected(y, randn(3, 2)),
         lambda g, y: g.fully_connected(DENSE, g.reshape(y, [16, 4])),
         lambda g, y: [g.fully_connected(y, w := g.constant(randn(99, 64))), g.tanh(w)],
+        lambda g, y: conv(g, g.abs(g.add(y, T))),
+        lambda g, y: conv(g, g.reverse_v2(g.pad(y, PADDINGS), [3])),
+        lambda g, y: conv(g, g.pad(y, PADDINGS, qparam=QParam(min=-1, max=1))),
     ],
-    ids=["output", "tanh", "negative over relu", "short rows", "as weights", "shared weights"],
 )
 def test_scale_stays_unless_all_consumers_take_it(consumers):
     assert_unchanged(DEFAULT, trace(lambda g, x: consumers(g, g.mul(x, -GAMMA)), IMAGE))
@@ -76,6 +78,11 @@ def test_scale_stays_unless_all_consumers_take_it(consumers):
 def test_gamma_crosses_beta_and_relu_into_both_convolutions():
     graph = trace(lambda g, x: [conv(g, y := batch_norm(g, x)), conv(g, y, seed=1)], IMAGE)
     assert_rewrites(DEFAULT, graph, into=["Add", "Conv2D", "Conv2D"])
+
+
+def test_gamma_with_a_nearly_dead_channel_stays_before_beta():
+    graph = trace(lambda g, x: conv(g, batch_norm(g, x, [1, 1, 1, 1e-4])), IMAGE)
+    assert_unchanged(DEFAULT, graph)
 
 
 @pytest.mark.parametrize("constant", [S, S[:1]])

@@ -150,6 +150,7 @@ OBSTACLES = {
     "mean of channels": lambda g, y: g.mul(g.mean(y, [3]), S),
     "reversed channels": lambda g, y: g.mul(g.reverse_v2(y, [3]), S),
     "regrouped channels": lambda g, y: g.mul(g.reshape(y, [8, 8]), randn(8)),
+    "calibrated": lambda g, y: g.neg(g.sum(g.mean(y, 0, qparam=QParam(min=0, max=1)), 0)),
     "square": lambda g, y: g.mul(g.mul(y, y), 2),
     "double": lambda g, y: g.add(g.add(y, y), 2),
     "also an output": lambda g, y: [g.mul(y, S), y],
@@ -260,9 +261,9 @@ def test_any_gain_of_an_rms_norm_is_scaled():
 
 def int16_layer_then_add(t):
     def model(g, x):
-        filter = g.constant([[1], [2]], DType.INT16, qparam=QParam([0.5, 0.25], [0, 0]))
+        weights = g.constant([[1], [2]], DType.INT16, qparam=QParam([0.5, 0.25], [0, 0]))
         bias = g.constant([4, -8], DType.INT64, qparam=QParam([0.25, 0.125], [0, 0]))
-        y = g.fully_connected(x, filter, bias, qparam=QParam(0.5, 0))
+        y = g.fully_connected(x, weights, bias, qparam=QParam(0.5, 0))
         return g.add(y, t, qparam=QParam(2, 0))
 
     return trace(model, quantized(DType.INT16, 1, 1, scale=0.5))

@@ -99,10 +99,10 @@ def test_pad_that_differs_from_same_stays(case):
 
 def test_quantized_pad_is_absorbed_bit_for_bit():
     def model(g, x):
-        filter = g.constant(20 * randn(1, 3, 3, 2), DType.INT8, qparam=QParam(0.01, 0))
+        weights = g.constant(20 * randn(1, 3, 3, 2), DType.INT8, qparam=QParam(0.01, 0))
         bias = g.constant([5, -7], qparam=QParam(0.001, 0))
         y = g.pad(x, spatial(1, 1))
-        return g.depthwise_conv2d(y, filter, bias, padding=VALID, qparam=QParam(0.2, 1))
+        return g.depthwise_conv2d(y, weights, bias, padding=VALID, qparam=QParam(0.2, 1))
 
     graph = trace(model, quantized(DType.INT8, 1, 4, 4, 2, zero_point=-20))
     assert_rewrites(DEFAULT, graph, into=["DepthwiseConv2D"])
