@@ -8,6 +8,11 @@ from circle_inference.api import slice_ranges, strided_slice_axes
 
 from .functions import require_float
 
+ONE_ROW_WARNING = (
+    "a RoPE has tables with a row for each position, of which ONE's own CPU kernels read only "
+    "the first; --target onert keeps it spelled out"
+)
+
 piece = op(ops.StridedSlice, ops.Slice, ops.Split)
 
 
@@ -38,7 +43,10 @@ class FuseRotaryEmbedding(Rewrite):
         halves = [_columns(value, x) for value in (turned.inputs[1], negated.input)]
         require(halves == [range(width // 2), range(width // 2, width)], "it turns other pieces")
         require(self.takes(sin, x) and self.takes(cos, x), "a table has another shape")
-        return build.rope(x, sin, cos, mode=ops.RoPEMode.GPT_NEOX)
+        rope = build.node(ops.RoPE, x, sin, cos, mode=ops.RoPEMode.GPT_NEOX)
+        if self.context.target.supports(rope) and not (_is_row(sin, x) and _is_row(cos, x)):
+            self.context.warn(ONE_ROW_WARNING)
+        return rope.result
 
     def takes(self, table: Value, x: Value) -> bool:
         fits = all(dim in (1, own) for dim, own in zip(table.shape[::-1], x.shape[::-1]))  # noqa: B905
@@ -56,7 +64,11 @@ class FuseRoPE(FuseRotaryEmbedding):
     default = False
 
     def takes(self, table: Value, x: Value) -> bool:
-        return table.shape == (1, 1, 1, x.shape[3])
+        return _is_row(table, x)
+
+
+def _is_row(table: Value, x: Value) -> bool:
+    return table.shape == (1, 1, 1, x.shape[3])
 
 
 def _columns(piece: Value, x: Value) -> range | None:

@@ -205,7 +205,17 @@ def test_other_halves_are_no_rope(halves):
 
 def test_table_with_a_row_for_each_position_is_not_for_ones_kernels():
     assert_unchanged(ROPE, rotary(table=(1, 1, 3, 4)))
+    assert_unchanged(Pipeline(plugins=["fuse"], target="onert"), rotary(table=(1, 1, 3, 4)))
     assert_rewrites(DEFAULT, rotary(table=(1, 1, 3, 4)), into=["RoPE"])
+
+
+@pytest.mark.parametrize(
+    ("target", "rows", "count"),
+    [("circle", 3, 1), ("circle", 1, 0), ("onert", 3, 0), ("litert", 3, 0)],
+)
+def test_rope_that_ones_kernels_would_misread_brings_a_warning(target, rows, count):
+    report = Pipeline(plugins=["fuse"], target=target).run(rotary(table=(1, 1, rows, 4)).module)
+    assert ["--target onert" in warning for warning in report.warnings] == [True] * count
 
 
 def test_scale_after_a_spelled_out_rope_moves_into_its_tables():

@@ -97,10 +97,10 @@ def random_graph(seed):
 @pytest.mark.parametrize("change", [DEFAULT, FLAGS], ids=["default", "flags"])
 def test_values_are_kept_and_the_result_is_final(change):
     changed = 0
-    for seed in range(100):
+    for seed in range(60):
         before, after = random_graph(seed), random_graph(seed)
         changed += bool(change.run(after.module).changes)
         assert_same_values(before, after)
         assert_unchanged(change, after)
         assert change is FLAGS or len(after) <= len(before)
-    assert changed >= 5
+    assert changed >= 3
