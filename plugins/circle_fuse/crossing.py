@@ -36,13 +36,14 @@ CROSSABLE = OpTable(
 def check_plain(node: Node) -> None:
     """What the driver checks of a pattern's operators, for those that a search finds."""
     assert node.graph is not None
-    require(not node.graph.has_effects(node), f"{node} has side effects")
-    require(len(node.results) == 1, f"{node} has several results")
-    require(node.result.dtype is DType.FLOAT32, f"{node} is not float32")
-    require(all(value.has_rank for value in node.values), f"{node} has an unknown rank")
-    require(not any(value.is_quantized for value in node.values), f"{node} is quantized")
     weights_format = node.options.get("weights_format", ops.WeightsFormat.DEFAULT)
-    require(weights_format is ops.WeightsFormat.DEFAULT, f"{node} has shuffled weights")
+    is_plain = (
+        [result.dtype for result in node.results] == [DType.FLOAT32]
+        and all(value.has_rank and not value.is_quantized for value in node.values)
+        and weights_format is ops.WeightsFormat.DEFAULT
+        and not node.graph.has_effects(node)
+    )
+    require(is_plain, f"{node} is not a plain float32 operator")
 
 
 def check_unrecorded(value: Value) -> None:
@@ -71,6 +72,8 @@ def cross(node: Any, affine: Affine, *, backward: bool) -> Affine:
 
 def move_axes(array: Array, destinations: Mapping[int, int], rank: int) -> Array:
     """Sends axes to their places in an array of `rank`. Declines if `array` varies along others."""
+    if array.size == 1:
+        return array.reshape((1,) * rank)
     array = only_along(array, destinations)
     shape = [1] * rank
     for source, destination in destinations.items():

@@ -69,7 +69,10 @@ class Upstream(NodeVisitor[Edits]):
         return {node: absorb_after(node, self.affine)}
 
     @visits(*CROSSABLE)
-    def crossable(self, node: Node) -> Edits:
+    def crossable(self, node: Any) -> Edits:
+        # Such a shift can usually join the next Add instead, as with BERT's embeddings.
+        is_table = node.input.stored_bytes > SMALL_BYTES
+        require(not (is_table and self.affine.shifts), "a shift is not worth rewriting a table for")
         return self._into(node, "input", cross(node, self.affine, backward=True))
 
     @visits(ops.Add, ops.Sub)
@@ -166,5 +169,5 @@ def _transformed(constant: Value, affine: Affine) -> Value:
         affine = affine.map(lambda array: array.reshape(()))
     require_no_swelling(np.broadcast_to(0, constant.static_shape), *affine)
     if constant.stored_bytes > SMALL_BYTES and not affine.shifts:
-        return scaled(constant, affine.scale)
+        return scaled(constant, affine.scale)  # which waits until the result is written
     return Value.constant(affine.apply(constant.data), name=constant.name)

@@ -4,7 +4,7 @@ import pytest
 from circle_core import DType, Pipeline, QParam, Value, ops
 from circle_core.ops import Activation, Padding
 from circle_core.testing import assert_rewrites as assert_rewrites_circle
-from circle_core.testing import assert_unchanged, f32, kinds, quantized, randn, trace
+from circle_core.testing import assert_unchanged, f32, i32, kinds, quantized, randn, trace
 from litert import assert_rewrites
 
 RELU, RELU6 = Activation.RELU, Activation.RELU6
@@ -216,6 +216,13 @@ def test_row_and_column_do_not_swell_into_a_matrix():
 def test_scale_moves_into_an_embedding_table():
     graph = trace(lambda g, x: g.mul(g.gather(randn(2, 4), g.arg_max(x, 1)), S), f32(3, 2))
     assert_rewrites(DEFAULT, graph, into=["ArgMax", "Gather"])
+
+
+def test_shifts_after_a_large_table_are_joined_and_the_table_is_left():
+    table = Value.constant(randn(2048, 4))
+    graph = trace(lambda g, i: g.add(g.add(g.gather(table, i), T), randn(3, 4)), i32(3))
+    assert_rewrites(DEFAULT, graph, into=["Gather", "Add"])
+    assert graph.nodes[0].input is table
 
 
 def two_layers_with_one_filter(inputs):
