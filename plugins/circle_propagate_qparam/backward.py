@@ -54,6 +54,7 @@ class PropagateQParamBackward(Stage):
             self.context.warn(
                 f"{node} leaves {value.name!r} ({low:.3g} to {high:.3g}) about {levels:.0f} levels, "
                 "as it joins it with a much wider tensor; give it more bits with --layers"
+                f"{' and --output-type' if node.result.is_output else ''}, or let --min-sqnr choose"
             )
 
 

@@ -43,6 +43,20 @@ def circle_options() -> list[Option]:
         ),
         Option("layers", "a JSON file that gives single operators another type", metavar="FILE"),
         Option("tie_max_pool", "tie MaxPool2D to its input even if the target rescales", type=bool),
+        Option(
+            "force_quantparam",
+            "replace a tensor's parameters",
+            type=lambda text: [text.rsplit(",", 2)],
+            metavar="NAME,SCALE,ZERO_POINT",
+            runs=["force_quantparam"],
+        ),
+        Option(
+            "copy_quantparam",
+            "give a tensor the parameters of another",
+            type=lambda text: [text.split(",")],
+            metavar="FROM,TO",
+            runs=["copy_quantparam"],
+        ),
     ]
 
 
@@ -54,9 +68,10 @@ def circle_targets() -> list[Target]:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
+    from . import modes
     from .preparation import AdaptOperators, ExpandWeights
 
-    return [ExpandWeights, AdaptOperators]
+    return [ExpandWeights, AdaptOperators, *modes.PASSES]
 
 
 @hookimpl

@@ -9,6 +9,7 @@ import numpy as np
 from circle_core import Array, DType, ModelError, QParam, Value
 
 from .encoding import Encoding, Grid
+from .rules import Layer
 
 _LARGEST = np.finfo(np.float32).max
 _PIECE = 1 << 16
@@ -48,9 +49,28 @@ def quantized_like(constant: Value, encoding: Encoding, qparam: QParam) -> Value
 
 
 def dequantized(constant: Value) -> Value:
-    """A quantized, float16 or sparse constant as a plain float32 one."""
+    """Any constant of real numbers, be it quantized, float16 or sparse, as a plain float32 one."""
+    if constant.dtype is DType.FLOAT32 and constant.is_constant:
+        return constant
     qparam = constant.qparam if constant.is_quantized else None
     return constant.derive(qparam.dequantize if qparam else np.asarray, dtype=DType.FLOAT32)
+
+
+def quantized_bias(layer: Layer, encoding: Encoding) -> Value:
+    """The layer's bias, with the scale of the products that it is added to."""
+    bias, inputs, weights = layer.bias, layer.input.qparam, layer.filter.qparam
+    assert bias is not None
+    if not (inputs and weights and layer.input.is_quantized and layer.filter.is_quantized):
+        raise ModelError(f"the bias {bias.name!r} needs a quantized input and filter first")
+    scale = np.array(weights.scale) * inputs.scale[0]
+    if scale.size > 1 and (bias.size != scale.size or bias.shape[-1] != scale.size):
+        raise ModelError(f"the bias {bias.name!r} is {bias.type}, for {scale.size} channels")
+    axis, numbers = max(bias.rank - 1, 0), dequantized(bias)
+    grid = encoding.grid_of(QParam(scale, np.zeros(scale.size), axis), bias.rank)
+    extremes(numbers)  # refuses NaN
+    if np.any(np.abs(numbers.data) >= grid.high):
+        raise ModelError(f"the bias {bias.name!r} overflows {encoding.dtype} at its layer's scales")
+    return encoded(numbers, encoding, grid, axis)
 
 
 def _in_pieces(

@@ -16,6 +16,18 @@ def insert_conversion(
     return result
 
 
+def convert_after(node: Node, result: Value, dtype: DType, qparam: QParam | None) -> Value:
+    """Makes `node` compute `result` in another type first, and convert it. Gives the new tensor."""
+    assert node.graph is not None
+    inner = result.copy()
+    inner.name, inner.dtype, inner.qparam = f"{result.name}_{dtype}", dtype, qparam
+    inner.producer = node
+    node.results = tuple(inner if value is result else value for value in node.results)
+    operator = ops.Dequantize if result.dtype is DType.FLOAT32 else ops.Quantize
+    node.graph.insert(operator([inner], [result]), after=node)
+    return inner
+
+
 def same_encoding(first: Value, second: Value) -> bool:
     """Whether equal elements of the two stand for equal numbers."""
     grids = [

@@ -102,14 +102,14 @@ class Recipe:
         """By position, the operands that have an activation's type."""
         return (self.rule_of(node) or Rule()).data(node)
 
+    def has_setting(self, node: Node) -> bool:
+        """Whether a per-layer setting names the node."""
+        return self._setting_of(node) is not None
+
     def asked_of(self, node: Node) -> Scheme | None:
         """The scheme that the options give the node, whether or not it can have it."""
-        if self._settings and node.results and node.graph and (module := node.graph.module):
-            if module not in self._resolved:
-                self._resolved[module] = resolve(self._settings, module, self.context.warn)
-            if setting := self._resolved[module].get(node.result.name):
-                return self._scheme_for(setting)
-        return self.scheme
+        setting = self._setting_of(node)
+        return self._scheme_for(setting) if setting else self.scheme
 
     def scheme_of(self, node: Node) -> Scheme | None:
         """The node's scheme, before or after it is quantized; None if it stays as it is."""
@@ -198,6 +198,13 @@ class Recipe:
         if kind not in self._warned:
             self._warned.add(kind)
             self.context.warn(message)
+
+    def _setting_of(self, node: Node) -> Setting | None:
+        if not (self._settings and node.results and node.graph and (module := node.graph.module)):
+            return None
+        if module not in self._resolved:
+            self._resolved[module] = resolve(self._settings, module, self.context.warn)
+        return self._resolved[module].get(node.result.name)
 
     def _scheme_for(self, setting: Setting) -> Scheme | None:
         if setting.granularity not in (None, "channel", "layer"):

@@ -36,7 +36,7 @@ class Filters:
         key = filter, scheme.weights, axis
         if key not in self._made:
             grid = _grid_for(filter, axis, scheme, self._recipe)
-            integers = encoded(real(filter), scheme.weights, grid, axis)
+            integers = encoded(dequantized(filter), scheme.weights, grid, axis)
             self._made[key] = grid, filter if same_encoding(filter, integers) else integers
         return self._made[key]
 
@@ -52,11 +52,7 @@ def _grid_for(filter: Value, axis: int | None, scheme: Scheme, recipe: Recipe) -
                 f"the filter {filter.name!r} was rounded for another type or granularity "
                 f"than {scheme.name} by {scheme.granularity}"
             )
-    return recipe.own_grid(real(filter), encoding, axis)
-
-
-def real(constant: Value) -> Value:
-    return dequantized(constant) if constant.is_quantized else constant
+    return recipe.own_grid(dequantized(filter), encoding, axis)
 
 
 def _carried(filter: Value, qparam: QParam, axis: int | None, encoding: Encoding) -> Grid | None:
@@ -76,7 +72,7 @@ def _carried(filter: Value, qparam: QParam, axis: int | None, encoding: Encoding
         tops = np.array(qparam.max), np.array(qparam.min)
         if not all(map(_close, tops, (grid.high, grid.low))):
             return None
-    extremes(real(filter))  # refuses NaN
+    extremes(dequantized(filter))  # refuses NaN
     return grid
 
 
@@ -89,8 +85,8 @@ def widened_for_bias(grid: Grid, layer: Layer, scheme: Scheme) -> Grid | None:
     bias, qparam = layer.bias, layer.input.qparam
     if not (bias and bias.is_constant and bias.size and qparam and layer.input.is_quantized):
         return None
-    extremes(real(bias))  # refuses NaN
-    size = np.abs(real(bias).data).astype(np.float64)
+    extremes(dequantized(bias))  # refuses NaN
+    size = np.abs(dequantized(bias).data).astype(np.float64)
     size = size.reshape(grid.scale.shape) if size.size == grid.scale.size else size.max()
     share = size / qparam.scale[0] / grid.scale / scheme.bias.limits[1]
     overflows = share > _ROOM_FOR_PRODUCTS

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from circle_core import DType, Graph, ModelError, QParam, Value
-from circle_quantization.api import Encoding, Layer, Scheme, Stage, encoded, extremes
+from circle_quantization.api import Encoding, Layer, Scheme, Stage, dequantized, encoded, extremes
 
-from .filters import Filters, channel_axis, real, widened_for_bias
+from .filters import Filters, channel_axis, widened_for_bias
 
 
 class QuantizeWeights(Stage):
@@ -45,7 +45,7 @@ class QuantizeWeights(Stage):
         axis = channel_axis(layer, scheme)
         grid, quantized = self.context.state(Filters).quantize(layer.filter, axis, scheme)
         if wider := widened_for_bias(grid, layer, scheme):
-            return encoded(real(layer.filter), scheme.weights, wider, axis)
+            return encoded(dequantized(layer.filter), scheme.weights, wider, axis)
         return quantized
 
     def quantized_vector(self, vector: Value, scheme: Scheme) -> Value:
