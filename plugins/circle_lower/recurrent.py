@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from circle_core import Builder, Pass, Value, ops
-from circle_core.patterns import UnidirectionalSequenceLSTM
+from circle_core.patterns import GRU, UnidirectionalSequenceLSTM
 
 from .lowering import Lowering, floats
 
@@ -25,4 +25,16 @@ class UnrollUnidirectionalSequenceLSTM(Lowering):
         return unroll_lstm(build, node)
 
 
-PASSES: list[type[Pass]] = [UnrollUnidirectionalSequenceLSTM]
+class UnrollGRU(Lowering):
+    """A GRU over a sequence of known length  =  its steps, one after the other"""
+
+    name = "unroll_gru"
+    pattern = GRU(floats)
+
+    def lower(self, build: Builder, node: ops.GRU) -> Value:
+        from .unrolling import unroll_gru
+
+        return unroll_gru(build, node)
+
+
+PASSES: list[type[Pass]] = [UnrollUnidirectionalSequenceLSTM, UnrollGRU]

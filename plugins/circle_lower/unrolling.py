@@ -94,6 +94,32 @@ class _LSTMCell:
         return clamp(self.build, x, -limit, limit) if limit > 0 else x
 
 
+def unroll_gru(build: Builder, node: ops.GRU) -> Value:
+    """Keras's GRU with `reset_after`. As in ONE's kernels, time is the first axis in any case."""
+    _require_floats(node)
+    require(not node.state.is_variable, "its state lasts from call to call")
+    require(
+        node.cell_activation in (ops.Activation.NONE, ops.Activation.TANH),
+        "runtimes disagree on that activation",
+    )
+
+    def thirds(sums: Value) -> Sequence[Value]:
+        return build.node(ops.Split, 1, sums, num_splits=3).results
+
+    h, states = node.state, []
+    for step in _projected_steps(build, node.input, node.hidden_input, node.hidden_input_bias, 0):
+        x_keep, x_reset, x_new = thirds(step)
+        h_keep, h_reset, h_new = thirds(
+            build.fully_connected(h, node.hidden_hidden, node.hidden_hidden_bias)
+        )
+        keep = build.logistic(build.add(x_keep, h_keep))
+        reset = build.logistic(build.add(x_reset, h_reset))
+        new = build.tanh(build.add(x_new, build.mul(reset, h_new)))
+        h = build.add(new, build.mul(keep, build.sub(h, new)))
+        states.append(h)
+    return build.pack(*(states if node.return_sequences else [h]), axis=0)
+
+
 def _require_floats(node: Node) -> None:
     require(all(value.dtype is DType.FLOAT32 for value in node.values), "it is not all float32")
 
