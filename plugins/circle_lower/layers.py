@@ -78,8 +78,7 @@ def _untransposed(matrices: Value) -> tuple[Value, bool]:
     producer = matrices.producer
     if isinstance(producer, ops.Transpose) and producer.perm.is_constant:
         *batch, rows, columns = range(matrices.rank)
-        swaps = [axis % matrices.rank for axis in producer.perm.ints] == [*batch, columns, rows]
-        if swaps and producer.input.qparam == matrices.qparam:
+        if [axis % matrices.rank for axis in producer.perm.ints] == [*batch, columns, rows]:
             return producer.input, True
     return matrices, False
 
@@ -89,20 +88,12 @@ class ReplaceNonConstFCWithBatchMatMul(Lowering):
 
     name = "replace_non_const_fc_with_batch_matmul"
     also_known_as = "ReplaceNonConstFCWithBatchMatMulPass"
-    quantized = True
-    pattern = FullyConnected(var(), var().where(_is_computed))
+    pattern = FullyConnected(floats, floats.where(_is_computed))
 
     def lower(self, build: Builder, node: ops.FullyConnected) -> Value:
         x, bias = node.input, node.bias
         if bias and bias.is_constant and not bias.data.any():
             bias = None
-        types = {value.dtype for value in (x, node.filter, node.result)}
-        is_bare = bias is None and node.activation is Activation.NONE
-        require(
-            types == {DType.FLOAT32}
-            or (types == {DType.INT8} and is_bare and _is_per_tensor(node)),
-            "BatchMatMul would not compute the same in these types",
-        )
 
         inputs = node.filter.shape[-1]
         if x.rank < 2 or x.shape[-1] != inputs or inputs is None:
@@ -116,10 +107,6 @@ class ReplaceNonConstFCWithBatchMatMul(Lowering):
             shape = [-1 if dim is None else dim for dim in node.result.shape]
             product = build.reshape(product, shape)
         return build.add(product, bias) if bias else product
-
-
-def _is_per_tensor(node: ops.FullyConnected) -> bool:
-    return node.filter.qparam is not None and node.filter.qparam.is_per_tensor
 
 
 PASSES: list[type[Pass]] = [

@@ -1,23 +1,18 @@
 """Removes what does nothing or is done twice, and puts operators into their canonical forms."""
 
-from circle_core import Option, Pass, Pipeline, Plugin, hookimpl
-
-
-def _cuts_the_model(pipeline: Pipeline) -> bool:
-    unnamed = {"change_inputs", "change_outputs"} - set(pipeline.passes)
-    return any(pipeline.options.get(name) is not None for name in unnamed)
+from circle_core import Option, Pass, Plugin, hookimpl
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["inference"], default=True, when=_cuts_the_model)
+    return Plugin(requires=["inference"], default=True)
 
 
 @hookimpl
 def circle_options() -> list[Option]:
     return [
-        Option("change_inputs", "make these tensors the model's inputs", metavar="A,B"),
-        Option("change_outputs", "make these tensors the model's outputs", metavar="A,B"),
+        Option(name, f"make these tensors the model's {side}", metavar="A,B", runs=[name])
+        for name, side in [("change_inputs", "inputs"), ("change_outputs", "outputs")]
     ]
 
 

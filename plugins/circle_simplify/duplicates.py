@@ -35,11 +35,9 @@ class Originals(Generic[T]):
         return self.confused[key].of(item)
 
 
-def is_plain(value: Value | None) -> bool:
+def is_plain(value: Value) -> bool:
     """Whether it is a constant whose bytes say all. Any other equals only itself."""
-    return (
-        value is not None and value.is_constant and value.dtype.bits > 0 and not value.is_variable
-    )
+    return value.is_constant and value.dtype.bits > 0 and not value.is_variable
 
 
 def description(value: Value) -> Hashable:
@@ -73,11 +71,11 @@ class CommonSubexpressionElimination(Pass):
     repeats = True
 
     def run(self, graph: Graph) -> bool:
-        originals = Originals(_outline, self.constants_of)
+        originals = Originals(_sources, _outline, self.constants_of)
         changed = False
-        for node in filter(_may_have_twin, graph):
+        for node in graph:
             original = originals.of(node)
-            if original is node:
+            if original is node or not (_is_pure(graph, node) and _is_pure(graph, original)):
                 continue
             pairs = list(zip(node.results, original.results, strict=True))
             if all(graph.can_substitute(old, new) for old, new in pairs):
@@ -88,7 +86,7 @@ class CommonSubexpressionElimination(Pass):
         return changed
 
     def constants_of(self, node: Node) -> Hashable:
-        return tuple(self.original_constant(value) for value in node.operands if is_plain(value))
+        return tuple(map(self.original_constant, filter(is_plain, node.values)))
 
     @cached_property
     def original_constant(self) -> Callable[[Value], Value]:
@@ -96,14 +94,17 @@ class CommonSubexpressionElimination(Pass):
         return cache(equal_constants().of)
 
 
-def _may_have_twin(node: Node) -> bool:
-    for value in node.operands:
-        if value is not None and value.sole_user and not is_plain(value):
-            return False
-    assert node.graph is not None
+def _is_pure(graph: Graph, node: Node) -> bool:
+    """Whether operands and options alone decide its results, and it does nothing else."""
     # A custom operator may have more options in the file than its declaration shows.
     says_more = node.intermediates or isinstance(node, ops.DeclaredCustom)
-    return not (says_more or node.graph.has_effects(node))
+    return not (says_more or graph.has_effects(node))
+
+
+def _sources(node: Node) -> Hashable:
+    return frozenset(
+        [node.kind, *(value for value in node.operands if value and not value.is_constant)]
+    )
 
 
 def _outline(node: Node) -> Hashable:
@@ -113,7 +114,7 @@ def _outline(node: Node) -> Hashable:
     ]
     commutes = isinstance(node, ops.Commutative) and not node.result.is_quantized
     return (
-        type(node),
+        node.kind,
         frozenset(operands) if commutes else tuple(operands),
         tuple(node.options.values()),
         tuple(map(description, node.results)),

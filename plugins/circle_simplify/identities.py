@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Array, Builder, DType, Node, Pass, Rewrite, Value, ops, require
+from circle_core import Array, Builder, Pass, Rewrite, Value, ops
 from circle_core.patterns import (
     Add,
     BroadcastTo,
@@ -47,11 +47,7 @@ def filled_with(number: int) -> Pattern:
 
 
 class Bypass(Rewrite):
-    def replace(self, build: Builder, root: Node, x: Value) -> Value:
-        is_activated = (
-            isinstance(root, ops.Activated) and root.activation is not ops.Activation.NONE
-        )
-        require(x.dtype is DType.FLOAT32 or not is_activated, "its activation must stay fused")
+    def replace(self, build: Builder, x: Value) -> Value:
         return x
 
 

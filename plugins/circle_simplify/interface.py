@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from circle_core import Context, Graph, Module, Node, Pass, UsageError, Value, unknown
+from circle_core import Graph, Module, Node, Pass, UsageError, Value, unknown
 
 
 class DynamicBatchToSingleBatch(Pass):
@@ -13,7 +13,7 @@ class DynamicBatchToSingleBatch(Pass):
 
     name = "dynamic_batch_to_single_batch"
     also_known_as = "DynamicBatchToSingleBatchPass"
-    lossy = True
+    lossy = changes_interface = True
 
     def run(self, graph: Graph) -> bool:
         batched = [value for value in graph.inputs if value.shape[:1] == (None,)]
@@ -27,11 +27,7 @@ class DynamicBatchToSingleBatch(Pass):
 class Cut(Pass):
     """Cuts the main graph at the tensors that the option of the pass's own name lists."""
 
-    lossy = True
-
-    @classmethod
-    def wanted(cls, context: Context) -> bool:
-        return context.options[cls.name] is not None
+    lossy = changes_interface = True
 
     def run_module(self, module: Module) -> bool:
         graph = module.main

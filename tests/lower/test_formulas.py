@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from circle_core import Context, DType, Pipeline, Target
+from circle_core import Context, DType, Pipeline, Target, ops
 from circle_core.ops import Activation, RoPEMode
 from circle_core.testing import assert_unchanged, f32, kinds, quantized, randn, random_inputs, trace
 from circle_lower.elementwise import DecomposeElementwise
-from circle_lower.norms import DecomposeLogSoftmax, DecomposeSoftmax
+from circle_lower.norms import DecomposeLogSoftmax, DecomposeRmsNorm, DecomposeSoftmax
 from litert import assert_rewrites, run_on_litert
 
 FOR_LITERT = Pipeline(target="litert")
@@ -52,6 +52,14 @@ def test_operator_is_spelled_out_only_for_a_target_that_lacks_it(lowering, model
 )
 def test_request_is_enough(name, model, left):
     assert_rewrites(Pipeline(passes=name), trace(model, f32(None, 1, 4)), into=left.split())
+
+
+def test_formula_may_use_what_is_spelled_out_in_turn():
+    npu = Context.standalone(target=Target("npu", lacks=[ops.RmsNorm, ops.Rsqrt]))
+    graph = trace(lambda g, x: g.rms_norm(x, GAMMA), f32(2, 4))
+    assert DecomposeRmsNorm(npu).run(graph)
+    assert_rewrites(DecomposeElementwise(npu), graph)
+    assert all(map(npu.target.supports, graph))
 
 
 def test_quantized_operators_stay():

@@ -102,10 +102,7 @@ def test_stored_weights_stay(weights):
     assert_unchanged(TO_MATMUL, trace(lambda g, x: g.fully_connected(x, weights(g)), f32(2, 3)))
 
 
-def test_only_int8_products_stay_exact():
-    def product(dtype):
-        x, y = quantized(dtype, 40, 8, zero_point=5), quantized(dtype, 30, 8, scale=0.013)
-        return trace(lambda g, x, y: g.fully_connected(x, y, qparam=QParam(0.37, 2)), x, y)
-
-    assert_rewrites(TO_MATMUL, product(DType.INT8), into=["BatchMatMul"])
-    assert_unchanged(TO_MATMUL, product(DType.UINT8))
+def test_quantized_product_stays_since_batch_matmul_rounds_otherwise():
+    x, y = quantized(DType.INT8, 4, 8), quantized(DType.INT8, 3, 8)
+    graph = trace(lambda g, x, y: g.fully_connected(x, y, qparam=x.qparam), x, y)
+    assert_unchanged(TO_MATMUL, graph)

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 
@@ -56,6 +58,12 @@ def test_operators_that_may_differ_stay(first, second):
     assert_unchanged(CSE, twins(first, second))
 
 
+def test_long_twin_chains_merge_in_one_sweep():
+    graph = twins(lambda g, x, y: reduce(lambda chain, _: g.tanh(chain), range(150), x))
+    assert len(CSE.run(graph.module).changes) == 1
+    assert len(graph) == 151
+
+
 def test_two_outputs_stay_two_tensors():
     assert_unchanged(CSE, trace(lambda g, x: [g.abs(x), g.abs(x)], f32(2)))
 
@@ -109,7 +117,7 @@ def test_sparse_constants_with_equal_elements_in_other_places_stay_apart():
     def sparse(column):
         levels = (
             SparseLevel(1),
-            SparseLevel(segments=np.array([0, 1]), indices=np.array([column])),
+            SparseLevel(segments=(0, 1), indices=(column,)),
         )
         return Value.sparse(np.ones(1, np.float32), Sparsity((0, 1), (), levels), Value(*f32(1, 2)))
 

@@ -93,7 +93,8 @@ def test_activation_of_an_identity_stays():
 
 def test_integers():
     assert_rewrites(SIMPLIFY, trace(lambda g, x: g.neg(g.add(x, 0)), i32(8)), into=["Neg"])
-    assert_unchanged(SIMPLIFY, trace(lambda g, x: g.add(x, 0, activation=Activation.RELU), i32(8)))
+    rectified = trace(lambda g, x: g.add(x, 0, activation=Activation.RELU), i32(8))
+    assert_unchanged(Pipeline(plugins="simplify", target="litert"), rectified)
 
 
 def test_input_and_output_stay_two_tensors():
