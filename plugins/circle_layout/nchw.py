@@ -55,6 +55,7 @@ class ConvertInterface(Pass):
     """Callers of other subgraphs would have to change too, so only the main one is touched."""
 
     lossy = True
+    changes_interface = True
     after = (ConvertNCHWToNHWC.name,)
     before = OPTIMISERS
 

@@ -6,11 +6,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from circle_core import Context, Graph, Node, Value
+from circle_core import Context, Graph, Node, Shape, Value
 
 from .index_map import Steps, simplest
 from .moves import Move
-from .views import REACH, Cost, Route, rearranged, route, step_of, viewed, would_duplicate
+from .views import (
+    REACH,
+    Cost,
+    Route,
+    rearranged,
+    route,
+    source_of,
+    step_of,
+    viewed,
+    would_duplicate,
+)
 
 Operand = tuple[Value, Steps]
 """A value in the layout in which an operator will read it."""
@@ -22,6 +32,12 @@ class Exit(NamedTuple):
     replaced: Value
     steps: Steps
     cost: Cost
+    merged_views: tuple[Node, ...] = ()
+
+    @property
+    def makes_an_output(self) -> bool:
+        """Whether the new result itself becomes an output, which it can only once."""
+        return not self.steps and self.replaced.is_output
 
 
 class Region:
@@ -30,15 +46,19 @@ class Region:
     Args:
         moves: In the order of execution.
         places: The position of each node in that order.
+
+    Attributes:
+        entries: How each computed operand from outside gets into the new layout.
+        exits: For each result, how the outside gets what it read before.
+        cost: What the move would add to the graph, less what it would remove.
     """
 
     def __init__(self, moves: list[Move], places: Mapping[Node, int]) -> None:
         self.moves = {move.node: move for move in moves}
         self.places = places
-        self._merged_views: set[Node] = set()
-        self.exits = {
-            result: list(self._exits(result, move)) for move in moves for result in move.results
-        }
+        self.exits = {old: self._exits(old, move) for move in moves for old in move.results}
+        exits = [way for ways in self.exits.values() for way in ways]
+        self._merged_views = dict.fromkeys(view for way in exits for view in way.merged_views)
         readers: dict[Operand, dict[Node, None]] = defaultdict(dict)
         for move in moves:
             for value, steps in move.operands.items():
@@ -53,14 +73,14 @@ class Region:
             value.is_constant and simplest(value.shape, steps) and would_duplicate(value, nodes)
             for (value, steps), nodes in readers.items()
         )
-        costs = [way.cost for ways in self.exits.values() for way in ways]
-        self.cost = Cost.total([*costs, *(way.cost for way in self.entries.values())])
+        entry_costs = [way.cost for way in self.entries.values()]
+        self.cost = Cost.total([*entry_costs, *(way.cost for way in exits)])
 
     @property
     def only_sinks(self) -> bool:
         """Whether views only move downstream, or vanish."""
-        return not any(
-            entry.steps or entry.cost == Cost() != Cost.of(simplest(value.shape, steps))
+        return all(
+            not entry.steps and (entry.cost < Cost() or not simplest(value.shape, steps))
             for (value, steps), entry in self.entries.items()
         )
 
@@ -72,51 +92,45 @@ class Region:
 
     def _entry(self, value: Value, steps: Steps, readers: Mapping[Node, None]) -> Route:
         way = route(value, steps, readers, avoiding=self._merged_views)
-        if len(way.steps) == 1:
-            first = self.places[next(iter(readers))]
-            for twin in way.source.users:
-                if (
-                    step_of(twin) == way.steps[0]
-                    and self.places[twin] < first
-                    and twin.operands[0] is way.source
-                    and twin not in self._merged_views
-                    and not any(user in self.moves or step_of(user) for user in twin.result.users)
-                ):
-                    return Route(twin.result, (), Cost.total([way.cost, Cost.of((), way.steps)]))
+        if twin := self._earlier_twin(way, next(iter(readers))):
+            return Route(twin.result, (), Cost.total([way.cost, Cost.of((), way.steps)]))
         return way
 
-    def _exits(self, result: Value, move: Move) -> Iterator[Exit]:
-        back, shape = move.way_back(result), move.results[result][-1].shape
-        needs_old_self, is_claimed = False, result.is_output
+    def _earlier_twin(self, way: Route, reader: Node) -> Node | None:
+        """A view that takes this route already, runs before `reader`, and outlasts the move."""
+        for view in way.source.users if len(way.steps) == 1 else ():
+            if (
+                step_of(view) == way.steps[0]
+                and source_of(view) is way.source
+                and self.places[view] < self.places[reader]
+                and view not in self._merged_views
+                and not any(user in self.moves or step_of(user) for user in view.result.users)
+            ):
+                return view
+        return None
+
+    def _exits(self, result: Value, move: Move) -> list[Exit]:
+        """What the outside needs of a result. Views that read it merge with the way back."""
+        shape, back = move.results[result][-1].shape, move.way_back(result)
+        exits: list[Exit] = []
+        needs_old_self, is_an_output = False, result.is_output
         for user in result.users:
             if self._flows_into(user, result):
                 continue
-            options = list(self._through_views(user, result, back))
-            if is_claimed:  # the new result cannot be two outputs
-                options = [way for way in options if way[0].steps or not way[0].replaced.is_output]
-            best, views = min(options, key=lambda way: way[0].cost, default=(None, []))
-            if best is None or best.cost > Cost():
+            options = [
+                way
+                for way in _exits_through(user, shape, back)
+                if way.cost <= Cost() and not (is_an_output and way.makes_an_output)
+            ]
+            if best := min(options, key=lambda way: way.cost, default=None):
+                exits.append(best)
+                is_an_output |= best.makes_an_output
+            else:
                 needs_old_self = True
-                continue
-            is_claimed |= not best.steps and best.replaced.is_output
-            self._merged_views.update(views)
-            yield best
         if needs_old_self:
             steps = simplest(shape, back)
-            yield Exit(result, steps, Cost.of(steps))
-
-    def _through_views(
-        self, user: Node | None, result: Value, back: Steps
-    ) -> Iterator[tuple[Exit, list[Node]]]:
-        """The exits that merge the way back with the first one, two or three views after it."""
-        shape = self.moves[result.producer].results[result][-1].shape  # type: ignore[index]
-        views: list[Node] = []
-        passed: Steps = ()
-        while len(views) < REACH and user and (step := step_of(user)):
-            views, passed = [*views, user], (*passed, step)
-            steps = simplest(shape, back + passed)
-            yield Exit(user.result, steps, Cost.of(steps, passed)), views
-            user = user.result.sole_user
+            exits.append(Exit(result, steps, Cost.of(steps)))
+        return exits
 
     def apply(self, graph: Graph, context: Context) -> dict[Node, int]:
         """Makes the move, unless the target forbids it. Gives the new nodes, with their places."""
@@ -129,7 +143,8 @@ class Region:
                 if operand not in moved:
                     entry = self.entries.get(operand)
                     moved[operand] = entry.follow(build) if entry else rearranged(*operand)
-            twin = move.make(build, {each[0]: moved[each] for each in move.operands.items()})
+            operands = {value: moved[value, steps] for value, steps in move.operands.items()}
+            twin = move.make(build, operands)
             for old, new in zip(node.results, twin.results, strict=True):
                 moved[old, move.results[old]] = new
                 for way in self.exits[old]:
@@ -147,3 +162,14 @@ class Region:
             graph.substitute(old, new)
         graph.remove_dead_nodes([*self.moves, *self._merged_views])
         return made
+
+
+def _exits_through(user: Node | None, shape: Shape, back: Steps) -> Iterator[Exit]:
+    """The exits that replace ever more of the chain of views that begins with `user`."""
+    views: tuple[Node, ...] = ()
+    passed: Steps = ()
+    while len(views) < REACH and user and (step := step_of(user)):
+        views, passed = (*views, user), (*passed, step)
+        steps = simplest(shape, back + passed)
+        yield Exit(user.result, steps, Cost.of(steps, passed), views)
+        user = user.result.sole_user
