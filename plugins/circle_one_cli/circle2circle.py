@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from circle_core import ModelError, Module, Pipeline, TensorType, UsageError, Value
 
 from .arguments import Parser
-from .pass_flags import (
-    LAYOUT_OPTIONS,
-    LAYOUT_PASS,
-    SPARSIFY_OPTIONS,
-    add_pass_flags,
-    installed_passes,
-)
+from .pass_flags import SPARSIFY_OPTIONS, add_pass_flags, installed_passes
 from .program import add_profile_switch, editing, run_pipeline, run_program, warn
 
 _INTERFACE = ("dynamic_batch_to_single_batch", "change_inputs", "change_outputs")
@@ -24,14 +17,10 @@ _RESOLVE = (
     "resolve_customop_add", "resolve_customop_batchmatmul", "resolve_customop_matmul",
     "resolve_customop_max_pool_with_argmax", "resolve_customop_splitv", "resolve_former_customop",
 )  # fmt: skip
+_LAYOUT = "convert_nchw_to_nhwc"
+_LAYOUT_OF_INTERFACE = ("nchw_to_nhwc_input_shape", "nchw_to_nhwc_output_shape")
 _BEFORE_LAYOUT = ("fuse_add_with_fully_connected", "fuse_gelu")
 """The layout change would put transposes inside the patterns of these."""
-
-
-class _Stage(NamedTuple):
-    passes: Sequence[str]
-    options: Iterable[str] = ()
-    changes_outputs: bool = False
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -54,44 +43,40 @@ def _optimize(arguments: Namespace, flags: list[str]) -> None:
     given = {name: held for name, held in values.items() if held not in (None, False)}
     if "sparsify_tensor" in given and "sparsify_block_size" not in given:
         raise UsageError("--sparsify_tensor needs --sparsify_block_size")
-    for name in LAYOUT_OPTIONS:
-        if name in given and LAYOUT_PASS not in given:
-            warn(arguments, f"--{name} does nothing without --{LAYOUT_PASS}")
+    for name in _LAYOUT_OF_INTERFACE:
+        if name in given and _LAYOUT not in given:
+            warn(arguments, f"--{name} does nothing without --{_LAYOUT}")
 
-    with editing(arguments, arguments.input, arguments.output) as module:
-        declared = _output_types(module)
-        for stage in _stages(arguments, list(given)):
-            valued = [name for name in stage.passes if isinstance(given.get(name), str)]
-            options = {name: given[name] for name in (*valued, *stage.options) if name in given}
-            pipeline = Pipeline(plugins="inference", passes=stage.passes, options=options)
-            run_pipeline(arguments, pipeline, module)
-            if stage.changes_outputs:
-                declared = _output_types(module)
-        _validate(arguments, module, declared)
-
-
-def _stages(arguments: Namespace, given: list[str]) -> Iterator[_Stage]:
     installed = installed_passes()
+    with editing(arguments, arguments.input, arguments.output) as module:
+        for stage in _stages(arguments, list(given)):
+            passes = [name for name in stage if name in installed]
+            options = {name: given[name] for name in stage if isinstance(given.get(name), str)}
+            declared = _output_types(module)
+            pipeline = Pipeline(plugins="inference", passes=passes, options=options)
+            run_pipeline(arguments, pipeline, module)
+            if not any(installed[name].changes_interface for name in passes):
+                _validate(arguments, module, declared)
 
-    def unasked(*names: str) -> list[str]:
-        return [name for name in names if name in installed]
+
+def _stages(arguments: Namespace, given: list[str]) -> Iterator[list[str]]:
+    """The passes and options of each pipeline, with those that ONE runs unasked."""
 
     def asked(*names: str) -> list[str]:
         return [name for name in names if name in given]
 
     for name in asked(*_INTERFACE):
-        yield _Stage([name], changes_outputs=name == "change_outputs")
-    if LAYOUT_PASS in given:
-        yield _Stage([*unasked(*_CLEAN_UP, *_RESOLVE), *asked(*_BEFORE_LAYOUT)])
-        yield _Stage([LAYOUT_PASS], LAYOUT_OPTIONS, arguments.nchw_to_nhwc_output_shape)
-    staged = (*_INTERFACE, LAYOUT_PASS, *LAYOUT_OPTIONS, *SPARSIFY_OPTIONS)
-    yield _Stage([*unasked(*_CLEAN_UP), *(name for name in given if name not in staged)])
+        yield [name]
+    if _LAYOUT in given:
+        yield [*_CLEAN_UP, *_RESOLVE, *asked(*_BEFORE_LAYOUT)]
+        yield asked(_LAYOUT, *_LAYOUT_OF_INTERFACE)
+    staged = (*_INTERFACE, _LAYOUT, *_LAYOUT_OF_INTERFACE, "sparsify_tensor", *SPARSIFY_OPTIONS)
+    yield [*_CLEAN_UP, *(name for name in given if name not in staged)]
     # These come last, so that no fusion undoes them.
-    last = asked("sparsify_tensor")
     if not arguments.exp_disable_sep_transposeconv_actfunc:
-        last += unasked("separate_transposeconv_activation")
-    if last:
-        yield _Stage(last, SPARSIFY_OPTIONS)
+        yield ["separate_transposeconv_activation"]
+    if "sparsify_tensor" in given:
+        yield asked("sparsify_tensor", *SPARSIFY_OPTIONS)
 
 
 def _output_types(module: Module) -> list[TensorType | None]:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import os
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 from circle_core import UsageError
 
+from .circle_eval_diff import METRICS
 from .config import read_json
 from .driver import Command, Driver, flag, forwarded
 from .program import add_profile_switch
 
-METRICS = ("mae", "mape", "mpeir", "mse", "top1_match", "top5_match")
 _BISECTIONS = {"auto": "auto", "i16_front": "true", "i16_back": "false"}
 _PATTERNS = ("u8_layernorm_with_s16_variance", "u8_softmax_with_s16_sub_exp")
 
@@ -123,6 +124,7 @@ def _quantize(arguments: Namespace, scratch: Path) -> list[Command]:
         ),
         _record(arguments, rounded, recorded),
         _quantizer(arguments, final, recorded, arguments.output_path),
+        *([_evaluate(arguments)] if arguments.evaluate_result else []),
     ]
 
 
@@ -154,6 +156,7 @@ def _search(arguments: Namespace, scratch: Path) -> list[Command]:
     solve = [
         "circle-mpqsolver",
         *method,
+        *forwarded(arguments, "TF-style_maxpool", "save_min_max"),
         *flag("input_dtype", arguments.input_type),
         *flag("output_dtype", arguments.output_type),
         *flag("input_model", recorded),
@@ -178,6 +181,18 @@ def _record(arguments: Namespace, source: str, output: str) -> Command:
         "moving_avg_batch", "moving_avg_const", "generate_profile_data",
     )  # fmt: skip
     return ["record-minmax", "--input_model", source, "--output_model", output, *settings]
+
+
+def _evaluate(arguments: Namespace) -> Command:
+    if os.path.realpath(arguments.input_path) == os.path.realpath(arguments.output_path):
+        raise UsageError("--evaluate_result needs the float model, which the output would replace")
+    return [
+        "circle-eval-diff",
+        *flag("first_model", arguments.input_path),
+        *flag("second_model", arguments.output_path),
+        *flag("first_input_data", arguments.test_data),
+        *forwarded(arguments, "input_data_format", *(f"print_{metric}" for metric in METRICS)),
+    ]
 
 
 def _intermediate(arguments: Namespace, scratch: Path, stage: str) -> str:
