@@ -7,8 +7,6 @@ import random
 import statistics
 from collections.abc import Sequence
 
-import attrs
-
 from circle_calibrate.api import Sample, samples_of
 from circle_core import Array, Context, Module, Pass, UsageError, Value
 from circle_interpreter.api import Fidelity, Interpreter
@@ -58,7 +56,7 @@ class Trial:
         """A copy, as the calibration and quantization that follow a pass will leave it."""
         context, twin = self.context, module.copy()
         alone = {"data": self.fitting, "workers": 1, "scheduler": None, "save_statistics": None}
-        pipeline = attrs.evolve(context.pipeline, options={**context.pipeline.options, **alone})
+        pipeline = context.pipeline.replace(options=alone)
         rehearsal = Context(pipeline, context.registry, context.plugins, context.target)
         plan = [planned.kind for step in context.steps for planned in step.passes]
         for kind in plan[plan.index(type(after)) + 1 :]:

@@ -94,7 +94,9 @@ def main():
     header = ["model", "float", "scheme", "ai-edge-quantizer", *titles, "seconds"]
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        for folder in sorted(arguments.models.glob(f"*{arguments.only}*/")):
+        for folder in sorted(
+            each for each in arguments.models.iterdir() if arguments.only in each.name
+        ):
             for row in rows(folder, arguments.schemes, arguments.variants, Path(scratch)):
                 print("| " + " | ".join(row) + " |", flush=True)
 
