@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from circle_core import Option, Pass, Plugin, hookimpl
 
+from . import mixed, report
+
 
 @hookimpl
 def circle_plugin() -> Plugin:
@@ -25,6 +27,8 @@ def circle_options() -> list[Option]:
         Option(
             "fme_patterns", "the JSON file of the passes fme_detect and fme_apply", metavar="FILE"
         ),
+        *mixed.OPTIONS,
+        *report.OPTIONS,
     ]
 
 
@@ -38,4 +42,6 @@ def circle_passes() -> list[type[Pass]]:
     return [
         *(DetectEqualization, ApplyEqualization, Equalize, ClipActivations),
         *(KeepFloatModel, ClipWeights, GPTQ, CorrectBias),
+        *mixed.passes(),
+        *report.passes(),
     ]

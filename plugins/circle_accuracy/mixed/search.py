@@ -1,0 +1,72 @@
+"""Finds the cheapest choice that reaches an SQNR. Estimates give the order, and trials decide."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Sequence
+
+from circle_core import CircleError
+
+from ..report.harm import harm_of
+from ..report.outputs import Score
+from ..report.reference import Reference
+from ..report.sources import counterparts, sources_of
+from .choices import Choice, Chooser, wider_schemes
+from .moves import Move, Planner, choice_of
+
+_SECOND_THOUGHTS = 6
+"""So many of the dearest moves are tried for whether later ones have made them needless."""
+
+
+class Search:
+    def __init__(self, chooser: Chooser, budget: float) -> None:
+        self.chooser, self.budget = chooser, budget
+        self.context = chooser.context
+        self.reference = Reference(self.context, chooser.module)
+        self._scores: dict[frozenset[object], Score] = {}
+
+    def cheapest(self) -> Choice:
+        if self._suffices([]):
+            return {}
+        planner = self._planner()
+        moves = planner.ordered_moves()
+        if not self._suffices(moves):
+            raise self._out_of_reach(moves)
+        count = bisect.bisect(range(len(moves)), False, 1, key=lambda n: self._suffices(moves[:n]))
+        moves = moves[:count]
+        dearest = sorted(moves[:-1], key=planner.price, reverse=True)[:_SECOND_THOUGHTS]
+        for doubted in self.context.progress(dearest, "trying with less"):
+            if self._suffices(others := [move for move in moves if move != doubted]):
+                moves = others
+        return choice_of(moves)
+
+    def score(self, moves: Sequence[Move]) -> Score:
+        choice = choice_of(moves)
+        key = frozenset(choice.items())
+        if key not in self._scores:
+            self._scores[key] = self.reference.score(self.chooser.quantized(choice))
+        return self._scores[key]
+
+    def _suffices(self, moves: Sequence[Move]) -> bool:
+        return self.score(moves).assured_sqnr >= self.budget
+
+    def _planner(self) -> Planner:
+        plain = self.chooser.quantized({}).main
+        sources = list(sources_of(counterparts(self.chooser.module.main, plain), plain))
+        last_resort = [] if self.context.options["integer_only"] else [None]
+        ladder = [*wider_schemes(self.chooser.recipe), *last_resort]
+        return Planner(self.chooser, harm_of(self.reference, sources), ladder)
+
+    def _out_of_reach(self, moves: Sequence[Move]) -> CircleError:
+        options, best = self.context.options, self.score(moves)
+        name, sqnr = min(best.by_part, key=lambda part: part[1])
+        limits = [
+            f"--{option.replace('_', '-')}"
+            for option in ("integer_only", "layers", "input_type", "output_type")
+            if options[option]
+        ]
+        return CircleError(
+            f"{self.budget:g} dB cannot be reached: with all widened that may be, {name!r} has "
+            f"{sqnr:.1f} dB, of which {best.assured_sqnr:.1f} can be promised for other samples"
+            + (f"; ask for less, or loosen {' or '.join(limits)}" if limits else "")
+        )

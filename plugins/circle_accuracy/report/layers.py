@@ -1,0 +1,169 @@
+"""The findings on each layer: its errors, its numbers against its grid, and the likely cause."""
+
+from __future__ import annotations
+
+import enum
+from typing import Any
+
+import attrs
+import numpy as np
+
+from circle_calibrate.api import TensorStatistics
+from circle_core import Array, Module, Value
+from circle_interpreter.api import Fidelity, to_real
+from circle_quantization.api import Recipe, Tie
+
+from .batches import trace
+from .harm import harm_of
+from .reference import Reference
+from .sources import Rounding, Source, Stacks, Weights, coarsest, counterparts, sources_of
+
+_WIDE = 4
+"""A grid that is so many times as wide as need be wastes two bits."""
+_BULK = 0.999
+
+
+class Cause(enum.Enum):
+    """Why a layer adds noise, and what is likely to help."""
+
+    WEIGHTS = "coarse weights", "--effort high rounds them better; in float32 they are exact"
+    CLIPPING = "clipping", "calibrate on more samples, or with --ranges minmax"
+    SHARED = "range shared with a wider tensor", "give the operator that joins them more bits"
+    FIXED = "range fixed by the kernel", "give it more bits, or end the model ahead of it"
+    OUTLIERS = "outliers stretch the range", "--effort high clips them; more bits keep them"
+    ROUNDING = "rounding", "its range fits, so only more bits help"
+
+    def __init__(self, label: str, remedy: str) -> None:
+        self.label, self.remedy = label, remedy
+
+
+@attrs.define(eq=False)
+class Layer:
+    """An activation of the float model, and what became of it.
+
+    Attributes:
+        twin: The value that has its place in the quantized model.
+        own: Its error if its operands were exact: that of its `weights`, and of its rounding.
+        accumulated: Its error in a run of the quantized model.
+        shares: The share of the outputs' noise that comes from each of its sources.
+    """
+
+    number: int
+    value: Value
+    twin: Value
+    sources: list[Source] = attrs.field(factory=list)
+    shares: dict[type[Source], float] = attrs.field(factory=dict)
+    own: Fidelity = attrs.field(factory=Fidelity)
+    weights: Fidelity = attrs.field(factory=Fidelity)
+    accumulated: Fidelity = attrs.field(factory=Fidelity)
+    seen: TensorStatistics = attrs.field(factory=TensorStatistics)
+    cause: Cause | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.value.producer.kind if self.value.producer else "Input"
+
+    @property
+    def share(self) -> float:
+        return sum(self.shares.values())
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """Of the float model's numbers."""
+        return min(self.seen.minima, default=0), max(self.seen.maxima, default=0)
+
+    @property
+    def covered(self) -> tuple[float, float] | None:
+        """The ends of its grid; None if it stays float."""
+        like = coarsest(self.twin)
+        if like is None:
+            return None
+        low, high = to_real(like, np.array(like.dtype.limits, like.dtype.numpy)).tolist()
+        return low, high
+
+    @property
+    def distribution(self) -> tuple[Array, Array]:
+        """Numbers in rising order, and how many elements have about each."""
+        if self.seen.histogram is None or not self.seen.histogram.bins.size:
+            return np.zeros(1), np.ones(1)
+        centres = self.seen.histogram.centres.astype(np.float64).clip(*self.extremes)
+        order = centres.argsort()
+        return centres[order], self.seen.histogram.counts[order]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.value.name,
+            "operator": self.kind,
+            "type": str(self.twin.dtype),
+            "share": self.share,
+            "own_sqnr": finite_or_none(self.own.sqnr),
+            "accumulated_sqnr": finite_or_none(self.accumulated.sqnr),
+            "cause": self.cause and self.cause.label,
+        }
+
+
+def finite_or_none(number: float) -> float | None:
+    """JSON has no infinity."""
+    return number if np.isfinite(number) else None
+
+
+def analyse(reference: Reference, module: Module) -> list[Layer]:
+    """The layers of the main graph, in its order."""
+    twins = counterparts(reference.module.main, module.main)
+    layers = {value: Layer(number, value, twins[value]) for number, value in enumerate(twins)}
+    harm = harm_of(reference, list(sources_of(twins, module.main)))
+    total = sum(harm.values()) or 1
+    for source, noise in harm.items():
+        layers[source.value].sources.append(source)
+        layers[source.value].shares[type(source)] = noise / total
+
+    graphs = reference.module.main, module.main
+    for batch in reference.context.progress(reference.batches, "comparing the layers"):
+        exact, actual = (trace(reference.interpreter, graph, batch) for graph in graphs)
+        for layer in layers.values():
+            _observe(reference, layer, exact, to_real(layer.twin, actual[layer.twin]))
+    for layer in layers.values():
+        layer.cause = _cause(layer, reference.recipe)
+    return list(layers.values())
+
+
+def _observe(reference: Reference, layer: Layer, exact: Stacks, actual: Array) -> None:
+    expected = disturbed = exact[layer.value]
+    layer.seen.observe(expected, histogram=True)
+    layer.accumulated.add(expected.reshape(-1, 1), actual.reshape(-1, 1))
+    for source in layer.sources:
+        disturbed = source.disturb(reference.interpreter, disturbed, exact)
+        if isinstance(source, Weights):
+            layer.weights.add(expected.reshape(-1, 1), disturbed.reshape(-1, 1))
+    if layer.sources:
+        layer.own.add(expected.reshape(-1, 1), disturbed.reshape(-1, 1))
+
+
+def _cause(layer: Layer, recipe: Recipe) -> Cause | None:
+    if not layer.share:
+        return None
+    like, covered = coarsest(layer.twin), layer.covered
+    if not (like and like.qparam and covered) or layer.shares.get(Rounding, 0) < layer.share / 2:
+        return Cause.WEIGHTS
+    numbers, counts = layer.distribution
+    step, (low, high) = like.qparam.scale[0], layer.extremes
+    if (
+        np.square(numbers - numbers.clip(*covered)) @ counts
+        > counts[abs(numbers) > step].sum() * step**2 / 12
+    ):
+        return Cause.CLIPPING
+    reach = max(map(abs, covered))
+    if reach > _WIDE * max(-low, high):
+        nodes = filter(None, [layer.value.producer, *layer.value.users])
+        scheme = layer.twin.producer and recipe.recognise(layer.twin.producer)
+        if (
+            scheme
+            and layer.twin.producer
+            and like is layer.twin
+            and scheme.fixed_for(layer.twin.producer)
+        ):
+            return Cause.FIXED
+        if any(recipe.tie_of(node) is not Tie.NONE for node in nodes):
+            return Cause.SHARED
+    in_bulk = counts[np.abs(numbers) < reach / _WIDE].sum() / counts.sum()
+    return Cause.OUTLIERS if in_bulk > _BULK else Cause.ROUNDING

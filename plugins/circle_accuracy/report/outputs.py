@@ -1,0 +1,138 @@
+"""What a model is judged by: each output, and each narrow part that is joined into one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from circle_core import Array, Graph, Node, Value, ops
+from circle_interpreter.api import Interpreter
+from circle_quantization.api import is_real
+
+_NARROW = 1 / 8
+"""A part that stays below this share of its output's peak is judged alone."""
+_MAX_DEPTH = 16
+_STANDARD_ERRORS = 2
+_JOINS = (ops.Concatenation, ops.Pack)
+
+
+class Part(NamedTuple):
+    """Some elements of an output. Among a detector's boxes, its scores could be lost unnoticed."""
+
+    name: str
+    output: int
+    where: Array | None = None
+
+    def select(self, stacks: Sequence[Array]) -> Array:
+        """Its elements, in a row for each sample."""
+        rows = stacks[self.output].reshape(len(stacks[self.output]), -1)
+        return rows if self.where is None else rows[:, self.where]
+
+
+class Score(NamedTuple):
+    """The energies of signal and noise, with a row for each part and a column for each sample."""
+
+    parts: Sequence[Part]
+    signal: Array
+    noise: Array
+
+    @property
+    def ratios(self) -> Array:
+        """Noise to signal, for each part."""
+        return np.asarray(self.noise.sum(axis=1) / self.signal.sum(axis=1))
+
+    @property
+    def by_part(self) -> list[tuple[str, float]]:
+        names = (part.name for part in self.parts)
+        return list(zip(names, map(decibels, self.ratios), strict=True))
+
+    @property
+    def sqnr(self) -> float:
+        """That of the worst part."""
+        return decibels(self.ratios.max())
+
+    @property
+    def assured_sqnr(self) -> float:
+        """What other samples of the same kind can be expected to reach, given how these vary."""
+        if not np.isfinite(self.ratios).all():
+            return -math.inf
+        deviations = self.noise - self.ratios[:, None] * self.signal
+        errors = np.linalg.norm(deviations, axis=1) / self.signal.sum(axis=1)
+        return decibels((self.ratios + _STANDARD_ERRORS * errors).max())
+
+
+def decibels(noise_to_signal: float) -> float:
+    return -10 * math.log10(noise_to_signal) if noise_to_signal else math.inf
+
+
+def energy(rows: Array, expected: Array) -> Array:
+    """The sum of each row's squares. As in `Fidelity`, only finite references count."""
+    counted = np.where(np.isfinite(expected), rows, 0).astype(np.float64)
+    return np.asarray(np.nan_to_num(np.square(counted).sum(axis=1), nan=np.inf, posinf=np.inf))
+
+
+def noise_of(parts: Sequence[Part], expected: Sequence[Array], actual: Sequence[Array]) -> Array:
+    """The energy of the difference, for each part and sample of a batch."""
+    pairs = ((part.select(expected), part.select(actual)) for part in parts)
+    with np.errstate(all="ignore"):
+        return np.array([energy(wanted - found, wanted) for wanted, found in pairs])
+
+
+def real_outputs(graph: Graph) -> list[Value]:
+    """The computed outputs. For one such as an ArgMax, the real numbers that it comes from."""
+    found: list[Value] = []
+    entered: set[Node] = set()
+    pending = list(graph.outputs)
+    for value in pending:
+        if is_real(value):
+            found += [] if value.is_stored else [value]
+        elif (node := value.producer) and node not in entered:
+            entered.add(node)
+            pending += filter(None, node.operands)
+    return found
+
+
+def parts_of(
+    interpreter: Interpreter, outputs: Sequence[Value], batches: Sequence[Sequence[Array]]
+) -> Iterator[Part]:
+    """`batches` hold the float model's `outputs`. What is zero throughout has no SQNR."""
+    for index, output in enumerate(outputs):
+        whole = Part(output.name, index)
+        peak = _peak(whole, batches)
+        sources: list[Value] = []
+        labels = _labels(interpreter, output, sources, _MAX_DEPTH).ravel()
+        if len(sources) > 1 and all(batch[index][0].size == labels.size for batch in batches):
+            rest = np.ones(labels.size, bool)
+            for label, source in enumerate(sources):
+                part = Part(f"{source.name} in {output.name}", index, labels == label)
+                if not source.is_stored and 0 < _peak(part, batches) < _NARROW * peak:
+                    rest &= labels != label
+                    yield part
+            whole = whole._replace(where=rest)
+        if peak:
+            yield whole
+
+
+def _peak(part: Part, batches: Sequence[Sequence[Array]]) -> float:
+    sizes = (np.abs(part.select(batch)) for batch in batches)
+    return max(float(size.max(initial=0, where=np.isfinite(size))) for size in sizes)
+
+
+def _labels(interpreter: Interpreter, value: Value, sources: list[Value], depth: int) -> Array:
+    """For each element, the number among `sources` of the tensor that it was copied from."""
+    node = value.producer
+    if depth and isinstance(node, (*_JOINS, ops.View, ops.Transpose)):
+        operands = list(filter(None, node.operands))
+        if all(each.is_static and (is_real(each) or each.is_constant) for each in operands):
+            labelled = [
+                _labels(interpreter, each, sources, depth - 1) if is_real(each) else each.data
+                for each in operands
+            ]
+            is_plain = not getattr(node, "activation", None)
+            if is_plain and len(labelled) == len(node.operands):
+                return interpreter.evaluate(node, labelled)[0]
+    sources.append(value)
+    return np.full([dim or 1 for dim in value.shape], len(sources) - 1, np.float32)
