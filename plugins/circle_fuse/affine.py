@@ -13,77 +13,91 @@ MAX_SCALE = 2.0**40
 """Large weights are scaled unseen, so the scale must be too small to make them overflow."""
 MAX_SHIFT = 2.0**12
 """A larger shift rounds, masks or cancels an offset. It matters where in a sum that happens."""
+ONE, ZERO = np.ones((), np.float32), np.zeros((), np.float32)
+_TINY, _HUGE = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 
 
 class Affine(NamedTuple):
-    """Both arrays have the rank of the tensor that they apply to, and broadcast to its shape."""
+    """Each part is left at its default, or has the rank of the tensor and broadcasts to its shape."""
 
-    scale: Array
-    shift: Array
-
-    @staticmethod
-    def of(x: Value, scale: Array | float = 1, shift: Array | float = 0) -> Affine:
-        """Declines if the constants would stretch `x`, or raise its rank."""
-        arrays = [np.asarray(part, np.float32) for part in (scale, shift)]
-        require(all(array.ndim <= x.rank for array in arrays), "the constant raises the rank")
-        affine = Affine(*(array[(np.newaxis,) * (x.rank - array.ndim)] for array in arrays))
-        for array in affine:
-            fits = all(dim in (1, own) for dim, own in zip(array.shape, x.shape, strict=True))
-            require(fits, "the constant stretches its partner")
-        return affine
+    scale: Array = ONE
+    shift: Array = ZERO
 
     @property
     def scales(self) -> bool:
-        return bool((self.scale != 1).any())
+        return self.scale is not ONE
 
     @property
     def shifts(self) -> bool:
-        return bool(self.shift.any())
+        return self.shift is not ZERO
 
     @property
     def is_moderate(self) -> bool:
         """Whether moving it leaves the rounding about as it was."""
-        return bool((np.abs(self.shift) <= MAX_SHIFT).all())
+        return not self.shifts or magnitude(self.shift) <= MAX_SHIFT
+
+    def on(self, x: Value) -> Affine:
+        """With the rank of `x`. Declines if broadcasting would stretch `x`, or raise its rank."""
+
+        def aligned(array: Array) -> Array:
+            shape = (1,) * (x.rank - array.ndim) + array.shape
+            require(len(shape) == x.rank, "the constant raises the rank")
+            for dim, own in zip(shape, x.shape, strict=True):
+                require(dim in (1, own), "the constant stretches its partner")
+            return array.reshape(shape)
+
+        return self.map(aligned)
 
     def map(self, function: Callable[[Array], Array]) -> Affine:
-        return Affine(function(self.scale), function(self.shift))
+        scale, shift = self
+        return Affine(
+            ONE if scale is ONE else function(scale), ZERO if shift is ZERO else function(shift)
+        )
 
     def then(self, later: Affine) -> Affine:
-        return Affine(product(self.scale, later.scale), later.apply(self.shift))
+        return Affine(Affine(later.scale).apply(self.scale), later.apply(self.shift))
 
     def apply(self, array: Array) -> Array:
-        return as_float32(array.astype(np.float64) * self.scale + self.shift)
-
-    def without_shift(self) -> Affine:
-        return Affine(self.scale, np.zeros((1,) * self.shift.ndim, np.float32))
+        exact = array.astype(np.float64)
+        if self.scales:
+            exact = exact * self.scale
+        return as_float32(exact + self.shift if self.shifts else exact)
 
 
 def as_affine(node: Node) -> tuple[Value, Affine]:
     """The operand `x` of a Neg, or of arithmetic with a constant, and what is done to it."""
     require(node.result.dtype is DType.FLOAT32, "it is not float32")
     if isinstance(node, ops.Neg):
-        return node.input, Affine.of(node.input, scale=-1)
+        return node.input, Affine(-ONE).on(node.input)
     assert isinstance(node, ops.Arithmetic)
-    x, constant = (node.x, node.y.data) if node.y.is_constant else (node.y, node.x.data)
+    is_last = node.y.is_constant
+    x, constant = (node.x, node.y.data) if is_last else (node.y, node.x.data)
     if isinstance(node, ops.Add):
-        return x, Affine.of(x, shift=constant)
-    if isinstance(node, ops.Sub):
-        return x, Affine.of(x, shift=-constant) if x is node.x else Affine.of(x, -1, constant)
-    if isinstance(node, ops.Div):
-        require(x is node.x, "the constant is the dividend")
-        constant = quotient(np.ones(()), constant)
-    return x, Affine.of(x, scale=constant)
+        affine = Affine(shift=constant)
+    elif isinstance(node, ops.Mul):
+        affine = Affine(constant)
+    elif isinstance(node, ops.Sub):
+        affine = Affine(shift=-constant) if is_last else Affine(-ONE, constant)
+    else:
+        require(is_last, "the constant is the dividend")
+        affine = Affine(quotient(ONE, constant))
+    return x, affine.on(x)
 
 
 def only_along(array: Array, axes: Container[int]) -> Array:
     """`array` with length 1 on all other axes. Declines if it varies along one of them."""
-    cut = array[tuple(slice(None if axis in axes else 1) for axis in range(array.ndim))]
-    require(cut.size == array.size or (cut == array).all(), "the constant varies along other axes")
-    return np.asarray(cut)
+    for axis, dim in enumerate(array.shape):
+        if dim != 1 and axis not in axes:
+            require(dim, "the constant is empty")
+            first = array.take([0], axis)
+            require((first == array).all(), "the constant varies along other axes")
+            array = first
+    return array
 
 
-def product(first: Array, second: Array) -> Array:
-    return as_float32(first.astype(np.float64) * second)
+def magnitude(array: Array) -> float:
+    """The largest absolute value; NaN if there is one."""
+    return float(np.abs(array).max(initial=0))
 
 
 def quotient(dividend: Array, divisor: Array) -> Array:
@@ -93,8 +107,8 @@ def quotient(dividend: Array, divisor: Array) -> Array:
 
 def as_float32(exact: Array) -> Array:
     """Declines if a number is out of float32's range, at either end."""
-    limits, sizes = np.finfo(np.float32), np.abs(exact)
-    require((sizes <= limits.max).all(), "a constant would overflow")
+    largest = magnitude(exact)
+    require(largest <= _HUGE, "a constant would overflow")
     # Next to numbers of ordinary size, one that vanishes is a rounding error like any other.
-    require(not 0 < sizes.max(initial=0) < limits.tiny, "a constant would underflow")
+    require(not 0 < largest < _TINY, "a constant would underflow")
     return np.asarray(exact, np.float32)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from circle_core import Array, DType, Node, OpTable, Shape, Value, ops, require
+from circle_core import Array, Declined, DType, Node, OpTable, Shape, Value, ops, require
 
 from .affine import Affine, only_along
 
@@ -43,18 +43,19 @@ def check_plain(node: Node) -> None:
         and weights_format is ops.WeightsFormat.DEFAULT
         and not node.graph.has_effects(node)
     )
-    require(is_plain, f"{node} is not a plain float32 operator")
+    if not is_plain:
+        raise Declined(f"{node} is not a plain float32 operator")
 
 
 def check_unrecorded(value: Value) -> None:
     """Declines if calibration has seen `value`, which is about to change."""
-    require(not (value.qparam and value.qparam.min), f"the range of {value.name!r} is recorded")
+    require(not (value.qparam and value.qparam.min), "a recorded range would no longer hold")
 
 
 def cross_activation(node: Node, affine: Affine) -> None:
     """Declines unless the node's fused activation, if it has one, commutes with `affine`."""
     if isinstance(node, ops.Activated) and node.activation is not ops.Activation.NONE:
-        require(node.activation is ops.Activation.RELU, f"{node} has a fused activation")
+        require(node.activation is ops.Activation.RELU, "a fused activation is in the way")
         _check(RECTIFYING, node, affine)
 
 
@@ -62,7 +63,7 @@ def cross(node: Any, affine: Affine, *, backward: bool) -> Affine:
     """The same map, on the other side of an operator of `CROSSABLE`."""
     _check(CROSSABLE.find(node), node, affine)
     near, far = (node.result, node.input) if backward else (node.input, node.result)
-    if isinstance(node, ops.View):
+    if isinstance(node, ops.View) or affine.scale.size == affine.shift.size == 1:
         return affine.map(lambda array: regroup(array, near.shape, far.shape))
     axes = _kept_axes(node)
     if backward:
@@ -105,11 +106,12 @@ def regroup(array: Array, old: Shape, new: Shape) -> Array:
 
 
 def _check(commutes: Commutes | None, node: Node, affine: Affine) -> None:
-    require(commutes, f"{node} is in the way")
-    assert commutes
-    require(commutes.shift or not affine.shifts, f"a shift cannot cross {node}")
-    is_positive = (affine.scale > 0).all()
-    require(commutes.negative_scale or is_positive, f"only a positive scale can cross {node}")
+    if commutes is None:
+        raise Declined(f"{node} is in the way")
+    if affine.shifts and not commutes.shift:
+        raise Declined(f"a shift cannot cross {node}")
+    if not (commutes.negative_scale or (affine.scale > 0).all()):
+        raise Declined(f"only a positive scale can cross {node}")
 
 
 def _kept_axes(node: Any) -> dict[int, int]:

@@ -9,7 +9,7 @@ import numpy as np
 from circle_core import Node, Value, ops, require
 
 from .affine import Affine, quotient
-from .crossing import check_plain, check_unrecorded, cross, cross_activation
+from .crossing import CROSSABLE, check_plain, check_unrecorded, cross, cross_activation
 from .layers import (
     Constants,
     Linear,
@@ -35,8 +35,15 @@ def downstream(value: Value, affine: Affine, *, generous: bool) -> Edits:
     edits = {node: _constants(node, arriving) for node, arriving in reached}
     for node, constants in edits.items():
         old = filter(None, (getattr(node, name) for name in constants))
-        require(generous or all(map(is_cheap_to_change, old)), f"the weights of {node} are shared")
+        require(generous or all(map(is_cheap_to_change, old)), "the weights are large and shared")
     return edits
+
+
+def may_take(user: Node) -> bool:
+    """Whether the search can go on at `user`, judging by its kind alone."""
+    if isinstance(user, ops.Add):
+        return user.x.is_constant or user.y.is_constant
+    return isinstance(user, Linear) or CROSSABLE.find(user) is not None
 
 
 def edit_in_place(edits: Edits) -> None:
@@ -50,13 +57,13 @@ def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, A
     require(depth <= MAX_DEPTH and not value.is_output, "no layer is in reach")
     for user in value.users:
         check_plain(user)
-        require(user.operands.count(value) == 1, f"{user} reads it twice")
+        require(user.operands.count(value) == 1, "an operator reads it twice")
         yield user, affine
         if isinstance(user, ops.Add):
             _check_shift(user, value, affine)
             leaving = affine
         else:
-            require(getattr(user, "input", None) is value, f"{user} is in the way")
+            require(getattr(user, "input", None) is value, "it is not the input of a layer")
             if isinstance(user, Linear):
                 continue
             leaving = cross(user, affine, backward=False)
@@ -66,9 +73,8 @@ def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, A
 
 
 def _check_shift(add: ops.Add, value: Value, affine: Affine) -> None:
-    has_constant = add.x.is_constant or add.y.is_constant
-    require(has_constant and add.result.shape == value.shape, f"{add} is in the way")
-    require(not affine.shifts, f"a shift cannot cross {add}")
+    require(may_take(add) and add.result.shape == value.shape, "a sum is in the way")
+    require(not affine.shifts, "a shift cannot cross another")
     sizes = np.abs(affine.scale)
     require(sizes.max() <= MAX_SPREAD * sizes.min(), "the channels would get very unequal ranges")
 

@@ -20,7 +20,7 @@ from circle_core.patterns import Add, FullyConnected, Mul, var, weights
 
 from .affine import as_affine
 from .crossing import check_plain
-from .downstream import downstream, edit_in_place
+from .downstream import downstream, edit_in_place, may_take
 from .layers import along_inputs, response
 
 
@@ -44,8 +44,9 @@ class FuseAffineWithConsumers(Pass):
         return changed
 
     def dissolve(self, graph: Graph, node: ops.Arithmetic) -> None:
-        check_plain(node)
         require(node.activation is ops.Activation.NONE, "it has a fused activation")
+        require(all(map(may_take, node.result.users)), "a consumer is in the way")
+        check_plain(node)
         x, affine = as_affine(node)
         require(affine.is_moderate, "the shift is so large that it rounds")
         edit_in_place(downstream(node.result, affine, generous=self.requested))

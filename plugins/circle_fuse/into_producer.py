@@ -8,9 +8,8 @@ from circle_core import Builder, Declined, DType, Node, Pass, QParam, Rewrite, V
 from circle_core.patterns import ANY, Add, Div, Mul, Neg, Pattern, Sub, constant, op, weights
 
 from .affine import as_affine, only_along
-from .crossing import CROSSABLE
-from .layers import LAYERS, absorb_after
-from .upstream import Upstream, rebuilt
+from .layers import absorb_after
+from .upstream import PASSABLE, Upstream, leads_to_constants, rebuilt
 
 c = weights()
 convolution = op(ops.Conv2D, ops.DepthwiseConv2D)()
@@ -45,9 +44,7 @@ class FuseAffineWithProducer(IntoProducer):
     name = "fuse_affine_with_producer"
     also_known_as = "FuseBinaryIntoPreceding"
     default = True
-    producer = op(*LAYERS, *CROSSABLE, ops.Arithmetic, ops.BatchMatMul, ops.Concatenation)(
-        activation=ANY
-    )
+    producer = op(*PASSABLE)(activation=ANY).where(leads_to_constants)
     pattern = scale_of(producer) | shift_of(producer) | Sub(c, producer) | Neg(producer)
 
 

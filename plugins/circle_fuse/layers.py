@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from circle_core import Array, DType, Node, OpTable, Value, ops, require
 from circle_inference.api import windows
 
-from .affine import MAX_SCALE, Affine, as_float32, only_along
+from .affine import MAX_SCALE, Affine, as_float32, magnitude, only_along
 from .crossing import regroup
 
 SMALL_BYTES = 1 << 14
@@ -53,7 +52,7 @@ def is_cheap_to_change(constant: Value) -> bool:
 
 def require_no_swelling(*arrays: Array) -> None:
     """Declines if arithmetic on these would broadcast them to something large."""
-    size = math.prod(np.broadcast_shapes(*(array.shape for array in arrays)))
+    size = np.broadcast(*arrays).size
     require(
         size <= max(SPARE_ELEMENTS, *(array.size for array in arrays)), "a constant would swell"
     )
@@ -69,24 +68,20 @@ def absorb_after(node: Node, affine: Affine) -> Constants:
     layer = LAYERS[type(node)]
     is_sequence_norm = isinstance(node, ops.InstanceNorm) and node.result.rank == 3
     channel_axis = 1 if is_sequence_norm else node.result.rank - 1
-    per_channel = affine.map(lambda array: only_along(array, [channel_axis]).ravel())
-    weights: Value = getattr(node, layer.weights)
+    affine = affine.map(lambda array: only_along(array, [channel_axis]).ravel())
     constants = {}
     if affine.scales:
+        weights: Value = getattr(node, layer.weights)
+        require(layer.weights != "gamma" or weights.rank <= 1, "gamma is not a vector")
         later_axes = weights.rank - 1 - layer.output_axis
-        scale = per_channel.scale.reshape(-1, *[1] * later_axes)
-        is_vector = isinstance(node, ops.InstanceNorm | ops.RmsNorm)
-        require(not is_vector or weights.rank <= 1, "gamma is not a vector")
-        constants[layer.weights] = scaled(weights, scale)
+        constants[layer.weights] = scaled(weights, affine.scale.reshape(-1, *[1] * later_axes))
     if layer.bias is None:
-        require(not affine.shifts, f"{node} has no bias")
-    elif (bias := getattr(node, layer.bias)) or affine.shifts:
-        channels = node.result.shape[channel_axis]
-        require(channels, "the number of channels is unknown")
-        old = float_constant(bias).data.ravel() if bias else np.zeros(1)
-        constants[layer.bias] = _vector(
-            np.broadcast_to(per_channel.apply(old), channels or 0), bias
-        )
+        require(not affine.shifts, "the layer has no bias")
+    elif bias := getattr(node, layer.bias):
+        constants[layer.bias] = _vector(affine.apply(float_constant(bias).data.ravel()), bias)
+    elif affine.shifts:
+        channels = getattr(node, layer.weights).static_shape[layer.output_axis]
+        constants[layer.bias] = _vector(affine.apply(np.zeros(channels)), None)
     return constants
 
 
@@ -118,20 +113,20 @@ def along_inputs(node: Linear, array: Array) -> Array:
 
 def response(node: Linear, shift: Array) -> Array:
     """What a shift of the input, as `along_inputs` gives it, adds to each channel of the result."""
-    require(not _sees_borders(node), f"the padding of {node} would not be shifted")
+    require(not _sees_borders(node), "the padding would not be shifted")
     axes = tuple(set(range(node.filter.rank)) - {LAYERS[type(node)].output_axis})
     sums: Array = float_constant(node.filter).scan(lambda w: (w * shift).sum(axes, np.float64))
     return sums
 
 
 def scaled(weights: Value, scale: Array) -> Value:
-    require((np.abs(scale) <= MAX_SCALE).all(), "the weights could overflow")
+    require(magnitude(scale) <= MAX_SCALE, "the weights could overflow")
     shape = np.broadcast_shapes(float_constant(weights).static_shape, scale.shape)
     return weights.derive(lambda array: array * scale, shape=shape)
 
 
-def _vector(numbers: Any, old: Value | None) -> Value:
-    return Value.constant(np.array(numbers), DType.FLOAT32, old.name if old else "")
+def _vector(numbers: Array, old: Value | None) -> Value:
+    return Value.constant(numbers, DType.FLOAT32, old.name if old else "")
 
 
 def _sees_borders(node: Linear) -> bool:

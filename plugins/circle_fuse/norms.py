@@ -28,7 +28,7 @@ from circle_core.patterns import (
     weights,
 )
 
-from .affine import Affine, only_along
+from .affine import ONE, ZERO, Affine, only_along
 from .functions import require_float, squared
 
 NEGLIGIBLE = 1e-9
@@ -82,7 +82,7 @@ centre = mean_of(x, "centre") | x
 squares = SquaredDifference(x, centre) | squared(Sub(x, centre))
 variance = mean_of(squares, "variance") | squares
 inverse_deviation = inverse_root_of(Add(variance, eps))
-gain = Mul(inverse_deviation, gamma) | inverse_deviation
+gain = (Mul(inverse_deviation, gamma) | inverse_deviation).named("gain")
 
 factored = (
     Mul(centred, inverse_deviation)
@@ -111,7 +111,7 @@ def common_axes(x: Value, *means: ops.Mean | None) -> set[int]:
 
 
 def affine_of(x: Value, gamma: Value | None, beta: Value | None) -> Affine:
-    return Affine.of(x, gamma.data if gamma else 1, beta.data if beta else 0)
+    return Affine(gamma.data if gamma else ONE, beta.data if beta else ZERO).on(x)
 
 
 class FuseInstanceNormalization(Rewrite):
@@ -187,6 +187,7 @@ class FuseInstNormViews(Rewrite):
     pattern = View(View(InstanceNorm(activation=ANY).named("norm")))
 
     def replace(self, build: Builder, norm: Node) -> Value:
+        require(norm.result.shape.count(None) <= 1, "unknown dimensions may have changed places")
         return norm.result
 
 
@@ -224,7 +225,7 @@ class FactorLayerNorm(Rewrite):
         beta: Value | None,
     ) -> Value:
         axes, scale = common_axes(x, mean, centre, variance), affine_of(x, gamma, beta).scale
-        is_wide = axes and all(scale.shape[axis] > 1 for axis in axes)
+        is_wide = axes and gamma and all(scale.shape[axis] > 1 for axis in axes)
         require(is_wide, "g is smaller than x, which makes this form the cheaper one")
         centred = build.sub(x, mean.result)
         spread = build.like(variance, input=build.mul(centred, centred))

@@ -38,7 +38,7 @@ class MakeBatchNormGammaPositive(Rewrite):
     pattern = Add(Mul(var("x"), weights("gamma")), weights("beta"), activation=Activation.RELU)
 
     def replace(self, build: Builder, root: Node, x: Value, gamma: Value, beta: Value) -> Value:
-        _per_channel(x, Affine.of(x, gamma.data, beta.data))
+        _per_channel(x, Affine(gamma.data, beta.data).on(x))
         require((gamma.data < 0).any(), "no gamma is negative")
         positive = gamma.derive(lambda array: np.where(array < 0, TINY_GAMMA, array))
         return build.like(root, build.mul(x, positive), beta)
@@ -72,11 +72,11 @@ class FusePreActivationBatchNorm(Pass):
         shift = quotient(beta, gamma)
         build = self.context.builder(graph, before=add)
         try:
-            edit_in_place(_shift_into_convolutions(x, mul, Affine.of(x, shift=shift)))
+            edit_in_place(_shift_into_convolutions(x, mul, Affine(shift=shift).on(x)))
         except (Declined, NotStatic):
             x = build.add(x, shift)
         try:
-            edit_in_place(downstream(add.result, Affine.of(x, gamma), generous=False))
+            edit_in_place(downstream(add.result, Affine(gamma).on(x), generous=False))
         except (Declined, NotStatic):
             x = build.mul(x, gamma)
         graph.substitute(add.result, build.relu(x))
@@ -108,7 +108,7 @@ def _shift_into_convolutions(x: Value, mul: Node, shift: Affine) -> Edits:
     edits = Upstream(shift, generous=False).edit(x.producer)
     for user in x.users:
         if user is not mul:
-            undoing = _unshift(x, user, Affine(shift.scale, -shift.shift))
+            undoing = _unshift(x, user, Affine(shift=-shift.shift))
             require(not undoing.keys() & edits.keys(), "both shifts meet in one operator")
             edits |= undoing
     edited = [node for node, constants in edits.items() if constants]

@@ -4,13 +4,26 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from circle_core import Builder, Declined, Node, NodeVisitor, NotStatic, Value, ops, require, visits
+from circle_core import (
+    Array,
+    Builder,
+    Declined,
+    DType,
+    Node,
+    NodeVisitor,
+    NotStatic,
+    Value,
+    ops,
+    require,
+    visits,
+)
 
-from .affine import Affine, quotient
+from .affine import ONE, Affine, quotient
 from .crossing import CROSSABLE, check_plain, check_unrecorded, cross, cross_activation, move_axes
 from .layers import (
     LAYERS,
@@ -24,6 +37,8 @@ from .layers import (
 )
 
 MAX_DEPTH = 16
+PASSABLE = (*LAYERS, *CROSSABLE, ops.Arithmetic, ops.BatchMatMul, ops.Concatenation)
+"""The operators that the search has a method for."""
 
 Edits = dict[Node, Constants]
 """The nodes whose results change, producers first, each with its new constants."""
@@ -43,8 +58,7 @@ class Upstream(NodeVisitor[Edits]):
         node = value.producer
         if node is None or self.depth > MAX_DEPTH:
             raise Declined("no constant is in reach")
-        user = value.sole_user
-        require(user and user.operands.count(value) == 1, f"{node} is needed elsewhere")
+        require(_is_read_once(value), "a result on the way is needed elsewhere")
         if self.depth:
             check_unrecorded(value)
         return self.edit(node)
@@ -58,7 +72,7 @@ class Upstream(NodeVisitor[Edits]):
         for name in edits[node]:
             old = getattr(node, name)
             is_cheap = old is None or is_cheap_to_change(old)
-            require(self.generous or is_cheap, f"the weights of {node} are shared")
+            require(self.generous or is_cheap, "the weights are large and shared")
         return edits
 
     def default(self, node: Node) -> Edits:
@@ -78,33 +92,32 @@ class Upstream(NodeVisitor[Edits]):
     @visits(ops.Add, ops.Sub)
     def sum(self, node: ops.Arithmetic) -> Edits:
         """A scale goes into both terms, and a shift into one."""
-        plain = self.affine.without_shift()
-        sign = np.float32(-1 if isinstance(node, ops.Sub) else 1)
-        shifts = {"x": self.affine.shift, "y": sign * self.affine.shift}
+        affine = self.affine
 
         def shifting(name: str, other: str) -> Edits:
-            edits = self._into(node, other, plain) if plain.scales else {}
-            return _joined(edits, self._into(node, name, Affine(plain.scale, shifts[name])), node)
+            edits = self._into_term(node, other, Affine(affine.scale)) if affine.scales else {}
+            is_subtracted = affine.shifts and name == "y" and isinstance(node, ops.Sub)
+            own = Affine(affine.scale, -affine.shift) if is_subtracted else affine
+            return _joined(edits, self._into_term(node, name, own), node)
 
-        return _either(node, shifting)
+        return _either(node, shifting) if affine.shifts else shifting("x", "y")
 
     @visits(ops.Mul)
     def product(self, node: ops.Mul) -> Edits:
-        require(not self.affine.shifts, f"a shift cannot cross {node}")
-        return _either(node, lambda name, _: self._into(node, name, self.affine))
+        require(not self.affine.shifts, "a shift cannot cross a product")
+        return _either(node, lambda name, _: self._into_term(node, name, self.affine))
 
     @visits(ops.Div)
     def quotient(self, node: ops.Div) -> Edits:
-        require(not self.affine.shifts, f"a shift cannot cross {node}")
+        require(not self.affine.shifts, "a shift cannot cross a product")
         if not node.y.is_constant:
-            return self._into(node, "x", self.affine)
-        inverse = quotient(np.ones(()), self.affine.scale)
-        return self._into(node, "y", Affine(inverse, self.affine.shift))
+            return self._into_term(node, "x", self.affine)
+        return self._into(node, "y", Affine(quotient(ONE, self.affine.scale)))
 
     @visits(ops.BatchMatMul)
     def matrix_product(self, node: ops.BatchMatMul) -> Edits:
         """The rows are scaled by way of `x`, and the columns by way of `y`."""
-        require(not self.affine.shifts, f"a shift cannot cross {node}")
+        require(not self.affine.shifts, "a shift cannot cross a product")
 
         def scaling(name: str, _: str) -> Edits:
             rank, last = getattr(node, name).rank, node.result.rank - 1
@@ -122,22 +135,41 @@ class Upstream(NodeVisitor[Edits]):
         start = 0
         for part in node.inputs:
             span = range(start, start := start + part.static_shape[axis])
-            pieces = (a if a.shape[axis] == 1 else a.take(span, axis) for a in self.affine)
-            edits |= self._deeper(Affine(*pieces)).search(part)
+            edits |= self._deeper(self.affine.map(partial(_piece, axis, span))).search(part)
         return edits
 
     def _into(self, node: Node, name: str, affine: Affine) -> Edits:
-        """The edits that apply `affine` to one operand, which the operator may broadcast."""
+        """The edits that apply `affine` to one operand."""
         operand: Value = getattr(node, name)
         if operand.is_stored:
             return {node: {name: _transformed(operand, affine)}}
-        extra = affine.scale.ndim - operand.rank
-        own = {axis + extra: axis for axis, dim in enumerate(operand.shape) if dim not in (1, None)}
-        affine = affine.map(lambda array: move_axes(array, own, operand.rank))
         return self._deeper(affine).search(operand)
+
+    def _into_term(self, node: Node, name: str, affine: Affine) -> Edits:
+        """Likewise for an operator that broadcasts. Only a constant may grow."""
+        term: Value = getattr(node, name)
+        if not term.is_stored:
+            extra = node.result.rank - term.rank
+            own = {
+                axis + extra: axis for axis, dim in enumerate(term.shape) if dim not in (1, None)
+            }
+            affine = affine.map(lambda array: move_axes(array, own, term.rank))
+        return self._into(node, name, affine)
 
     def _deeper(self, affine: Affine) -> Upstream:
         return Upstream(affine, generous=self.generous, depth=self.depth + 1)
+
+
+def leads_to_constants(node: Node, depth: int = 0) -> bool:
+    """Whether a search from `node` stands a chance. Most don't, and this tells at little cost."""
+    for value in filter(None, node.operands):
+        producer = value.producer
+        if value.is_constant and value.dtype is DType.FLOAT32:
+            return True
+        is_passable = isinstance(producer, PASSABLE) and _is_read_once(value) and depth < MAX_DEPTH
+        if producer and is_passable and leads_to_constants(producer, depth + 1):
+            return True
+    return type(node) in LAYERS
 
 
 def rebuilt(build: Builder, edits: Edits) -> Value:
@@ -150,12 +182,21 @@ def rebuilt(build: Builder, edits: Edits) -> Value:
     return twin
 
 
+def _is_read_once(value: Value) -> bool:
+    user = value.sole_user
+    return user is not None and user.operands.count(value) == 1
+
+
 def _either(node: Any, attempt: Callable[[str, str], Edits]) -> Edits:
     """`attempt(one operand, the other)`, either way round. A constant is the nearest, so it is first."""
     first, second = ("y", "x") if node.y.is_constant else ("x", "y")
     with contextlib.suppress(Declined, NotStatic):
         return attempt(first, second)
     return attempt(second, first)
+
+
+def _piece(axis: int, span: range, array: Array) -> Array:
+    return array if array.shape[axis] == 1 else array.take(span, axis)
 
 
 def _joined(first: Edits, second: Edits, node: Node) -> Edits:

@@ -126,6 +126,15 @@ def test_what_only_resembles_instance_norm_stays(model, x):
     assert_unchanged(INSTANCE, trace(model, x))
 
 
+def test_gamma_on_only_one_of_the_two_terms_is_no_norm():
+    def model(g, x):
+        m = mean(g, x, [1, 2])
+        inverse = g.rsqrt(g.add(mean(g, g.squared_difference(x, m), [1, 2]), 1e-3))
+        return g.add(g.mul(x, g.mul(inverse, GAMMA)), g.sub(BETA, g.mul(m, inverse)))
+
+    assert_unchanged(DEFAULT, trace(model, IMAGE))
+
+
 def test_eps_that_matters_moves_under_the_root_only_on_request():
     graph = trace(lambda g, x: eps_outside(g, x, eps=1e-3), IMAGE)
     DEFAULT.run(graph.module)
