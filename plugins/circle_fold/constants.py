@@ -30,29 +30,28 @@ def of_constants(*kinds: type[Node]) -> Pattern:
     return op(*kinds)(each(maybe(constant())))
 
 
+def fold(rewrite: Rewrite, node: Node, operands: Sequence[Value | None]) -> list[Value]:
+    """The constants that `node` computes from `operands`, which stand for its own."""
+    if isinstance(node, ops.Activated) and node.activation is not ops.Activation.NONE:
+        is_agreed = isinstance(node, ops.AbsorbsActivation) and node.activation in _CLAMPS
+        require(is_agreed, "runtimes disagree on its fused activation")
+    added = sum(result.dtype.bytes_for(result.size) for result in node.results)
+    freed = sum(value.stored_bytes for value in set(node.operands) if value and not value.is_shared)
+    require(added <= MAX_COMPUTED_BYTES, "the result would be too large")
+    require(rewrite.requested or added <= freed + SPARE_BYTES, "the file would grow")
+
+    from .evaluation import evaluate  # most runs fold nothing, and need no kernels
+
+    return evaluate(rewrite.context, node, operands)
+
+
 class Fold(Rewrite):
     """The one rule. Each subclass's pattern chooses the operators that it applies to."""
 
     quantized = True
 
-    def replace(self, build: Builder, root: Node) -> Sequence[Value]:
-        return self.fold(root, root.operands)
-
-    def fold(self, node: Node, operands: Sequence[Value | None]) -> Sequence[Value]:
-        """The constants that `node` computes from `operands`, which stand for its own."""
-        if isinstance(node, ops.Activated) and node.activation is not ops.Activation.NONE:
-            is_agreed = isinstance(node, ops.AbsorbsActivation) and node.activation in _CLAMPS
-            require(is_agreed, "runtimes disagree on its fused activation")
-        added = sum(result.dtype.bytes_for(result.size) for result in node.results)
-        freed = sum(
-            value.stored_bytes for value in set(node.operands) if value and not value.is_shared
-        )
-        require(added <= MAX_COMPUTED_BYTES, "the result would be too large")
-        require(self.requested or added <= freed + SPARE_BYTES, "the file would grow")
-
-        from .evaluation import evaluate  # most runs fold nothing, and need no kernels
-
-        return evaluate(self.context, node, operands)
+    def replace(self, build: Builder, root: Node) -> list[Value]:
+        return fold(self, root, root.operands)
 
 
 class FoldConstants(Fold):
@@ -159,17 +158,15 @@ class FoldDequantize(Fold):
     default = False
     pattern = Dequantize(constant() | Gather(constant()).named("gather"))
 
-    def replace(
-        self, build: Builder, root: Node, gather: ops.Gather | None = None
-    ) -> Sequence[Value]:
+    def replace(self, build: Builder, root: Node, gather: ops.Gather | None = None) -> list[Value]:
         if gather is None:
-            return self.fold(root, root.operands)
+            return fold(self, root, root.operands)
         table, rows = gather.input, gather.result
         require(
             table.qparam == rows.qparam or not rows.is_quantized, "the Gather changes the scale"
         )
         widen = ops.Dequantize([table], [Value(root.result.dtype, table.shape, table.name)])
-        (floats,) = self.fold(widen, [table])
+        (floats,) = fold(self, widen, [table])
         return [build.gather(floats, gather.indices, **gather.options)]
 
 
@@ -182,10 +179,12 @@ class FoldSparseToDense(Fold):
         var().where(lambda indices: 0 in indices.shape), constant(), var(), constant()
     )
 
-    def replace(self, build: Builder, root: Node) -> Sequence[Value]:
+    def replace(self, build: Builder, root: Node) -> list[Value]:
         nothing = Value.constant([])
-        return self.fold(
-            root, [value if value and value.is_constant else nothing for value in root.operands]
+        return fold(
+            self,
+            root,
+            [value if value and value.is_constant else nothing for value in root.operands],
         )
 
 

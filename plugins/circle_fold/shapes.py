@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import Rank, Shape, constant, each, op, var
 
-from .constants import Fold
+from .constants import fold
 
 _UNKNOWN = -1
 x = var("x")
@@ -26,21 +24,22 @@ class FoldShape(Rewrite):
         return build.constant(answer, root.result.dtype)
 
 
-class FoldStaticDimensions(Fold):
+class FoldStaticDimensions(Rewrite):
     """shape(x)[i]  =  a constant, if those of x's dimensions are static"""
 
     name = "fold_static_dimensions"
+    quantized = True
     pattern = op(ops.Gather, ops.Slice, ops.StridedSlice)(
         Shape(x).shared().named("shape"), each(constant())
     )
 
-    def replace(self, build: Builder, root: Node, x: Value, shape: ops.Shape) -> Sequence[Value]:
+    def replace(self, build: Builder, root: Node, x: Value, shape: ops.Shape) -> Value:
         dims = build.constant(
             [_UNKNOWN if dim is None else dim for dim in x.shape], shape.result.dtype
         )
-        (picked,) = self.fold(root, [dims, *root.operands[1:]])
+        (picked,) = fold(self, root, [dims, *root.operands[1:]])
         require(_UNKNOWN not in picked.ints, "the dimension is known only at run time")
-        return [picked]
+        return picked
 
 
 PASSES: list[type[Pass]] = [FoldShape, FoldStaticDimensions]

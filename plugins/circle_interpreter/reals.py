@@ -32,7 +32,7 @@ def from_real(value: Value, numbers: Array) -> Array:
     if value.qparam.details:
         raise ModelError(f"{value.name!r} cannot be quantized as {value.qparam.details.kind}")
     scale, zero_point = value.qparam.broadcast(np.ndim(numbers))
-    steps = np.asarray(numbers / scale, np.float32 if value.dtype.bits <= 16 else np.float64)
+    steps: Array = np.asarray(numbers / scale, np.float32 if value.dtype.bits <= 16 else np.float64)
     steps += np.copysign(0.5, steps, dtype=steps.dtype)  # runtimes round halves away from zero
     np.trunc(steps, out=steps)
     steps += zero_point.astype(steps.dtype)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,7 @@ class Step:
             return list(self.kernel(session, node, *operands))
         try:
             computed = self.kernel(node, *operands)
-            arrays = computed if isinstance(computed, list | tuple) else [computed]
+            arrays: Sequence[Any] = computed if isinstance(computed, list | tuple) else [computed]
             if len(arrays) != len(node.results):
                 raise ValueError(f"it has {len(arrays)} results, not {len(node.results)}")
             if self.activation:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .runnable import Runnable
 Trial = tuple[Sequence[Array], Sequence[Array]]
 """A sample, and the original's outputs for it. Both are real numbers."""
 
-_FLOATS = (np.positive, np.abs, lambda x: 8 * x)
+_FLOATS: Sequence[Callable[[Array], Array]] = (np.positive, np.abs, lambda x: 8 * x)
 """Normal numbers; some that a root or a logarithm accepts; and some that reach every clamp."""
 
 
@@ -31,10 +31,10 @@ def given_trials(original: Runnable, samples: Iterable[Sequence[Array]]) -> Iter
 def generated_trials(original: Runnable, *, vary_sizes: bool) -> Iterator[Trial]:
     """Leaves out samples that the model cannot take, unless that is all of them."""
     graph, faults = original.graph, []
-    for seed, reshape in enumerate(_FLOATS):
+    for seed, vary in enumerate(_FLOATS):
         try:
             elements = generated_inputs(graph, seed, dynamic_size=1 + seed * vary_sizes)
-            elements = [reshape(each) if each.dtype.kind == "f" else each for each in elements]
+            elements = [vary(each) if each.dtype.kind == "f" else each for each in elements]
             sample = list(map(to_real, graph.inputs, elements))
             expected = original.run(sample)
         except CircleError as fault:

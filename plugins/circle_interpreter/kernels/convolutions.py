@@ -16,6 +16,8 @@ from ..hookspecs import Kernel
 
 _PATCH_BYTES = 1 << 22
 """How much of a convolution's patches is laid out at a time, so that it stays in the cache."""
+_FEW_CHANNELS = 32
+"""Up to this, a numpy loop over the channels spends most of its time starting."""
 
 kernels: OpTable[Kernel] = OpTable()
 
@@ -62,7 +64,12 @@ def _with_borders(x: Array, borders: Sequence[tuple[int, int]], fill: float) -> 
 
 def plus_bias(result: Array, bias: Array | None) -> Array:
     """Adds in place."""
-    if bias is not None and bias.size:
+    if bias is None or not bias.size:
+        return result
+    if result.ndim == 4 and 1 < bias.size <= _FEW_CHANNELS and result.flags.c_contiguous:
+        rows = result.reshape(-1, result.shape[2] * result.shape[3])
+        rows += bias.reshape(1, -1).repeat(result.shape[2], 0).ravel()
+    else:
         result += bias.reshape(-1)
     return result
 
@@ -109,9 +116,15 @@ def depthwise(
 ) -> Array:
     multiplier = weights.shape[-1] // x.shape[-1]
     seen = patches(node, x.repeat(multiplier, -1) if multiplier > 1 else x)
-    # With the filter repeated along the width, einsum's inner loop spans a whole row.
-    rows = weights[0, :, :, None, :].repeat(seen.shape[2], axis=2)
-    return plus_bias(np.einsum("nhwijc,ijwc->nhwc", seen, rows), bias)
+    batch, rows, columns, height, width, channels = seen.shape
+    if node.stride_w > 1 and channels > _FEW_CHANNELS:
+        return plus_bias(np.einsum("nhwijc,ijc->nhwc", seen, weights[0]), bias)
+    # Whole rows make einsum's inner loop long. Without a stride, joining them copies nothing.
+    joined = seen.transpose(0, 1, 3, 4, 2, 5).reshape(
+        batch, rows, height, width, columns * channels
+    )
+    sums = np.einsum("nhijx,ijx->nhx", joined, np.tile(weights[0], columns))
+    return plus_bias(sums.reshape(batch, rows, columns, channels), bias)
 
 
 @kernels.register(ops.TransposeConv)

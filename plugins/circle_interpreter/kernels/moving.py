@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
-from circle_core import MAX_COMPUTED_BYTES, Array, Node, OpTable, Value, ops
+from circle_core import MAX_COMPUTED_BYTES, Array, DType, Node, OpTable, Value, ops
 from circle_inference.api import slice_ranges, strided_slice_axes
 
 from ..hookspecs import Kernel
@@ -57,13 +58,26 @@ def transpose(node: ops.Transpose, x: Array, perm: Array) -> Array:
 
 
 @kernels.register(ops.Slice, ops.StridedSlice)
-def cut(node: ops.Slice | ops.StridedSlice, x: Array, *bounds: Array) -> Any:
-    operands = [Value(node.input.dtype, x.shape), *map(Value.constant, bounds)]
-    if isinstance(node, ops.Slice):
-        axes = slice_ranges(ops.Slice(operands))
-    else:
-        axes = strided_slice_axes(ops.StridedSlice(operands, **node.options))
-    return x[tuple(axis.pick for axis in axes)]
+def cut(node: Any, x: Array, *bounds: Array) -> Any:
+    numbers = [tuple(ints(bound)) for bound in bounds]
+    return x[_index(node.__class__, tuple(node.options.items()), x.shape, *numbers)]
+
+
+@functools.lru_cache(maxsize=1024)
+def _index(
+    operator: type[Node],
+    options: tuple[tuple[str, Any], ...],
+    shape: tuple[int, ...],
+    *bounds: tuple[int, ...],
+) -> Any:
+    """The numpy index of a slice, by the rules of inference for one whose bounds are constant."""
+    constants = [
+        Value.constant(numbers, DType.INT64, name)
+        for numbers, name in zip(bounds, list(operator.declared_operands)[1:], strict=True)
+    ]
+    node: Any = operator([Value(DType.FLOAT32, shape), *constants], **dict(options))
+    axes = slice_ranges(node) if operator is ops.Slice else strided_slice_axes(node)
+    return tuple(axis.pick for axis in axes)
 
 
 @kernels.register(ops.Split)
@@ -116,7 +130,7 @@ def fill(node: ops.Fill, shape: Array, element: Array) -> Array:
 
 @kernels.register(ops.ReverseV2)
 def reverse(node: ops.ReverseV2, x: Array, axes: Array) -> Array:
-    return np.flip(x, ints(axes))
+    return np.flip(x, tuple(ints(axes)))
 
 
 def _borders(x: Array, paddings: Array) -> tuple[list[list[int]], list[int]]:
