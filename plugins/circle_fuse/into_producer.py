@@ -42,7 +42,7 @@ class FuseAffineWithProducer(IntoProducer):
     """
 
     name = "fuse_affine_with_producer"
-    also_known_as = "FuseBinaryIntoPreceding"
+    also_known_as = "moco::FuseBinaryIntoPreceding"
     default = True
     producer = op(*PASSABLE)(activation=ANY).where(leads_to_constants)
     pattern = scale_of(producer) | shift_of(producer) | Sub(c, producer) | Neg(producer)

@@ -176,10 +176,13 @@ def rebuilt(build: Builder, edits: Edits) -> Value:
     """Copies the nodes with their edits, and returns the last one's result."""
     twins: dict[Any, Value] = {}
     for node, constants in edits.items():
-        twin = build.like(node, *[twins.get(value, value) for value in node.operands], **constants)
-        twin.qparam = None  # the last one's recorded range no longer holds
-        twins[node.result] = twin
-    return twin
+        operands = [twins.get(value, value) for value in node.operands]
+        twins[node.result] = build.like(node, *operands, **constants)
+    *inner, (_, last) = twins.items()
+    for old, twin in inner:
+        twin.name = old.name  # settings for single layers go by these names
+    last.qparam = None  # a recorded range no longer holds
+    return last
 
 
 def _is_read_once(value: Value) -> bool:

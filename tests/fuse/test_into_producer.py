@@ -187,6 +187,15 @@ def test_constant_reaches_the_branches_of_a_join(join):
     assert not any(isinstance(node, ops.Binary) and node.y.is_constant for node in graph)
 
 
+def test_names_still_find_their_layers():
+    def model(g, x):
+        return g.mul(g.transpose(conv(g, x, name="layer"), [0, 2, 1, 3], name="view"), S)
+
+    graph = trace(model, IMAGE)
+    assert_rewrites(DEFAULT, graph)
+    assert [graph.find(name).producer.kind for name in ("layer", "view")] == kinds(graph)
+
+
 def test_scale_along_a_summed_axis_stays():
     def model(g, x):
         return g.mul(g.batch_matmul(g.tanh(conv(g, x)), depthwise(g, x), adj_y=True), S)
