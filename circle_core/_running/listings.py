@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
+from .order import Planned
 from .planning import Step
 from .registry import Registry
 
@@ -11,14 +13,28 @@ from .registry import Registry
 def plan_lines(steps: Sequence[Step]) -> Iterator[str]:
     if not steps:
         yield "no passes: the model is only read and written"
-    width = max((len(each.kind.name) for step in steps for each in step.passes), default=0)
+    planned = {each.kind.name: each for step in steps for each in step.passes}
+    width = max(map(len, planned), default=0)
     for number, step in enumerate(steps, 1):
         if step.repeats:
             yield f"{number:2}. until nothing changes:"
         for each in step.passes:
             lead = "      " if step.repeats else f"{number:2}.   "
-            order = f"; after {', '.join(each.follows)}" if each.follows else ""
+            nearest = ", ".join(_nearest_before(each, planned))
+            order = f"; after {nearest}" if nearest else ""
             yield f"{lead}{each.kind.name:{width}}  {each.plugin}: {each.reason}{order}"
+
+
+def _nearest_before(chosen: Planned, planned: Mapping[str, Planned]) -> Iterator[str]:
+    """What it must follow, less what that implies. Several passes of a plugin go by its name."""
+    implied: set[str] = set()
+    for name, each in reversed(planned.items()):
+        if name in implied or name in chosen.follows:
+            implied |= each.follows
+    nearest = (each for name, each in planned.items() if name in chosen.follows - implied)
+    for plugin, passes in itertools.groupby(nearest, lambda each: each.plugin):
+        first, *others = passes
+        yield f"the plugin {plugin}" if others else first.kind.name
 
 
 def list_lines(registry: Registry) -> Iterator[str]:

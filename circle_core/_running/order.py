@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
@@ -15,12 +15,12 @@ Precedence = dict[str, set[str]]
 
 
 class Planned(NamedTuple):
-    """A pass in a plan: why it is there, and what it was declared to follow."""
+    """A pass in a plan: why it is there, and the passes that must go before it."""
 
     kind: type[Pass]
     plugin: str
     reason: str
-    follows: tuple[str, ...] = ()
+    follows: Set[str] = frozenset()
 
 
 def order_plugins(entries: Mapping[str, Entry]) -> tuple[list[str], Precedence]:
@@ -73,14 +73,8 @@ def order_passes(
         inherited = set().union(*(by_plugin[plugin] for plugin in plugins[planned.plugin]))
         earlier[name] |= {other for other in inherited if name not in implied[other]}
 
-    def explained(name: str) -> Planned:
-        follows = [*sorted(declared[name], key=position.__getitem__)]
-        follows += sorted(
-            {f"plugin {passes[other].plugin}" for other in earlier[name] - declared[name]}
-        )
-        return passes[name]._replace(follows=tuple(follows))
-
-    return list(map(explained, _sorted(earlier, priority, describe)))
+    order = _sorted(earlier, priority, describe)
+    return [passes[name]._replace(follows=earlier[name]) for name in order]
 
 
 def _sorted(

@@ -90,6 +90,23 @@ class Bench:
         ):
             show(f"chain of {label}", growth(small, large))
 
+    def huge(self):
+        """Twelve layers of 256 MiB, which only fit a file with its weights outside the FlatBuffer."""
+        model, width = self.scratch / "huge.tflite", 8192
+
+        def build(g, x):
+            row = g.constant(randn(width) / width)
+            for layer in range(12):
+                weights = row.derive(
+                    lambda row, n=layer: np.outer(randn(width, seed=n), row), shape=(width, width)
+                )
+                x = g.tanh(g.mul(g.fully_connected(x, weights), randn(width, seed=layer)))
+            return x
+
+        save(trace(build, f32(1, width)).module, model)
+        self.against_floor("default run, 3 GB", model, runs=1)
+        self.against_floor("--quantize w8, 3 GB", model, "--quantize", "w8", runs=1)
+
     def calibration(self, model, data):
         with np.load(data) as archive:
             samples = archive["input_0"]
@@ -144,7 +161,7 @@ def main():
     )
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument(
-        "--only", nargs="+", default=["default", "chains", "quantize", "calibration"]
+        "--only", nargs="+", default=["default", "chains", "huge", "quantize", "calibration"]
     )
     arguments = parser.parse_args()
     for module in (
@@ -167,6 +184,8 @@ def main():
                 bench.against_floor(f"--plugins none, {name}", model, "--plugins", "none")
         if "chains" in arguments.only:
             bench.chains()
+        if "huge" in arguments.only:
+            bench.huge()
         if "quantize" in arguments.only and arguments.peer:
             for name, path in data.items():
                 bench.against_peer(arguments.peer, name, models[name], "int8", path)
