@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from circle_core import Pipeline, UsageError
+from circle_core import Module, Pipeline, UsageError, Value, ops
 
 from .arguments import Parser
 from .program import add_profile_switch, editing, run_pipeline, run_program
@@ -62,7 +62,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _quantize(arguments: argparse.Namespace) -> None:
     pipeline = _pipeline(arguments)
     with editing(arguments, arguments.input, arguments.output) as module:
+        _give_reshapes_an_operand(module)
         run_pipeline(arguments, pipeline, module)
+
+
+def _give_reshapes_an_operand(module: Module) -> None:
+    """ONE does so as it reads a model, and its backends rely on that."""
+    for graph in module.graphs:
+        for node in graph:
+            if isinstance(node, ops.Reshape) and not node.shape and node.new_shape:
+                node.shape = Value.constant(node.new_shape, name=f"{node.result.name}_shape")
 
 
 def _pipeline(arguments: argparse.Namespace) -> Pipeline:
@@ -79,11 +88,10 @@ def _pipeline(arguments: argparse.Namespace) -> Pipeline:
         return Pipeline(passes=[mode], target=_TARGET, options=options)
 
     options = _scheme_options(mode, *(word.lower() for word in given))
-    if mode == "quantize_weights":
-        return Pipeline(passes=[mode], target=_TARGET, options=options)
-    options["layers"] = arguments.config
-    if mode == "quantize_dequantize_weights":
-        return Pipeline(passes=[mode], target=_TARGET, options=options)
+    if mode != "quantize_weights":
+        options["layers"] = arguments.config
+    if mode != "quantize_with_minmax":
+        return Pipeline(passes=["expand_weights", mode], target=_TARGET, options=options)
     options |= {
         "input_type": arguments.input_type,
         "output_type": arguments.output_type,

@@ -69,7 +69,8 @@ def circle_targets() -> list[Target]:
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
     from . import modes
-    from .preparation import AdaptOperators, ExpandWeights
+    from .adaptation import AdaptOperators
+    from .expansion import ExpandWeights
 
     return [ExpandWeights, AdaptOperators, *modes.PASSES]
 

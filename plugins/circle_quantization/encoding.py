@@ -36,11 +36,13 @@ class Encoding:
     Attributes:
         symmetric: Whether the zero point is 0, and the type's lowest integer unused.
         bits: How many of the type's bits may be used, if not all.
+        least_scale: A floor under the scale.
     """
 
     dtype: DType
     symmetric: bool = attrs.field(default=False, kw_only=True)
     bits: int | None = attrs.field(default=None, kw_only=True)
+    least_scale: float = attrs.field(default=0.0, kw_only=True)
 
     @property
     def limits(self) -> tuple[int, int]:
@@ -53,8 +55,10 @@ class Encoding:
         """The step for ranges that include zero, in double precision."""
         lowest, highest = self.limits
         if self.symmetric:
-            return np.asarray(np.maximum(np.maximum(-low, high), _LEAST_RANGE) / highest)
-        return np.asarray(np.maximum(high - low, _LEAST_RANGE) / (highest - lowest))
+            scale = np.maximum(np.maximum(-low, high), _LEAST_RANGE) / highest
+        else:
+            scale = np.maximum(high - low, _LEAST_RANGE) / (highest - lowest)
+        return np.asarray(np.maximum(scale, self.least_scale))
 
     def nearest(self, numbers: Array) -> Array:
         """Rounds to whole numbers, halves to even."""

@@ -21,11 +21,11 @@ _INT16_KERNELS = (
     ops.View, ops.Transpose, ops.Slice, ops.StridedSlice, ops.Split, ops.SplitV, ops.Unpack,
     ops.Gather, ops.GatherNd, ops.BroadcastTo, ops.ReverseV2, ops.Pad, ops.PadV2, ops.MirrorPad,
     ops.BatchToSpaceND, ops.SpaceToBatchND, ops.ResizeNearestNeighbor, ops.Concatenation, ops.Pack,
-    ops.Select, ops.SelectV2,
+    ops.Select, ops.SelectV2, ops.Tile, ops.ReduceProd,
 )
 _INT8_KERNELS = (
     *_INT16_KERNELS, ops.Comparison, ops.ArgExtreme, ops.SquaredDifference, ops.PRelu, ops.Elu,
-    ops.ReluN1To1, ops.Relu0To1, ops.HardSwish, ops.LogSoftmax, ops.L2Normalization, ops.Tile,
+    ops.ReluN1To1, ops.Relu0To1, ops.HardSwish, ops.LogSoftmax, ops.L2Normalization, ops.OneHot,
     ops.DepthToSpace, ops.SpaceToDepth,
 )
 # fmt: on

@@ -13,12 +13,10 @@ from .scheme import Scheme
 
 @attrs.frozen
 class OneEncoding(Encoding):
-    """Has a floor under the scale, multiplies by its reciprocal, and rounds halves away from zero."""
-
-    least_scale: float = attrs.field(default=1e-5, kw_only=True)
+    """Multiplies by the scale's reciprocal, and rounds halves away from zero."""
 
     def scale(self, low: Array, high: Array) -> Array:
-        scale = np.maximum(super().scale(low, high), self.least_scale)
+        scale = super().scale(low, high)
         return np.asarray(scale.astype(np.float32) if self.symmetric else scale, np.float64)
 
     def nearest(self, numbers: Array) -> Array:
@@ -49,7 +47,7 @@ def _supports(node: Node) -> bool:
     return True
 
 
-_UINT8 = OneEncoding(DType.UINT8)
+_UINT8 = OneEncoding(DType.UINT8, least_scale=1e-5)
 _INT16 = OneEncoding(DType.INT16, symmetric=True, least_scale=1e-8)
 
 UINT8 = Scheme(
@@ -79,8 +77,8 @@ WEIGHTS_ONLY = [
         name=f"w{weights.dtype.bits}", family="weights", weights=weights, granularities=["channel"]
     )
     for weights in (
-        OneEncoding(DType.INT4, symmetric=True),
-        OneEncoding(DType.INT8, symmetric=True),
+        OneEncoding(DType.INT4, symmetric=True, least_scale=1e-5),
+        OneEncoding(DType.INT8, symmetric=True, least_scale=1e-5),
         _INT16,
     )
 ]

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from circle_core import Context, DType, Graph, Module, Node, UsageError, Value, ops, unknown
+from circle_core import Context, DType, Graph, Module, Node, QParam, UsageError, Value, ops, unknown
 
 from .constants import extremes
 from .encoding import Encoding, Grid
@@ -185,19 +185,31 @@ class Recipe:
         """The grid that covers a constant, or each of its channels along `axis`."""
         low, high = extremes(constant, axis)
         grid = encoding.grid(low, high)
-        reach = np.maximum(-low, high)
-        if np.any((reach > 0) & (reach < grid.scale * encoding.limits[1] / 4)):
-            self.warn_once(
-                "floor",
-                f"the scheme's least scale is too coarse for {constant.name!r}, and maybe others",
-            )
+        self._warn_of_floor(
+            constant, encoding, float(grid.scale.max(initial=0)), bool((high - low).any())
+        )
         return grid
+
+    def own_qparam(self, activation: Value, encoding: Encoding) -> QParam | None:
+        """The parameters that cover an activation's range, if it has one."""
+        if not (recorded := range_of(activation)):
+            return None
+        qparam = encoding.fit(*recorded)
+        self._warn_of_floor(activation, encoding, qparam.scale[0], any(recorded))
+        return qparam
 
     def warn_once(self, kind: str, message: str) -> None:
         """Warns of the first case of a kind, which a model may have hundreds of."""
         if kind not in self._warned:
             self._warned.add(kind)
             self.context.warn(message)
+
+    def _warn_of_floor(self, value: Value, encoding: Encoding, scale: float, varies: bool) -> None:
+        if varies and scale <= np.float32(encoding.least_scale):
+            self.warn_once(
+                "floor",
+                f"the least scale, {scale:.0e}, wastes levels on {value.name!r} and maybe others",
+            )
 
     def _setting_of(self, node: Node) -> Setting | None:
         if not (self._settings and node.results and node.graph and (module := node.graph.module)):

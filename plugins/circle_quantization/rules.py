@@ -66,7 +66,7 @@ class Rule:
         weights = {
             node.declared_operands[name].index
             for name in (self.filter, self.bias, *self.vectors)
-            if name and (value := getattr(node, name)) and value.is_constant
+            if name and (value := getattr(node, name)) and value.is_stored
         }
         return {
             index: value

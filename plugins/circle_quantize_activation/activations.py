@@ -55,8 +55,8 @@ class QuantizeActivations(Stage):
 
     def quantize(self, values: Iterable[Value], encoding: Encoding | None) -> None:
         for value in filter(is_float_activation, values):
-            if encoding and (recorded := range_of(value)):
-                value.dtype, value.qparam = encoding.dtype, encoding.fit(*recorded)
+            if encoding and (qparam := self.recipe.own_qparam(value, encoding)):
+                value.dtype, value.qparam = encoding.dtype, qparam
                 self.quantized.add(value)
 
     def require_ranges(self, module: Module) -> None:
@@ -111,8 +111,7 @@ class QuantizeActivations(Stage):
             if not value or value.dtype is dtype or not self.was_float(value) or value.is_stored:
                 continue
             if (value, dtype) not in converted:
-                recorded = range_of(value)
-                qparam = encoding.fit(*recorded) if encoding and recorded else None
+                qparam = self.recipe.own_qparam(value, encoding) if encoding else None
                 converted[value, dtype] = insert_conversion(
                     graph, value, dtype, qparam, before=node
                 )

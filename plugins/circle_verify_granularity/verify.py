@@ -48,12 +48,12 @@ class VerifyQuantizedNodeGranularity(NodeVisitor[Iterable[Fault]]):
         if rule is None and not isinstance(node, ops.Quantize | ops.Dequantize):
             return
         axes: dict[Value, int] = {}
-        if (layer := self.recipe.layer_of(node)) and layer.filter.is_constant:
+        if (layer := self.recipe.layer_of(node)) and layer.filter.is_stored:
             axes[layer.filter] = layer.axis
-            if layer.bias and layer.bias.is_constant:
+            if layer.bias and layer.bias.is_stored:
                 axes[layer.bias] = layer.bias.rank - 1
         for vector in (getattr(node, name) for name in (rule.vectors if rule else ())):
-            if vector and vector.is_constant and scheme and scheme.has_unit_scales(vector):
+            if vector and vector.is_stored and scheme and scheme.has_unit_scales(vector):
                 axes[vector] = vector.rank - 1
         for value in node.values:
             if value in axes and value.dtype.is_integer:

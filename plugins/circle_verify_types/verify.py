@@ -35,7 +35,7 @@ class VerifyTypes(Verifier):
         scheme, layer = self.recipe.scheme_of(node), self.recipe.layer_of(node)
         if scheme is None:
             return
-        if layer and layer.filter.is_constant:
+        if layer and layer.filter.is_stored:
             yield from self.weights(layer.filter, scheme)
         if scheme.activations is None:
             return
@@ -55,7 +55,7 @@ class VerifyTypes(Verifier):
 
     def activations(self, node: Node) -> list[Value]:
         layer = self.recipe.layer_of(node)
-        weights = (layer.bias, layer.filter.is_constant and layer.filter) if layer else ()
+        weights = (layer.bias, layer.filter.is_stored and layer.filter) if layer else ()
         return [value for value in node.values if is_real(value) and value not in weights]
 
     def weights(self, filter: Value, scheme: Scheme) -> Iterator[Fault]:
