@@ -17,7 +17,7 @@ from circle_core import (
     ops,
     save,
 )
-from circle_core.patterns import Neg, Relu6, Sqrt, var
+from circle_core.patterns import Abs, Neg, Relu6, Sqrt, var
 from circle_core.testing import f32, i32, randn, trace
 
 x = var("x")
@@ -58,6 +58,15 @@ class RoundWeights(Pass):
         return True
 
 
+class SkipAbs(Rewrite):
+    name = "rough_rewrite"
+    lossy = True
+    pattern = Abs(x)
+
+    def replace(self, build, x):
+        return build.relu(x)
+
+
 class DropLastOutput(Pass):
     name = "drop"
 
@@ -79,8 +88,8 @@ class DropSilently(DropLastOutput):
 
 
 PASSES = [
-    CancelNegations, ForgetTheCeiling, ForgetTheRoot, RoundWeights, DropLastOutput,
-    DropLastOutputOnPurpose, DropSilently,
+    CancelNegations, ForgetTheCeiling, ForgetTheRoot, SkipAbs, RoundWeights,
+    DropLastOutput, DropLastOutputOnPurpose, DropSilently,
 ]  # fmt: skip
 REGISTRY = Registry(
     {
@@ -167,9 +176,10 @@ def test_lossy_passes_are_measured():
     assert "SQNR" in str(report)
 
 
-def test_the_steps_before_a_lossy_pass_are_checked_exactly():
+@pytest.mark.parametrize("lossy", ["rough", "rough_rewrite"])
+def test_the_changes_before_a_lossy_one_are_checked_exactly(lossy):
     with pytest.raises(CircleError, match="the pass wrong"):
-        checked("right,wrong,rough", trace(network, f32(20, 4)))
+        checked(["right", "wrong", lossy], trace(network, f32(20, 4)))
 
 
 def mystery(g, x):
@@ -179,7 +189,7 @@ def mystery(g, x):
 @pytest.mark.parametrize(
     ("build", "gap"),
     [
-        (lambda g, x: g.abs(g.neg(g.neg(mystery(g, x)))), "Mystery, which has no kernel"),
+        (lambda g, x: g.abs(g.neg(g.neg(mystery(g, x)))), "Mystery, for want of a kernel"),
         (lambda g, x: g.sqrt(g.sub(-1, g.abs(x))), "NaN for every sample"),
         (lambda g, x: g.gather(x, [20]), "doesn't run on generated inputs"),
     ],

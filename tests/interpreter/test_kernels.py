@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from flatbuffers import flexbuffers
 
-from circle_core import DType, QParam, Value, ops
+from circle_core import DType, QParam, QuantizationDetails, SparseLevel, Sparsity, Value, ops
 from circle_core.testing import f32, i32, quantized, randn, random_inputs, trace
 from litert import run_on_litert
 
@@ -233,7 +233,23 @@ SHUFFLED = WIDE.reshape(2, 16, 4).transpose(0, 2, 1).reshape(32, 4)
 CODES = [0.5, 0.25, 2.0], [[0b0011], [0b0101], [0b1110]]
 CLUSTERS = [[2, 1], [1, 1]]
 DECODED = np.float32([[0.75, 0.25, -0.25, -0.75], [-2, 2, 2, 2]])
+DIAGONAL = Sparsity((0, 1), (), (SparseLevel(4), SparseLevel(0, (0, 1, 2, 3, 4), (0, 1, 2, 3))))
+BLOCKS = QuantizationDetails(
+    "Blockwise", (("scales", Value.constant([[0.5, 2.0]])), ("block_size", 2))
+)
 SPELLINGS = {
+    "sparse": (
+        lambda g, x: g.fully_connected(
+            x, Value.sparse(GAMMA, DIAGONAL, Value(DType.FLOAT32, (4, 4)))
+        ),
+        lambda g, x: g.fully_connected(x, np.diag(GAMMA), None),
+    ),
+    "blockwise": (
+        lambda g, x: g.fully_connected(
+            x, g.constant([[1, -2, 3, 4]], DType.INT4, qparam=QParam(details=BLOCKS))
+        ),
+        lambda g, x: g.fully_connected(x, [[0.5, -1, 6, 8]], None),
+    ),
     "rms_norm": (
         lambda g, x: g.rms_norm(x, GAMMA, epsilon=0.1),
         lambda g, x: g.mul(normalised(g, x, [3]), GAMMA),
@@ -292,7 +308,7 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("name", SPELLINGS)
-def test_operator_that_litert_lacks(interpreter, name):
+def test_operator_equals_its_spelling(interpreter, name):
     ours, spelt = (trace(build, f32(*SHAPE)) for build in SPELLINGS[name])
     inputs = random_inputs(ours)
     (actual,), (expected,) = interpreter.run(ours, inputs), run_on_litert(spelt.module, inputs)

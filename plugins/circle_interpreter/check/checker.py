@@ -6,6 +6,7 @@ import bisect
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,7 @@ class Checker:
     def after_run(self, module: Module) -> None:
         """Raises a `CircleError` if a lossless pass has changed the results."""
         self._keep_if_lossless(module)
+        self._add_lossless_start_of_group()
         for entry in entry_points(self.original):
             try:
                 self._check(entry, module)
@@ -60,12 +62,24 @@ class Checker:
         if not self.is_lossy:
             self.lossless, self.lossless_changes = module.copy(), len(self.context.report.changes)
 
+    def _add_lossless_start_of_group(self) -> None:
+        """No hook sees a group between its lossless changes and its first lossy one."""
+        names = self.context.report.changes
+        changes = len(list(takewhile(lambda name: not self.passes[name].lossy, names)))
+        if changes > self.lossless_changes:
+            self.lossless, self.lossless_changes = self._replayed(changes), changes
+
+    def _replayed(self, changes: int) -> Module:
+        module = self.original.copy()
+        self.context.replay(module, changes)
+        return module
+
     def _check(self, entry: str, final: Module) -> None:
         original = Runnable(self.context, self.original, entry)
         lossless = Runnable(self.context, self.lossless, entry)
         lossy = Runnable(self.context, final, entry) if self.is_lossy else None
-        for node in original.cut:
-            self.gaps[f"{node.kind}, which has no kernel"] = None
+        if kinds := ", ".join(sorted({node.kind for node in original.cut})):
+            self.gaps[f"{kinds}, for want of a kernel"] = None
         only_nan = dict.fromkeys(original.graph.outputs)
         for trial in self.context.progress(self._trials(original, entry), "checking"):
             if difference := self._difference(original, lossless, trial, self.lossless_changes):
@@ -126,9 +140,7 @@ class Checker:
         differences: dict[int, str | None] = {}
 
         def is_wrong(changes: int) -> bool:
-            module = self.original.copy()
-            self.context.replay(module, changes)
-            changed = Runnable(self.context, module, entry)
+            changed = Runnable(self.context, self._replayed(changes), entry)
             try:
                 differences[changes] = self._difference(original, changed, trial, changes)
             except Incomparable:
