@@ -93,12 +93,12 @@ def var_handle(session: Session, node: ops.VarHandle) -> list[Array]:
 
 @CONTROL.register(ops.AssignVariable)
 def assign_variable(session: Session, node: Node, handle: Array, elements: Array) -> list[Array]:
-    session.resources[handle.item()] = elements
+    session.resources[str(handle)] = elements
     return []
 
 
 @CONTROL.register(ops.ReadVariable)
 def read_variable(session: Session, node: Node, handle: Array) -> list[Array]:
-    if handle.item() not in session.resources:
+    if str(handle) not in session.resources:
         raise ModelError(f"{node} reads a variable that was never assigned")
-    return [session.resources[handle.item()]]
+    return [session.resources[str(handle)]]

@@ -15,7 +15,16 @@ from .hookspecs import Kernel
 from .kernels.activations import activate
 from .reals import from_real, is_scaled, to_real
 
-_KERNEL_FAULTS = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError, CircleError)
+_KERNEL_FAULTS = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    MemoryError,
+    TypeError,
+    ValueError,
+    CircleError,
+)
+"""How numpy and the kernels fail on operands of a wrong number, shape or type."""
 
 
 def read_only(array: Array) -> Array:

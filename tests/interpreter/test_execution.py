@@ -132,6 +132,12 @@ def test_real_numbers_go_through_a_quantized_model(interpreter):
         (lambda g, i: g.gather(randn(3), i), [0, -1], "Gather .* index -1"),
         (lambda g, i: g.div([1, 2], i), [1, 0], "Div .* divided by zero"),
         (lambda g, i: g.reshape(randn(6), i), [4, 2], "Reshape .* cannot be computed"),
+        (
+            lambda g, i: g.custom(None, i, custom_code="MatMul", types=[i.type]),
+            [0, 0],
+            "MatMul .* cannot be",
+        ),
+        (lambda g, i: g.read_variable(i, types=[i.type]), [0, 0], "ReadVariable .* never assigned"),
         (lambda g, i: g.fill(i, 1.0), [2**30, 2**30], "Fill .* too large"),
         (lambda g, i: g.tile(randn(1, 1), [2**20, 2**20]), [0, 0], "Tile .* too large"),
     ],
