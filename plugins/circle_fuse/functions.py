@@ -68,7 +68,9 @@ class FusePRelu(Rewrite):
     )
 
     def replace(self, build: Builder, x: Value, alpha: Value, half: Value | None) -> Value:
-        return build.prelu(x, alpha if half else alpha.derive(lambda halved: 2 * halved))
+        result = build.prelu(x, alpha if half else alpha.derive(lambda halved: 2 * halved))
+        require(result.shape == x.shape, "alpha stretches x")
+        return result
 
 
 class FuseGelu(Rewrite):

@@ -134,7 +134,9 @@ class Upstream(NodeVisitor[Edits]):
         edits: Edits = {}
         start = 0
         for part in node.inputs:
-            span = range(start, start := start + part.static_shape[axis])
+            if (length := part.shape[axis]) is None:
+                raise Declined("the length of a part is unknown")
+            span = range(start, start := start + length)
             edits |= self._deeper(self.affine.map(partial(_piece, axis, span))).search(part)
         return edits
 
@@ -212,6 +214,9 @@ def _transformed(constant: Value, affine: Affine) -> Value:
     if affine.scale.size == affine.shift.size == 1:
         affine = affine.map(lambda array: array.reshape(()))
     require_no_swelling(np.broadcast_to(0, constant.static_shape), *affine)
-    if constant.stored_bytes > SMALL_BYTES and not affine.shifts:
-        return scaled(constant, affine.scale)  # which waits until the result is written
-    return Value.constant(affine.apply(constant.data), name=constant.name)
+    if constant.stored_bytes <= SMALL_BYTES:
+        return Value.constant(affine.apply(constant.data), name=constant.name)
+    # A large one is not computed until it is written.
+    result = scaled(constant, affine.scale) if affine.scales else constant
+    shape = np.broadcast_shapes(result.static_shape, affine.shift.shape)
+    return result.derive(partial(np.add, affine.shift), shape=shape) if affine.shifts else result

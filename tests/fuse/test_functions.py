@@ -34,8 +34,9 @@ def test_prelu_is_recognised(scale, change):
     assert_rewrites(change, spelled_prelu(scale), into=["PRelu"])
 
 
-def test_prelu_with_a_half_of_higher_rank_stays():
-    graph = spelled_prelu(lambda g, y: g.mul(g.mul(y, ALPHA), [[[0.5]]]))
+@pytest.mark.parametrize(("alpha", "half"), [(ALPHA, [[[0.5]]]), (randn(2, 3, 4), 0.5)])
+def test_prelu_with_a_constant_of_higher_rank_stays(alpha, half):
+    graph = spelled_prelu(lambda g, y: g.mul(g.mul(y, alpha), half))
     assert_unchanged(flag("fuse_prelu"), graph)
 
 

@@ -180,7 +180,7 @@ def test_obstacle_keeps_the_constant_out(name):
     ],
 )
 def test_constant_reaches_the_branches_of_a_join(join):
-    graph = trace(lambda g, x: join(g, conv(g, x), depthwise(g, x)), IMAGE)
+    graph = trace(lambda g, x: join(g, conv(g, x), depthwise(g, x)), f32(None, 4, 4, 2))
     before = len(graph)
     assert_rewrites(DEFAULT, graph)
     assert len(graph) < before
@@ -215,6 +215,11 @@ def test_scale_along_a_summed_axis_stays():
 )
 def test_chain_of_constants_is_joined(chain, into):
     assert_rewrites(DEFAULT, trace(chain, f32(None, 4)), into=into)
+
+
+def test_large_constants_are_joined_too():
+    graph = trace(lambda g, x: g.sub(T, g.add(g.mul(x, S), randn(2048, 4))), f32(2048, 4))
+    assert_rewrites(DEFAULT, graph, into=["Mul", "Add"])
 
 
 def test_row_and_column_do_not_swell_into_a_matrix():
