@@ -66,6 +66,7 @@ def describe_module(name: str) -> Iterator[str]:
         names = [
             *set(names) - {"Choice", "DType", "Node"},
             "ACTIVATION_OPERATORS",
+            "CLAMPS",
             "normalized_axis",
         ]
     else:

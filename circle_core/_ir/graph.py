@@ -131,7 +131,8 @@ class Graph:
 
     def substitute(self, old: Value, new: Value) -> None:
         """`replace_uses`, and `new` takes over the name unless it has a better one."""
-        if old.is_output or new.name in self._invented_names or (new.is_stored and not new.users):
+        is_unnamed = new.name in self._invented_names or (new.is_stored and not new.users)
+        if old.is_output or (is_unnamed and not new.is_output and new not in self.inputs):
             old.name, new.name = new.name, old.name
         self._absorb(old, new)
         self.replace_uses(old, new)

@@ -11,9 +11,6 @@ from .rewrite import Declined, Rewrite
 
 Matched = dict[_Op, Node]
 
-# Runtimes disagree on what the others do when fused, so only these may move.
-_CLAMPS = (ops.Activation.RELU, ops.Activation.RELU6, ops.Activation.RELU_N1_TO_1)
-
 
 def check_match(rewrite: Rewrite, matched: Matched, root: Node) -> None:
     """Whether the matched operators compute just what the pattern says, for nobody else."""
@@ -49,7 +46,7 @@ def keep_activation(value: Value, pattern: _Op, root: Node, build: Builder) -> V
         or root in build._cloned
     ):
         return value
-    if activation not in _CLAMPS:
+    if activation not in ops.CLAMPS:
         raise Declined(f"the activation {activation.name} cannot be moved")
     return build.activate(value, activation)
 

@@ -53,6 +53,8 @@ def _litert_accepts(node: Node) -> bool:
         return node.weights_format is not ops.WeightsFormat.SHUFFLED16x1FLOAT32
     if isinstance(node, ops.Relu | ops.Relu6 | ops.ReluN1To1):
         return node.input.dtype.is_float or node.input.is_quantized
+    if isinstance(node, ops.PRelu) and node.result.shape != node.x.shape:
+        return False
     limit = _LITERT_RANKS.get(type(node))
     return limit is None or all(value.rank <= limit for value in node.values)
 

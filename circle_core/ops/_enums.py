@@ -1,5 +1,7 @@
 """The enumerations of operators' options."""
 
+import math
+
 from .._ir.types import Choice
 
 
@@ -31,3 +33,11 @@ class MirrorPadMode(Choice):
 class RoPEMode(Choice):
     GPT_NEOX = 0
     GPT_J = 1
+
+
+CLAMPS: dict[Activation, tuple[float, float]] = {
+    Activation.RELU: (0, math.inf),
+    Activation.RELU6: (0, 6),
+    Activation.RELU_N1_TO_1: (-1, 1),
+}
+"""The activations that every runtime applies alike when they are fused, with their bounds."""

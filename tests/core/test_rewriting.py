@@ -133,6 +133,13 @@ def test_an_output_keeps_its_name_and_a_tensor_of_its_own():
     assert_unchanged(TimesOne(), trace(lambda g, a: (b := g.abs(a), g.mul(b, 1)), f32(3)))
 
 
+def test_an_output_that_stands_in_for_another_value_keeps_its_name():
+    graph = trace(lambda g, a: (b := g.abs(a), g.neg(g.mul(b, 1))), f32(3))
+    names = [output.name for output in graph.outputs]
+    assert_rewrites(TimesOne(), graph)
+    assert [output.name for output in graph.outputs] == names
+
+
 def test_quantized_operators_match_only_a_rule_that_is_right_for_them():
     def negated_twice(scale):
         def build(g, a):
