@@ -10,11 +10,11 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from . import absorb, cancel, compose, forward, matmul, nchw, weights
+    from . import absorb, aliasing, cancel, compose, forward, matmul, nchw, weights
 
     return [
         *nchw.PASSES, *compose.PASSES, *absorb.PASSES, *matmul.PASSES, *forward.PASSES,
-        *cancel.PASSES, *weights.PASSES,
+        *cancel.PASSES, aliasing.ProtectReshapedTensors, *weights.PASSES,
     ]  # fmt: skip
 
 

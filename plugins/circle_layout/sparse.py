@@ -41,7 +41,7 @@ class Encoding(NamedTuple):
             if kind == _DENSE:
                 occupied = np.ones((len(kept), size), bool)
             else:
-                occupied = is_set.reshape(count, size, -1)[kept].any(axis=2)
+                occupied = np.logical_or.reduce(is_set.reshape(count, size, -1)[kept], axis=2)
             parents, indices = np.nonzero(occupied)
             levels.append(SparseLevel(size) if kind == _DENSE else _compressed(occupied, indices))
             kept, count = kept[parents] * size + indices, count * size

@@ -11,6 +11,7 @@ import numpy as np
 from circle_core import Array, Builder, Declined, Node, NotStatic, Shape, Value, ops
 from circle_inference.api import strided_slice_axes
 
+from .aliasing import is_protective
 from .index_map import Step, Steps, inverse, simplest
 
 VIEWS = (ops.Reshape, ops.Transpose, ops.Squeeze, ops.ExpandDims, ops.Pack, ops.StridedSlice)
@@ -71,7 +72,10 @@ def step_of(node: Node | None) -> Step | None:
         return Step(result.shape) if fits else None
     if not node.perm.is_constant:
         return None
-    return Step(result.shape, tuple(axis % source.rank for axis in node.perm.ints))
+    perm = tuple(axis % source.rank for axis in node.perm.ints)
+    if perm == tuple(range(source.rank)) and is_protective(node):
+        return None
+    return Step(result.shape, perm)
 
 
 def known_step(node: Node | None) -> Step:
