@@ -34,14 +34,14 @@ def circle_options() -> list[Option]:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from .clipping import ClipActivations
     from .equalization.passes import ApplyEqualization, DetectEqualization, Equalize
+    from .ranges import ClipActivations, WidenActivations
     from .trial import KeepFloatModel
     from .weights.passes import GPTQ, ClipWeights, CorrectBias
 
     return [
-        *(DetectEqualization, ApplyEqualization, Equalize, ClipActivations),
-        *(KeepFloatModel, ClipWeights, GPTQ, CorrectBias),
+        *(DetectEqualization, ApplyEqualization, Equalize),
+        *(KeepFloatModel, ClipActivations, WidenActivations, ClipWeights, GPTQ, CorrectBias),
         *mixed.passes(),
         *report.passes(),
     ]

@@ -8,7 +8,7 @@ from typing import ClassVar
 from circle_core import Context, Module, Pass, UsageError
 from circle_quantization.api import Recipe
 
-from .trial import Trial
+from .trial import Trial, rehearse
 
 
 class Refinement(Pass):
@@ -17,6 +17,8 @@ class Refinement(Pass):
     lossy = True
     weights_only: ClassVar[bool] = False
     """Whether it also serves a scheme that leaves the activations float."""
+    tolerance: ClassVar[float] = 0
+    """The decibels that it may cost."""
 
     @classmethod
     def wanted(cls, context: Context) -> bool:
@@ -28,6 +30,10 @@ class Refinement(Pass):
     def refine(self, module: Module, trial: Trial) -> bool:
         """Makes the change, from `trial.fitting`. False if there is none to make."""
         raise NotImplementedError
+
+    def rivals(self, original: Module, refined: Module, trial: Trial) -> tuple[Module, Module]:
+        """The models to judge. Neither may owe anything to the held-out samples."""
+        return original, refined
 
     def float_model(self, module: Module) -> Module:
         return module
@@ -44,8 +50,11 @@ class Refinement(Pass):
         original, undo = module.copy(), _snapshot(module)
         if not self.refine(module, trial):
             return False
-        before, after = (trial.sqnr(trial.quantized(each, self)) for each in (original, module))
-        helps = after > before
+        before, after = (
+            trial.sqnr(rehearse(self.context, each, self, data=trial.fitting))
+            for each in self.rivals(original, module, trial)
+        )
+        helps = after > before - self.tolerance
         if not helps:
             undo()
         self.context.note(

@@ -6,9 +6,10 @@ import math
 import random
 import statistics
 from collections.abc import Sequence
+from typing import Any
 
-from circle_calibrate.api import Sample, samples_of
-from circle_core import Array, Context, Module, Pass, UsageError, Value
+from circle_calibrate.api import RecordMinMax, Sample, samples_of
+from circle_core import Array, Context, Module, Pass, UsageError, Value, ops
 from circle_interpreter.api import Fidelity, Interpreter
 from circle_quantization.api import Stage, is_real
 
@@ -17,6 +18,7 @@ _MAX_ELEMENTS = 1 << 26
 """Of the largest activation, over all samples: some passes hold a layer's input for all at once."""
 _MIN_SAMPLES = 8
 _HELD_OUT_SHARE = 1 / 4
+_AFTER_SCORES = ops.Softmax, ops.Logistic, ops.Quantize, ops.Dequantize
 _EXACT = 200.0
 """What an output without any error counts as, in decibels."""
 
@@ -52,23 +54,32 @@ class Trial:
                 fidelity.add(*pair)
         return statistics.fmean(min(max(each.sqnr, -_EXACT), _EXACT) for each in fidelities)
 
-    def quantized(self, module: Module, after: Pass) -> Module:
-        """A copy, as the calibration and quantization that follow a pass will leave it."""
-        context, twin = self.context, module.copy()
-        alone = {"data": self.fitting, "workers": 1, "scheduler": None, "save_statistics": None}
-        pipeline = context.pipeline.replace(options=alone)
-        rehearsal = Context(pipeline, context.registry, context.plugins, context.target)
-        plan = [planned.kind for step in context.steps for planned in step.passes]
-        for kind in plan[plan.index(type(after)) + 1 :]:
-            if issubclass(kind, Stage) or kind.name == "record_minmax":
-                kind(rehearsal).run_module(twin)
-        return twin
-
     def _outputs(self, module: Module) -> list[Sequence[Array]]:
         graph, interpreter = module.copy().main, Interpreter(self.context)
-        graph.outputs = map(_last_real, graph.outputs)
+        graph.outputs = map(_scores, graph.outputs)
         samples = self.context.progress(self.held_out, "judging")
         return [interpreter.run_real(graph, sample) for sample in samples]
+
+
+def rehearse(context: Context, module: Module, after: Pass, **options: Any) -> Module:
+    """A copy, as the calibration and quantization that follow a pass will leave it.
+
+    Args:
+        options: Those that differ from the run's.
+    """
+    twin, aside = module.copy(), side_context(context, **options)
+    plan = [planned.kind for step in context.steps for planned in step.passes]
+    for kind in plan[plan.index(type(after)) + 1 :]:
+        if issubclass(kind, Stage | RecordMinMax):
+            kind(aside).run_module(twin)
+    return twin
+
+
+def side_context(context: Context, **options: Any) -> Context:
+    """A context like the run's, for trying passes out. It reports and saves nothing."""
+    alone = {"workers": 1, "scheduler": None, "save_statistics": None}
+    pipeline = context.pipeline.replace(options=context.options | alone | options)
+    return Context(pipeline, context.registry, context.plugins, context.target)
 
 
 class _Shared:
@@ -110,8 +121,13 @@ def _draw(context: Context, module: Module) -> list[Sample]:
     return drawn
 
 
-def _last_real(value: Value) -> Value:
-    """For a result such as a class's index, the scores from which it was picked."""
-    while not is_real(value) and (node := value.producer) and any(node.operands):
-        value = node.values[0]
-    return value
+def _scores(output: Value) -> Value:
+    """The output, or the scores from which it makes probabilities or picks a class.
+
+    The error of probabilities comes from the few samples near a tie, and so is mostly chance.
+    """
+    while (node := output.producer) and any(node.operands):
+        if is_real(output) and not isinstance(node, _AFTER_SCORES):
+            break
+        output = node.values[0]
+    return output

@@ -3,10 +3,12 @@
 from .data import DataError, DataSet, Sample, samples_of
 from .gathering import gather_statistics
 from .histogram import Histogram
+from .record import RecordMinMax
 from .stacked import can_stack, evaluate_stacked, stack_size, walk_stacked
 from .statistics import Statistics, TensorStatistics
 
 __all__ = [
-    "DataError", "DataSet", "Histogram", "Sample", "Statistics", "TensorStatistics", "can_stack",
-    "evaluate_stacked", "gather_statistics", "samples_of", "stack_size", "walk_stacked",
+    "DataError", "DataSet", "Histogram", "RecordMinMax", "Sample", "Statistics",
+    "TensorStatistics", "can_stack", "evaluate_stacked", "gather_statistics", "samples_of",
+    "stack_size", "walk_stacked",
 ]  # fmt: skip

@@ -22,7 +22,7 @@ def smooth(count, seed):
 def spiky(count, seed):
     """Images in which one sample has one pixel far beyond all others."""
     images = np.random.default_rng(seed).normal(size=(count, 1, 64, 64, 16)).astype(np.float32)
-    images[0, 0, 0, 0, 0] = 100 * (seed == 0)
+    images[1, 0, 0, 0, 0] = 100 * (seed == 0)
     return images
 
 
