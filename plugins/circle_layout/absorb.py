@@ -24,6 +24,10 @@ x = var("x")
 reshaped = op(ops.Reshape, ops.Squeeze, ops.ExpandDims)
 
 
+def _is_flat(layer: ops.FullyConnected) -> bool:
+    return layer.result.rank == 2
+
+
 class FuseTransposeWithMean(Rewrite):
     """mean(transpose(x, p), axes)  =  mean(x, p[axes]), if the other axes keep their order"""
 
@@ -57,7 +61,9 @@ class FuseTransposeWithFullyConnected(Rewrite):
     name = "fuse_transpose_with_fully_connected"
     quantized = True
     view = Transpose(x).named("view")
-    pattern = FullyConnected(reshaped(view).named("flatten") | view, constant("filter"))
+    pattern = FullyConnected(reshaped(view).named("flatten") | view, constant("filter")).where(
+        _is_flat
+    )
 
     def replace(
         self,
@@ -91,11 +97,11 @@ class FuseReshapeWithFullyConnected(Rewrite):
 
     name = "fuse_reshape_with_fully_connected"
     quantized = True
-    pattern = FullyConnected(reshaped(x).shared().named("view"))
+    pattern = FullyConnected(reshaped(x).shared().named("view")).where(_is_flat)
 
     def replace(self, build: Builder, root: ops.FullyConnected, view: Node, x: Value) -> Value:
         known_step(view)
-        require(root.result.rank == 2 and x.rank >= 2, "the result keeps the new axes")
+        require(x.rank >= 2, "the input is no matrix")
         require(
             x.shape[-1] == root.filter.static_shape[-1] or self.context.target.name != "circle",
             "ONE's tools infer a wrong shape unless the last axis is a row",
@@ -108,7 +114,9 @@ class FuseFullyConnectedWithReshape(Rewrite):
 
     name = "fuse_fully_connected_with_reshape"
     quantized = True
-    pattern = reshaped(FullyConnected(x, activation=ANY).named("layer"))
+    pattern = reshaped(FullyConnected(x, activation=ANY).named("layer")).where(
+        lambda view: 2 in (view.input.rank, view.result.rank)
+    )
 
     def replace(self, build: Builder, root: Node, layer: ops.FullyConnected, x: Value) -> Value:
         known_step(root)

@@ -15,10 +15,24 @@ from circle_core.patterns import (
     var,
 )
 
-from .index_map import Step, permuted, simplest, transposing
+from .index_map import Step, permuted, simplest, transposing, without_ones
 from .views import VIEWS, Cost, is_copy, known_step, routes, source_of, viewed
 
 x = var("x")
+
+
+def _may_shrink(view: Node) -> bool:
+    """A quick test that spares most views the full one."""
+    source, result = source_of(view), view.result
+    transposes = isinstance(view, ops.Transpose)
+    if isinstance(inner := source.producer, VIEWS):
+        start = source_of(inner)
+        is_same_kind = transposes == isinstance(inner, ops.Transpose)
+        if is_same_kind or start.rank == result.rank or isinstance(start.producer, VIEWS):
+            return True
+    if transposes:
+        return without_ones(source.shape) == without_ones(result.shape)
+    return source.shape == result.shape
 
 
 class ViewRewrite(Rewrite):
@@ -30,13 +44,13 @@ class ComposeViews(ViewRewrite):
 
     name = "compose_views"
     also_known_as = "SimplifyDomainConversionPass"
-    pattern = op(*VIEWS)()
+    pattern = op(*VIEWS)().where(_may_shrink)
 
     def replace(self, build: Builder, root: Node) -> Value:
         own, offers = known_step(root), []
         for bypassed, (source, steps, cost) in enumerate(routes(source_of(root), (own,), (root,))):
             copy = () if steps or build.graph.can_substitute(root.result, source) else _copy(source)
-            cost = Cost.total([cost, Cost.of(copy, removed=[own])])
+            cost = cost.plus(Cost.of(copy, (own,)))
             # Skipping a view that others still read saves nothing yet, but they may do the same.
             if cost.is_saving or (bypassed and cost == Cost() and len(steps) == 1):
                 offers.append((cost, -bypassed, source, steps or copy))

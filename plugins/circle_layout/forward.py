@@ -18,8 +18,9 @@ def _elementwise_of(view: Pattern) -> Pattern:
     return Elementwise(view, activation=ANY) | Elementwise(var(), view, activation=ANY)
 
 
-def _forward(build: Builder, move: Move, scalar_rank: int | None = None) -> Value:
+def _forward(build: Builder, view: Node, move: Move, scalar_rank: int | None = None) -> Value:
     """Runs the operator ahead of its operands' views, all of which must be the same."""
+    require(view.result in move.operands, "the view has one element, which fits any layout")
     moved = {} if scalar_rank is None else move.scalars_at_rank(scalar_rank)
     for value, steps in move.operands.items():
         if value.is_constant:
@@ -41,7 +42,7 @@ class ForwardTransposeOp(Rewrite):
     pattern = _elementwise_of(Transpose().shared().named("view"))
 
     def replace(self, build: Builder, root: Node, view: Node) -> Value:
-        return _forward(build, Permutation(inverse(known_step(view).perm or ())).move(root))
+        return _forward(build, view, Permutation(inverse(known_step(view).perm or ())).move(root))
 
 
 class ForwardReshapeToUnaryOp(Rewrite):
@@ -65,7 +66,7 @@ class ForwardReshapeToUnaryOp(Rewrite):
         elif not isinstance(root, ops.Unary):
             scales = isinstance(root, ops.Mul | ops.Div) and move.scalars_at_rank(0)
             require(scales or _leads_to_reshape(root), "it would meet no other Reshape")
-        return _forward(build, move, x.rank if isinstance(root, ops.Mul) else None)
+        return _forward(build, view, move, x.rank if isinstance(root, ops.Mul) else None)
 
 
 def _leads_to_reshape(node: Node) -> bool:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
-from circle_core.patterns import BatchMatMul, BroadcastTo, Reshape, Transpose, constant, op, var
+from circle_core.patterns import BatchMatMul, BroadcastTo, Reshape, Transpose, constant, var
 
 from .index_map import Perm, Step, transposing, without_ones
 from .moves import padded
 from .regrouping import Regrouping
-from .views import VIEWS, Cost, is_copy, known_step, route, viewed
+from .views import Cost, is_copy, known_step, route, viewed
 
 
 def _swap_last_two(rank: int) -> Perm:
     return (*range(rank - 2), rank - 1, rank - 2)
+
+
+def _moves_last_axis(view: ops.Transpose) -> bool:
+    return view.perm.ints[-1:] not in ((-1,), (view.input.rank - 1,))
 
 
 class FuseTransposeWithBatchMatMul(Rewrite):
@@ -20,7 +24,8 @@ class FuseTransposeWithBatchMatMul(Rewrite):
 
     name = "fuse_transpose_with_batch_matmul"
     quantized = True
-    view = op(*VIEWS)().shared().named("view")
+    turned = Transpose(var(), constant()).shared().where(_moves_last_axis)
+    view = turned.named("view") | Reshape(turned).shared().named("view")
     pattern = BatchMatMul(var(), view) | BatchMatMul(view, var())
 
     def replace(self, build: Builder, root: ops.BatchMatMul, view: Node) -> Value:
@@ -39,7 +44,9 @@ class FuseBatchMatMulWithTranspose(Rewrite):
     """batch_matmul(x, y)ᵀ  =  batch_matmul(y, x, adj_x, adj_y)"""
 
     name = "fuse_batch_matmul_with_transpose"
-    pattern = Transpose(BatchMatMul(var("x"), var("y")).named("product"))
+    pattern = Transpose(BatchMatMul(var("x"), var("y")).named("product"), constant()).where(
+        _moves_last_axis
+    )
 
     def replace(
         self, build: Builder, root: Node, product: ops.BatchMatMul, x: Value, y: Value

@@ -93,7 +93,7 @@ class Region:
     def _entry(self, value: Value, steps: Steps, readers: Mapping[Node, None]) -> Route:
         way = route(value, steps, readers, avoiding=self._merged_views)
         if twin := self._earlier_twin(way, next(iter(readers))):
-            return Route(twin.result, (), Cost.total([way.cost, Cost.of((), way.steps)]))
+            return Route(twin.result, (), way.cost.plus(Cost.of((), way.steps)))
         return way
 
     def _earlier_twin(self, way: Route, reader: Node) -> Node | None:

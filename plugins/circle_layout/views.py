@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -32,16 +33,19 @@ class Cost(NamedTuple):
     """Elements that transposes move."""
 
     @staticmethod
-    def of(added: Iterable[Step], removed: Iterable[Step] = ()) -> Cost:
-        signed = [*((1, step) for step in added), *((-1, step) for step in removed)]
-        return Cost(
-            sum(sign for sign, _ in signed),
-            sum(sign * _elements(step.shape) for sign, step in signed if step.perm),
+    @lru_cache(maxsize=4096)
+    def of(added: Steps, removed: Steps = ()) -> Cost:
+        more, less = (
+            sum(_elements(step.shape) for step in steps if step.perm) for steps in (added, removed)
         )
+        return Cost(len(added) - len(removed), more - less)
 
     @staticmethod
     def total(costs: Iterable[Cost]) -> Cost:
-        return Cost(*map(sum, zip(*costs, strict=True)))
+        return reduce(Cost.plus, costs, Cost())
+
+    def plus(self, other: Cost) -> Cost:
+        return Cost(self.operators + other.operators, self.shuffled + other.shuffled)
 
     @property
     def is_saving(self) -> bool:
@@ -112,7 +116,7 @@ def routes(
     value: Value, steps: Steps, readers: Collection[Node], avoiding: Collection[Node] = ()
 ) -> Iterator[Route]:
     """The route from `value` itself, then those that bypass more and more of the views before it."""
-    freed: list[Step] = []
+    freed: Steps = ()
     is_needed = False
     for bypassed in range(REACH + 1):
         needed = simplest(value.shape, steps)
@@ -122,7 +126,7 @@ def routes(
             return
         is_needed = is_needed or not all(user in readers for user in value.users)
         if not is_needed:
-            freed.append(step)
+            freed += (step,)
         value, steps, readers = source_of(view), (step, *steps), (view,)
 
 

@@ -62,7 +62,7 @@ class SparsifyTensor(Pass):
     name = "sparsify_tensor"
     also_known_as = "SparsifyTensorPass"
     default = False
-    after = (*OPTIMISERS, ShuffleWeightTo16x1Float32.name, "quantize_weights")
+    after = (*OPTIMISERS, ShuffleWeightTo16x1Float32.name, "quantize_biases", "accuracy")
 
     def run_module(self, module: Module) -> bool:
         from .sparse import Encoding

@@ -36,6 +36,9 @@ def test_transpose_passes_an_int64_constant():
     [
         lambda g, x, y: g.add(g.transpose(x, PERM), g.transpose(y, [1, 2, 0])),
         lambda g, x, y: g.add(g.transpose(x, PERM), y),
+        lambda g, x, y: g.sub(
+            randn(2, 1, 1), g.transpose(g.mean(x, [0, 1, 2], keep_dims=True), PERM)
+        ),
         lambda g, x, y: g.add(g.transpose(x, PERM), randn(1, 1, 1, 1)),
     ],
 )
