@@ -1,0 +1,85 @@
+"""On random graphs, no lossless pass changes the results, and the default run leaves nothing to do.
+
+Rules that never come to an end are an error of the driver. For a long search, set RANDOM_GRAPHS to
+the number of graphs.
+"""
+
+import os
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+
+from circle_core import Context, Pipeline, Registry, load, save
+from circle_core.testing import random_inputs
+from litert import run_on_litert
+from random_graphs import random_graph
+
+SEEDS = range(int(os.environ.get("RANDOM_GRAPHS", 60)))
+PLUGINS = ["simplify", "fold", "fuse", "layout", "lower"]
+NEED_OPTIONS = {"sparsify_tensor"}
+
+
+@cache
+def single_passes():
+    return [
+        kind(Context.standalone(kind.name, target="litert"))
+        for plugin in PLUGINS
+        for kind in Registry.default().passes(plugin)
+        if not kind.lossy and kind.name not in NEED_OPTIONS
+    ]
+
+
+def interface(module):
+    return [(value.name, value.type) for value in (*module.main.inputs, *module.main.outputs)]
+
+
+def judge_of(before):
+    """A function that asserts that a module does what `before` does."""
+    inputs = random_inputs(before.main)
+    expected = run_on_litert(before, inputs)
+
+    def judge(after, culprit):
+        story = f"{culprit} turned\n{before}\ninto\n{after}"
+        assert interface(after) == interface(before), story
+        for found, wanted in zip(run_on_litert(after, inputs), expected, strict=True):
+            assert found.shape == wanted.shape, story
+            # A result near 0 may be what is left of larger numbers, and has their rounding errors.
+            tolerance = 2e-4 * np.abs(wanted).max(initial=1)
+            np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance, err_msg=story)
+
+    return judge
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_pass_alone_keeps_the_results(seed):
+    before = random_graph(seed).module
+    judge, module = judge_of(before), before.copy()
+    for single in single_passes():
+        if single.run_module(module):
+            judge(module, single.name)
+            module = before.copy()
+    assert str(module) == str(before), "a pass changed the graph, but returned False"
+
+
+@pytest.mark.parametrize("target", ["litert", "circle"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_default_run_keeps_the_results_and_leaves_nothing_to_do(seed, target, tmp_path):
+    before = random_graph(seed).module
+    module, default = before.copy(), Pipeline(target=target)
+    changes = default.run(module).changes
+    save(module, tmp_path / "once.circle")
+    once = load(tmp_path / "once.circle")
+
+    again = default.run(once.copy()).changes
+    assert not again, f"a second run did {again} to\n{once}\nwhich came from\n{before}"
+    Pipeline(plugins="lower", target="litert").run(once)
+    judge_of(before)(once, changes)
+
+
+def test_the_graphs_give_many_passes_work():
+    fired = Counter()
+    for seed in range(60):
+        fired.update(Pipeline().run(random_graph(seed).module).changes)
+    assert len(fired) >= 20, fired
