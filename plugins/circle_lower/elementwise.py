@@ -81,8 +81,8 @@ class DecomposeElementwise(Lowering):
     name = "decompose_elementwise"
     pattern = op(*FORMULAS)(floats)
 
-    def lower(self, build: Builder, node: Node) -> Value:
-        return FORMULAS[type(node)](build, node)
+    def replace(self, build: Builder, root: Node) -> Value:
+        return FORMULAS[type(root)](build, root)
 
 
 class DecomposeHardSwish(DecomposeElementwise):

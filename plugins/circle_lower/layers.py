@@ -18,18 +18,18 @@ class AddMissingBias(Lowering):
     quantized = True
     pattern = Conv2D().where(lambda node: node.bias is None)
 
-    def lower(self, build: Builder, node: ops.Conv2D) -> Value:
-        x, w = node.input, node.filter
+    def replace(self, build: Builder, root: ops.Conv2D) -> Value:
+        x, w = root.input, root.filter
         dtype, qparam = x.dtype, None
         if x.is_quantized and x.qparam and w.qparam:
             # The option's default stands for "not said".
-            dtype = node.quantized_bias_type
+            dtype = root.quantized_bias_type
             if dtype is DType.FLOAT32:
                 dtype = DType.INT64 if x.dtype is DType.INT16 else DType.INT32
             scales = np.multiply(x.qparam.scale, w.qparam.scale)
             qparam = QParam(scales, np.zeros_like(scales))
         zeros = build.constant(np.zeros(w.static_shape[0]), dtype, qparam=qparam)
-        return build.like(node, bias=zeros)
+        return build.like(root, bias=zeros)
 
 
 class SeparateTransposeConvActivation(Lowering):
@@ -40,10 +40,10 @@ class SeparateTransposeConvActivation(Lowering):
     quantized = True  # the weights may be
     pattern = TransposeConv(var(), var(), floats, activation={Activation.RELU, Activation.RELU6})
 
-    def lower(self, build: Builder, node: ops.TransposeConv) -> Value:
-        linear = build.like(node, activation=Activation.NONE)
-        linear.shape, linear.has_rank = node.result.shape, True  # `output_shape` may be computed
-        return build.activate(linear, node.activation)
+    def replace(self, build: Builder, root: ops.TransposeConv) -> Value:
+        linear = build.like(root, activation=Activation.NONE)
+        linear.shape, linear.has_rank = root.result.shape, True  # `output_shape` may be computed
+        return build.activate(linear, root.activation)
 
 
 class ReplaceMulAddWithDepthwiseConv(Rewrite):
@@ -90,21 +90,21 @@ class ReplaceNonConstFCWithBatchMatMul(Lowering):
     also_known_as = "ReplaceNonConstFCWithBatchMatMulPass"
     pattern = FullyConnected(floats, floats.where(_is_computed))
 
-    def lower(self, build: Builder, node: ops.FullyConnected) -> Value:
-        x, bias = node.input, node.bias
+    def replace(self, build: Builder, root: ops.FullyConnected) -> Value:
+        x, bias = root.input, root.bias
         if bias and bias.is_constant and not bias.data.any():
             bias = None
 
-        inputs = node.filter.shape[-1]
+        inputs = root.filter.shape[-1]
         if x.rank < 2 or x.shape[-1] != inputs or inputs is None:
             require(inputs, "the rows' length is unknown")
             x = build.reshape(x, [-1, inputs])
-        (x, adj_x), (y, swapped) = _untransposed(x), _untransposed(node.filter)
+        (x, adj_x), (y, swapped) = _untransposed(x), _untransposed(root.filter)
         product = build.batch_matmul(
-            x, y, adj_x=adj_x, adj_y=not swapped, qparam=node.result.qparam
+            x, y, adj_x=adj_x, adj_y=not swapped, qparam=root.result.qparam
         )
-        if product.rank != node.result.rank:
-            shape = [-1 if dim is None else dim for dim in node.result.shape]
+        if product.rank != root.result.rank:
+            shape = [-1 if dim is None else dim for dim in root.result.shape]
             product = build.reshape(product, shape)
         return build.add(product, bias) if bias else product
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from circle_core import Builder, DType, Node, Rewrite, Value, require
+from circle_core import Context, DType, Rewrite
 from circle_core.patterns import var
 
 floats = var().where(lambda value: value.dtype is DType.FLOAT32)
@@ -15,9 +13,8 @@ class Lowering(Rewrite):
 
     lowers = True
 
-    def replace(self, build: Builder, root: Node) -> Value:
-        require(self.requested or not self.context.target.supports(root), "the target has it")
-        return self.lower(build, root)
-
-    def lower(self, build: Builder, node: Any) -> Value:
-        raise NotImplementedError
+    def __init__(self, context: Context | None = None) -> None:
+        super().__init__(context)
+        if not self.requested:
+            supports = self.context.target.supports
+            self.pattern = self.pattern.where(lambda node: not supports(node))  # type: ignore[misc]

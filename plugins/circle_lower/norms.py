@@ -49,9 +49,9 @@ class DecomposeSoftmax(Lowering):
     also_known_as = "DecomposeSoftmaxPass"
     pattern = Softmax(floats)
 
-    def lower(self, build: Builder, node: ops.Softmax) -> Value:
-        logits = _below_maximum(build, node.input)
-        e = build.exp(logits if abs(node.beta - 1) <= 1e-5 else build.mul(logits, node.beta))
+    def replace(self, build: Builder, root: ops.Softmax) -> Value:
+        logits = _below_maximum(build, root.input)
+        e = build.exp(logits if abs(root.beta - 1) <= 1e-5 else build.mul(logits, root.beta))
         return build.div(e, build.sum(e, -1, keep_dims=True))
 
 
@@ -61,8 +61,8 @@ class DecomposeLogSoftmax(Lowering):
     name = "decompose_log_softmax"
     pattern = LogSoftmax(floats)
 
-    def lower(self, build: Builder, node: ops.LogSoftmax) -> Value:
-        logits = _below_maximum(build, node.input)
+    def replace(self, build: Builder, root: ops.LogSoftmax) -> Value:
+        logits = _below_maximum(build, root.input)
         return build.sub(logits, build.log(build.sum(build.exp(logits), -1, keep_dims=True)))
 
 
@@ -72,9 +72,9 @@ class DecomposeRmsNorm(Lowering):
     name = "decompose_rmsnorm"
     pattern = RmsNorm(floats)
 
-    def lower(self, build: Builder, node: ops.RmsNorm) -> Value:
-        x = node.input
-        return build.mul(unit_power(build, x, [x.rank - 1], node.epsilon), node.gamma)
+    def replace(self, build: Builder, root: ops.RmsNorm) -> Value:
+        x = root.input
+        return build.mul(unit_power(build, x, [x.rank - 1], root.epsilon), root.gamma)
 
 
 class DecomposeInstanceNorm(Lowering):
@@ -83,12 +83,12 @@ class DecomposeInstanceNorm(Lowering):
     name = "decompose_instnorm"
     pattern = InstanceNorm(floats)
 
-    def lower(self, build: Builder, node: ops.InstanceNorm) -> Value:
-        x, gamma, beta = node.input, node.gamma, node.beta
+    def replace(self, build: Builder, root: ops.InstanceNorm) -> Value:
+        x, gamma, beta = root.input, root.gamma, root.beta
         require(x.rank in (3, 4), "the input is neither [N,H,W,C] nor [N,C,L]")
         if x.rank == 3:
             gamma, beta = (reshaped(build, value, value.size, 1) for value in (gamma, beta))
-        unit = standardized(build, x, [1, 2] if x.rank == 4 else [2], node.epsilon)
+        unit = standardized(build, x, [1, 2] if x.rank == 4 else [2], root.epsilon)
         return build.add(build.mul(unit, gamma), beta)
 
 
@@ -101,17 +101,17 @@ class DecomposeRoPE(Lowering):
     name = "decompose_rope"
     pattern = RoPE(floats)
 
-    def lower(self, build: Builder, node: ops.RoPE) -> Value:
-        x = node.input
+    def replace(self, build: Builder, root: ops.RoPE) -> Value:
+        x = root.input
         width = x.shape[-1] or 0
         require(width and width % 2 == 0, "the last dimension is not known to be even")
-        if node.mode is ops.RoPEMode.GPT_NEOX:
+        if root.mode is ops.RoPEMode.GPT_NEOX:
             a, b = build.node(ops.Split, x.rank - 1, x, num_splits=2).results
             turned = build.concatenation(build.neg(b), a, axis=x.rank - 1)
         else:
             partners = build.gather(x, [place ^ 1 for place in range(width)], axis=x.rank - 1)
             turned = build.mul(partners, [-1, 1] * (width // 2))
-        return build.add(build.mul(x, node.cos), build.mul(turned, node.sin))
+        return build.add(build.mul(x, root.cos), build.mul(turned, root.sin))
 
 
 class SqueezeAfterMean(Lowering):
@@ -122,9 +122,9 @@ class SqueezeAfterMean(Lowering):
     quantized = True
     pattern = Mean(var(), constant(), keep_dims=False)
 
-    def lower(self, build: Builder, node: ops.Mean) -> Value:
-        require(node.axes, "no axis is reduced")
-        return build.squeeze(build.like(node, keep_dims=True), squeeze_dims=node.axes)
+    def replace(self, build: Builder, root: ops.Mean) -> Value:
+        require(root.axes, "no axis is reduced")
+        return build.squeeze(build.like(root, keep_dims=True), squeeze_dims=root.axes)
 
 
 PASSES: list[type[Pass]] = [

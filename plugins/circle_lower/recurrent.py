@@ -19,10 +19,10 @@ class UnrollUnidirectionalSequenceLSTM(Lowering):
     lossy = True
     pattern = UnidirectionalSequenceLSTM(floats, diagonal_recurrent_tensors=False)
 
-    def lower(self, build: Builder, node: ops.UnidirectionalSequenceLSTM) -> Value:
+    def replace(self, build: Builder, root: ops.UnidirectionalSequenceLSTM) -> Value:
         from .unrolling import unroll_lstm
 
-        return unroll_lstm(build, node)
+        return unroll_lstm(build, root)
 
 
 class UnrollGRU(Lowering):
@@ -31,10 +31,10 @@ class UnrollGRU(Lowering):
     name = "unroll_gru"
     pattern = GRU(floats)
 
-    def lower(self, build: Builder, node: ops.GRU) -> Value:
+    def replace(self, build: Builder, root: ops.GRU) -> Value:
         from .unrolling import unroll_gru
 
-        return unroll_gru(build, node)
+        return unroll_gru(build, root)
 
 
 PASSES: list[type[Pass]] = [UnrollUnidirectionalSequenceLSTM, UnrollGRU]

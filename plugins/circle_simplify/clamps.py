@@ -9,12 +9,19 @@ from circle_core.patterns import ANY, AbsorbsActivation, Pattern, Relu, op, scal
 
 Range = tuple[float, float]
 
-RANGES: dict[type[Node], Range] = {ops.Relu: (0, inf), ops.Relu6: (0, 6), ops.ReluN1To1: (-1, 1)}
+UNBOUNDED = -inf, inf
+RANGES: dict[type[Node], Range] = {
+    ops.ACTIVATION_OPERATORS[activation]: limits for activation, limits in ops.CLAMPS.items()
+}
 OPERATORS = {limits: operator for operator, limits in RANGES.items()}
 
 x = var("x").where(lambda value: value.dtype is DType.FLOAT32)
 Bound = op(ops.Minimum, ops.Maximum)
 Rectifier = op(*RANGES)
+# Where both operands are constants, it would be unclear which is the limit.
+computed = x.where(lambda value: not value.is_constant)
+bounded = Bound(computed, scalar()).shared().named("inner")
+clamped: Pattern = bounded | Rectifier(x).shared().named("inner")
 
 
 def result_range(node: Node | None) -> Range:
@@ -24,8 +31,8 @@ def result_range(node: Node | None) -> Range:
         if limits:
             return (-inf, limits[0]) if isinstance(node, ops.Minimum) else (limits[0], inf)
     elif isinstance(node, ops.AbsorbsActivation):
-        return RANGES.get(ops.ACTIVATION_OPERATORS.get(node.activation, Node), (-inf, inf))
-    return RANGES.get(type(node), (-inf, inf)) if node else (-inf, inf)
+        return ops.CLAMPS.get(node.activation, UNBOUNDED)
+    return RANGES.get(type(node), UNBOUNDED) if node else UNBOUNDED
 
 
 def clamp_of_both(inner: Node, outer: Node) -> type[Node]:
@@ -34,12 +41,6 @@ def clamp_of_both(inner: Node, outer: Node) -> type[Node]:
     lowest, highest = (min(max(limit, low), high) for limit in result_range(inner))
     require((lowest, highest) in OPERATORS, f"no operator clamps to [{lowest}, {highest}]")
     return OPERATORS[lowest, highest]
-
-
-# Where both operands are constants, it would be unclear which is the limit.
-computed = x.where(lambda value: not value.is_constant)
-bounded = Bound(computed, scalar()).shared().named("inner")
-clamped: Pattern = bounded | Rectifier(x).shared().named("inner")
 
 
 class MergeClamps(Rewrite):

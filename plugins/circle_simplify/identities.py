@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from circle_core import Array, Builder, Pass, Rewrite, Value, ops
+from circle_core import Builder, DType, Pass, Rewrite, Value, ops
 from circle_core.patterns import (
     Add,
     BroadcastTo,
@@ -35,15 +33,20 @@ _SMALLEST_NORMAL = 2.0**-126
 def filled_with(number: int) -> Pattern:
     """A constant of just that number. Subnormal numbers count as 0, as many runtimes have it."""
 
-    def fits(data: Array) -> bool:
-        if data.dtype == np.float32:
-            return bool((abs(data - number) <= _SMALLEST_NORMAL).all())
-        return bool((data == number).all())
+    def fits(value: Value) -> bool:
+        slack = _SMALLEST_NORMAL if value.dtype is DType.FLOAT32 else 0
+        data = value.data
+        # The first element nearly always settles it, and spares reading the rest.
+        if not data.size or data.dtype.kind not in "fiu" or abs(data.item(0) - number) > slack:
+            return False
+        return bool(((number - slack <= data) & (data <= number + slack)).all())
 
-    # The first element nearly always settles it, and spares reading the rest.
-    return constant().where(
-        lambda value: value.scan(lambda data: fits(data.flat[:1]) and fits(data))
-    )
+    return constant().where(fits)
+
+
+def keeps_shape(node: ops.MovesData | ops.Reduction) -> bool:
+    """A quick first test. The driver would find the same, but only after more work."""
+    return node.result.shape == node.input.shape
 
 
 class Bypass(Rewrite):
@@ -91,7 +94,7 @@ class RemoveUnnecessarySlice(Bypass):
     also_known_as = "RemoveUnnecessarySlicePass"
     quantized = True
     pattern = Slice(x, constant(), constant()).where(
-        lambda node: all(axis.is_whole for axis in slice_ranges(node))
+        lambda node: keeps_shape(node) and all(axis.is_whole for axis in slice_ranges(node))
     )
 
 
@@ -102,7 +105,7 @@ class RemoveUnnecessaryStridedSlice(Bypass):
     also_known_as = "RemoveUnnecessaryStridedSlicePass"
     quantized = True
     pattern = StridedSlice(x, constant(), constant(), constant()).where(
-        lambda node: all(axis.is_whole for axis in strided_slice_axes(node))
+        lambda node: keeps_shape(node) and all(axis.is_whole for axis in strided_slice_axes(node))
     )
 
 
@@ -138,7 +141,9 @@ class RemoveUnnecessaryArithmetic(Bypass):
         Pow(x, filled_with(1))
         | op(ops.AddN)(x).where(lambda node: len(node.inputs) == 1)
         | Reduction(x, constant()).where(
-            lambda node: all(node.input.shape[axis] == 1 for axis in node.axes)
+            lambda node: (
+                keeps_shape(node) and all(node.input.shape[axis] == 1 for axis in node.axes)
+            )
         )
         | op(ops.MaxPool2D, ops.AveragePool2D)(x, filter_h=1, filter_w=1, stride_h=1, stride_w=1)
         | op(ops.ResizeBilinear)(static_x, constant())
