@@ -23,7 +23,6 @@ SPARE_BYTES = 1024
 
 _ENCODINGS = (ops.Dequantize, ops.Densify, ops.FakeQuant)
 """These say how weights are stored or are to be quantized, which only the user may undo."""
-_CLAMPS = (ops.Activation.RELU, ops.Activation.RELU6, ops.Activation.RELU_N1_TO_1)
 
 
 def of_constants(*kinds: type[Node]) -> Pattern:
@@ -33,7 +32,7 @@ def of_constants(*kinds: type[Node]) -> Pattern:
 def fold(rewrite: Rewrite, node: Node, operands: Sequence[Value | None]) -> list[Value]:
     """The constants that `node` computes from `operands`, which stand for its own."""
     if isinstance(node, ops.Activated) and node.activation is not ops.Activation.NONE:
-        is_agreed = isinstance(node, ops.AbsorbsActivation) and node.activation in _CLAMPS
+        is_agreed = isinstance(node, ops.AbsorbsActivation) and node.activation in ops.CLAMPS
         require(is_agreed, "runtimes disagree on its fused activation")
     added = sum(result.dtype.bytes_for(result.size) for result in node.results)
     freed = sum(value.stored_bytes for value in set(node.operands) if value and not value.is_shared)

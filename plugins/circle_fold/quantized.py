@@ -12,6 +12,8 @@ from circle_core import Array, Declined, Node, QParam, Value, ops, require
 def moved_qparams(node: Node, move: Callable[[Array], list[Array]]) -> list[QParam]:
     """The quantization of each result. Raises `Declined` unless the node only moves integers.
 
+    The driver declines in turn if a result claims another quantization.
+
     Args:
         move: Does to any array what the node does to its input.
     """
@@ -19,18 +21,19 @@ def moved_qparams(node: Node, move: Callable[[Array], list[Array]]) -> list[QPar
     qparam = sources[0].qparam
     if qparam is None or qparam.details:
         raise Declined("its elements are encoded in another way than by scale and zero point")
-    if len(qparam.scale) > 1:
-        require(isinstance(node, ops.MovesData), "it joins constants with scales per channel")
-        shape = sources[0].static_shape
-        require(_fits(qparam, sources[0]), "its scales don't fit its shape")
-        channels = np.broadcast_to(np.indices(shape, np.int32, sparse=True)[qparam.axis], shape)
-        moved = [_per_channel(qparam, each) for each in move(channels)]
-    else:
-        moved = [qparam] * len(node.results)
-    pairs = [*((source, qparam) for source in sources), *zip(node.results, moved, strict=True)]
-    for value, wanted in pairs:
-        require(value.dtype is sources[0].dtype and _has(value, wanted), "it requantizes")
-    return moved
+    first = sources[0]
+    require(all(value.dtype is first.dtype for value in (*sources, *node.results)), "it converts")
+    require(
+        all(value.qparam and value.qparam.grid == qparam.grid for value in sources),
+        "it requantizes",
+    )
+    if len(qparam.scale) == 1:
+        return [qparam] * len(node.results)
+    shape = first.static_shape
+    require(isinstance(node, ops.MovesData), "it joins constants with scales per channel")
+    require(shape[qparam.axis :][:1] == (len(qparam.scale),), "its scales don't fit its shape")
+    channels = np.broadcast_to(np.indices(shape, np.int32, sparse=True)[qparam.axis], shape)
+    return [_per_channel(qparam, each) for each in move(channels)]
 
 
 def _sources(node: Node) -> tuple[Value, ...]:
@@ -40,20 +43,6 @@ def _sources(node: Node) -> tuple[Value, ...]:
     if isinstance(node, ops.MovesData) and not isinstance(node, ops.Pad | ops.SpaceToBatchND):
         return (node.input,)
     raise Declined("how it computes with quantized numbers is the runtime's affair")
-
-
-def _fits(qparam: QParam, value: Value) -> bool:
-    return len(qparam.scale) == 1 or value.shape[qparam.axis :][:1] == (len(qparam.scale),)
-
-
-def _has(value: Value, qparam: QParam) -> bool:
-    """Whether the value claims nothing else. An axis that doesn't fit its shape is a leftover."""
-    claimed = value.qparam
-    if claimed is None or not value.is_quantized:
-        return not value.is_stored
-    if not _fits(claimed, value):
-        claimed = claimed.replace(axis=qparam.axis)
-    return claimed.grid == qparam.grid
 
 
 def _per_channel(qparam: QParam, channels: Array) -> QParam:

@@ -77,10 +77,19 @@ def test_custom_add_v2_folds():
         lambda g: g.sub(*g.node(ops.Split, 0, randn(4), num_splits=2).results),
         lambda g: g.neg(g.transpose(g.mul(randn(200, 100), randn(100)), [1, 0])),
         lambda g: g.tile([1.0], [100]),
+        lambda g: g.add([-5, 9], [1, 1], activation=ops.Activation.RELU6),
         lambda g: g.rank(g.input(DType.FLOAT32, (None, 3))),
         lambda g: g.gather(g.shape(g.input(DType.FLOAT32, (None, 5))), [1]),
     ],
-    ids=["chain", "two results", "large", "small growth", "rank", "static dimension"],
+    ids=[
+        "chain",
+        "two results",
+        "large",
+        "small growth",
+        "clamped integers",
+        "rank",
+        "static dimension",
+    ],
 )
 def test_folds_by_default(make):
     assert_rewrites(DEFAULT, used(make), into=["Add"])
@@ -101,6 +110,7 @@ def test_folds_by_default(make):
         lambda g: g.reshape(int8(4), [2, 2], qparam=QParam(0.5, 0)),
         lambda g: g.concatenation(int8(2), int8(2, scale=0.3), qparam=QParam(0.1, 3)),
         lambda g: g.reshape(int8(2, 3, scale=[1, 2]), [3, 2]),
+        lambda g: g.transpose(int8(2, 2, scale=[1, 2]), [1, 0], qparam=QParam([1, 2], [3, 3], 0)),
         lambda g: g.gather(randn(3), [3]),
         lambda g: g.gather(randn(3), [-1]),
         lambda g: g.div([1], [0]),

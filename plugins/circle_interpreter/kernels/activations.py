@@ -8,11 +8,6 @@ import numpy as np
 
 from circle_core import Array, ops
 
-CLAMPS = {
-    ops.Activation.RELU: (0, math.inf),
-    ops.Activation.RELU6: (0, 6),
-    ops.Activation.RELU_N1_TO_1: (-1, 1),
-}
 # Abramowitz and Stegun, formula 7.1.26. Its error is below 1.5e-7, and numpy has no erf.
 _ERF_STEP = 0.3275911
 _ERF_COEFFICIENTS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
@@ -27,9 +22,10 @@ def activate(x: Array, activation: ops.Activation) -> Array:
         return np.asarray(np.tanh(x, out=out))
     if activation is ops.Activation.SIGN_BIT:
         return np.asarray(np.signbit(x), x.dtype)
-    low, high = CLAMPS[activation]
+    low, high = ops.CLAMPS[activation]
     if x.dtype.kind != "f":
-        low, high = max(low, np.iinfo(x.dtype).min), min(high, np.iinfo(x.dtype).max)
+        limits = np.iinfo(x.dtype)
+        low, high = int(max(low, limits.min)), int(min(high, limits.max))
     return np.asarray(x.clip(low, high, out=out))
 
 
