@@ -6,9 +6,10 @@ Every operator and trait of `circle_core.ops` can be imported from here as a pat
     Add(Relu(x), Mul(x, constant("alpha")))
     Mean(x, constant(), keep_dims=True).named("mean") | x
 
-Operands commute where the operator does, and those left out at the end match anything. A name or
-a pattern that occurs twice must match the same thing both times. A keyword fixes an option: to a
-value, to one of a set, or to `ANY`, which lifts the rule against activations and shuffled weights.
+Operands commute where the operator does, and those left out at the end match anything. A name
+that occurs twice must match the same thing both times, and so must an operator's pattern; name a
+choice to get the same. A keyword fixes an option: to a value, to one of a set, or to `ANY`, which
+lifts the rule against activations and shuffled weights.
 """
 
 from __future__ import annotations
@@ -23,7 +24,18 @@ from ._ir.node import Node
 from ._ir.types import DType
 from ._ir.value import Value
 
-__all__ = ["ANY", "Pattern", "constant", "each", "maybe", "op", "scalar", "var", "weights"]
+__all__ = [
+    "ANY",
+    "Pattern",
+    "absent",
+    "constant",
+    "each",
+    "maybe",
+    "op",
+    "scalar",
+    "var",
+    "weights",
+]
 
 _Bindings = dict[Any, Any]
 """Values and nodes by the names that bind them, and nodes by the patterns that matched them."""
@@ -266,9 +278,14 @@ def scalar(number: float | None = None, name: str = "", *, tolerance: float = 0)
     return constant(name).where(fits)
 
 
+def absent() -> Pattern:
+    """An optional operand that is left out."""
+    return _Absent()
+
+
 def maybe(pattern: Pattern) -> Pattern:
     """An optional operand: absent, or else a match. A computed bias is never taken for absent."""
-    return pattern | _Absent()
+    return pattern | absent()
 
 
 def each(pattern: Pattern) -> _Each:

@@ -128,6 +128,11 @@ class Value:
         )
 
     @property
+    def grid(self) -> object:
+        """Equal for two values if equal elements stand for equal numbers in both."""
+        return self.qparam.grid if self.qparam and self.is_quantized else None
+
+    @property
     def users(self) -> KeysView[Node]:
         """The nodes that read it, as a live view. A graph's `Return` reads its outputs."""
         return self._users.keys()
@@ -150,6 +155,11 @@ class Value:
         """Whether a changed copy would add to the file: other nodes or tensors need its bytes."""
         storage = self._storage
         return len(self._users) > 1 or (isinstance(storage, Mapped) and storage.tensors > 1)
+
+    @property
+    def is_deferred(self) -> bool:
+        """Whether it is a large result of `derive`, which costs a computation to read."""
+        return isinstance(self._storage, Deferred) and self._array is None
 
     @property
     def stored_bytes(self) -> int:

@@ -45,7 +45,7 @@ class Rewrite(Pass):
     `activation` there, or the root was copied with `build.like`.
     """
 
-    pattern: ClassVar[Pattern]
+    pattern: Pattern
     replace: Callable[..., Value | Sequence[Value] | None]
     repeats = True
     quantized: ClassVar[bool] = False

@@ -64,7 +64,7 @@ def fit_replacement(old: Value, new: Value, build: Builder) -> Value:
         raise Declined(f"the result would be {new.type}, not {old.type}")
     if is_new and not (new.is_stored and new.is_quantized):
         new.qparam = old.qparam
-    elif _grid(new) != _grid(old):
+    elif new.grid != old.grid:
         raise Declined("the quantization would change")
     if not build.graph.can_substitute(old, new):
         raise Declined(f"the output {old.name!r} needs a tensor of its own")
@@ -86,7 +86,3 @@ def check_new_nodes(rewrite: Rewrite, build: Builder, matched: Matched, root: No
 
 def _activation(node: Node) -> ops.Activation:
     return node.activation if isinstance(node, ops.Activated) else ops.Activation.NONE
-
-
-def _grid(value: Value) -> object:
-    return value.qparam.grid if value.qparam and value.is_quantized else None

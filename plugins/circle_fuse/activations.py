@@ -19,12 +19,6 @@ COMBINED: dict[tuple[Activation, type[Node]], Activation] = {
 """The one activation that does what a fused one and a following operator do."""
 
 
-def same_grid(first: Value, second: Value) -> bool:
-    """Whether equal elements stand for equal numbers in both."""
-    grids = [value.is_quantized and value.qparam and value.qparam.grid for value in (first, second)]
-    return grids[0] == grids[1]
-
-
 class FuseActivationFunction(Rewrite):
     """relu(op(x))  =  op(x, activation=RELU), and likewise for the other clamps"""
 
@@ -36,7 +30,7 @@ class FuseActivationFunction(Rewrite):
     )
 
     def replace(self, build: Builder, root: Node, producer: ops.Activated) -> Value | None:
-        require(same_grid(producer.result, root.result), "the clamp requantizes")
+        require(producer.result.grid == root.result.grid, "the clamp requantizes")
         activation = COMBINED.get((producer.activation, type(root)))
         return activation and build.like(producer, activation=activation)
 

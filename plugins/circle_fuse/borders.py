@@ -9,7 +9,6 @@ from circle_core.ops import Activation, Padding
 from circle_core.patterns import ANY, MaxPool2D, Slice, TransposeConv, constant, maybe, op, var
 from circle_inference.api import Window, slice_ranges, windows
 
-from .activations import same_grid
 from .layers import float_constant, is_cheap_to_change
 
 padded = op(ops.Pad, ops.PadV2)(var(), constant(), maybe(constant("fill"))).named("pad").shared()
@@ -32,7 +31,7 @@ class FusePadWithWindow(Rewrite):
         fill: Value | None,
     ) -> Value:
         x = pad.input
-        require(same_grid(x, pad.result), "the Pad requantizes")
+        require(x.grid == pad.result.grid, "the Pad requantizes")
         require(fill is None or not x.is_quantized, "the padding is quantized")
         border = 0 if fill is None else fill.data.item()
         if isinstance(root, ops.MaxPool2D):
