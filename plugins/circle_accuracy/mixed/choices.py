@@ -88,6 +88,7 @@ class Chooser:
         options = self.options(choice)
         self.recipe.add_layers(_settings_for(choice))
         self.context.options.update(options)
+        self.context.pipeline = self.context.pipeline.replace(options=options)
         self.context.report.facts["mixed_precision"] = options
 
     def _settings(self) -> list[dict[str, str]]:

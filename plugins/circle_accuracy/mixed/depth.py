@@ -13,7 +13,6 @@ from circle_core import CircleError, Graph, Node
 
 from ..report.harm import harm_of
 from ..report.reference import Reference
-from ..report.sources import counterparts, sources_of
 from .choices import Choice, Chooser, sixteen_bits
 
 
@@ -44,7 +43,7 @@ def bisected(chooser: Chooser, side: str, ratio: float) -> Choice:
         return reference.mean_absolute_error(chooser.quantized(choice(count)))
 
     least, most = error(len(levels)), error(0)
-    allowed = most if ratio == 1 else least + ratio * (most - least)
+    allowed = (1 - ratio) * least + ratio * most
     if most <= max(allowed, least):
         count = 0
     else:
@@ -69,10 +68,8 @@ def _errors(chooser: Chooser, reference: Reference) -> Mapping[str, float]:
     """By the operators' names."""
     if path := chooser.context.options["visq_file"]:
         return _read_visq(path)
-    plain = chooser.quantized({}).main
-    sources = list(sources_of(counterparts(chooser.module.main, plain), plain))
     errors: defaultdict[str, float] = defaultdict(float)
-    for source, noise in harm_of(reference, sources).items():
+    for source, noise in harm_of(reference, chooser.quantized({})).items():
         errors[source.value.name] += noise
     return errors
 

@@ -35,8 +35,10 @@ def choice_of(moves: Iterable[Move]) -> Choice:
 
 
 class Planner:
-    """Args:
-    ladder: The schemes that a site may move to; None is float32.
+    """Weighs each source's `harm` against the price of widening its sites.
+
+    Args:
+        ladder: The schemes that a site may move to; None is float32.
     """
 
     def __init__(
@@ -52,7 +54,7 @@ class Planner:
             for site in sites:
                 self._sources[site].append(source)
         self._free = set(filter(chooser.is_free, self._sources))
-        self._initial = {site: self._initial_scheme(site, chooser) for site in self._sources}
+        self._initial = {site: self._initial_scheme(site) for site in self._sources}
         self._schemes = dict(self._initial)
 
     def ordered_moves(self) -> list[Move]:
@@ -72,14 +74,14 @@ class Planner:
     def price(self, move: Move) -> float:
         return sum(self._prices[site] * bits_of(move.scheme) for site in move.sites)
 
-    def _initial_scheme(self, site: Site, chooser: Chooser) -> Scheme | None:
+    def _initial_scheme(self, site: Site) -> Scheme | None:
         if isinstance(site, Node):
             return self._recipe.scheme_of(site)
         # A type that the user gave an input or an output doesn't hold its operator back.
-        return self._recipe.scheme if chooser.is_free(site) else None
+        return self._recipe.scheme if site in self._free else None
 
     def _moves_for(self, source: Source) -> list[Move]:
-        """A site that is float already needs no move, and one that is pinned allows none."""
+        """Sites that are float or that the user has set stay out. So may those without a kernel."""
         sites = tuple(site for site in self._sites[source] if site in self._free)
         return [
             Move(sites, scheme)

@@ -10,10 +10,10 @@ from circle_core import CircleError
 from ..report.harm import harm_of
 from ..report.outputs import Score
 from ..report.reference import Reference
-from ..report.sources import counterparts, sources_of
 from .choices import Choice, Chooser, wider_schemes
 from .moves import Move, Planner, choice_of
 
+_FEW_SAMPLES = 8
 _SECOND_THOUGHTS = 6
 """So many of the dearest moves are tried for whether later ones have made them needless."""
 
@@ -26,6 +26,8 @@ class Search:
         self._scores: dict[frozenset[object], Score] = {}
 
     def cheapest(self) -> Choice:
+        if (count := len(self.reference.samples)) < _FEW_SAMPLES:
+            self.context.warn(f"other samples may well fall short of an SQNR that {count} reach")
         if self._suffices([]):
             return {}
         planner = self._planner()
@@ -51,11 +53,9 @@ class Search:
         return self.score(moves).assured_sqnr >= self.budget
 
     def _planner(self) -> Planner:
-        plain = self.chooser.quantized({}).main
-        sources = list(sources_of(counterparts(self.chooser.module.main, plain), plain))
         last_resort = [] if self.context.options["integer_only"] else [None]
         ladder = [*wider_schemes(self.chooser.recipe), *last_resort]
-        return Planner(self.chooser, harm_of(self.reference, sources), ladder)
+        return Planner(self.chooser, harm_of(self.reference, self.chooser.quantized({})), ladder)
 
     def _out_of_reach(self, moves: Sequence[Move]) -> CircleError:
         options, best = self.context.options, self.score(moves)

@@ -22,7 +22,7 @@ class Widening(Pass):
     default = False
     lossy = True
     after = ("adapt_operators", "record_minmax")
-    before = ("narrow_masks", "clip_activations", "keep_float_model", "quantize_embeddings")
+    before = ("narrow_masks", "clip_activations", "quantize_embeddings")
 
     def adopt(self, chooser: Chooser, choice: Choice) -> bool:
         from .choices import type_name
@@ -97,8 +97,8 @@ class CheckSqnr(Pass):
             raise CircleError(f"{budget:g} dB is not reached: the finished model has {reached}")
         context.note(f"the worst output has {reached}; {budget:g} dB was asked for")
         if path := context.options["save_choice"]:
-            chosen = dict.fromkeys(_SEARCH_OPTIONS) | context.report.facts["mixed_precision"]
-            pipeline = context.pipeline.replace(target=context.target.name, options=chosen)
+            searched = dict.fromkeys(_SEARCH_OPTIONS)
+            pipeline = context.pipeline.replace(target=context.target.name, options=searched)
             pipeline.pinned(registry=context.registry).save(path)
         return False
 

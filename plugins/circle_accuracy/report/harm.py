@@ -8,25 +8,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from circle_calibrate.api import can_stack, evaluate_stacked
-from circle_core import Array, Value
+from circle_core import Array, Module, Value
 
 from .batches import batches_of, trace
 from .outputs import energy, noise_of
 from .reference import Reference
-from .sources import Source, Stacks
+from .sources import Source, Stacks, counterparts, sources_of
 
 _WORK = 1_500_000_000
 _LEAST_SAMPLES, _MOST_SAMPLES = 2, 64
 _LEAST_PROBES = 16
 
 
-def harm_of(reference: Reference, sources: Sequence[Source]) -> dict[Source, float]:
+def harm_of(reference: Reference, quantized: Module) -> dict[Source, float]:
     """Each source's noise at the outputs, relative to their signal. These about add up.
 
     In a large model, neighbours are probed together and share the result by their own noise. In
     one with state or control flow, that noise is all that is known.
     """
     graph, interpreter = reference.module.main, reference.interpreter
+    sources = list(sources_of(counterparts(graph, quantized.main), quantized.main))
     runs = 2 * _WORK // reference.work  # on average, a probe runs half of the graph
     count = min(max(runs // (len(sources) or 1), _LEAST_SAMPLES), _MOST_SAMPLES)
     size = len(sources) // max(runs // count, _LEAST_PROBES) + 1

@@ -16,11 +16,12 @@ from circle_quantization.api import Recipe, Tie
 from .batches import trace
 from .harm import harm_of
 from .reference import Reference
-from .sources import Rounding, Source, Stacks, Weights, coarsest, counterparts, sources_of
+from .sources import Source, Stacks, Weights, coarsest, counterparts
 
 _WIDE = 4
 """A grid that is so many times as wide as need be wastes two bits."""
 _BULK = 0.999
+_MASK = -5e3
 
 
 class Cause(enum.Enum):
@@ -29,7 +30,7 @@ class Cause(enum.Enum):
     WEIGHTS = "coarse weights", "--effort high rounds them better; in float32 they are exact"
     CLIPPING = "clipping", "calibrate on more samples, or with --ranges minmax"
     SHARED = "range shared with a wider tensor", "give the operator that joins them more bits"
-    FIXED = "range fixed by the kernel", "give it more bits, or end the model ahead of it"
+    FIXED = "range fixed by the kernel", "no range can be chosen, so only more bits help"
     OUTLIERS = "outliers stretch the range", "--effort high clips them; more bits keep them"
     ROUNDING = "rounding", "its range fits, so only more bits help"
 
@@ -111,7 +112,7 @@ def analyse(reference: Reference, module: Module) -> list[Layer]:
     """The layers of the main graph, in its order."""
     twins = counterparts(reference.module.main, module.main)
     layers = {value: Layer(number, value, twins[value]) for number, value in enumerate(twins)}
-    harm = harm_of(reference, list(sources_of(twins, module.main)))
+    harm = harm_of(reference, module)
     total = sum(harm.values()) or 1
     for source, noise in harm.items():
         layers[source.value].sources.append(source)
@@ -128,42 +129,48 @@ def analyse(reference: Reference, module: Module) -> list[Layer]:
 
 
 def _observe(reference: Reference, layer: Layer, exact: Stacks, actual: Array) -> None:
-    expected = disturbed = exact[layer.value]
+    disturbed = exact[layer.value]
+    expected = _without_mask(disturbed, layer)
     layer.seen.observe(expected, histogram=True)
-    layer.accumulated.add(expected.reshape(-1, 1), actual.reshape(-1, 1))
+    expected = expected.reshape(-1, 1)  # one column: no class is the likeliest here
+    layer.accumulated.add(expected, actual.reshape(-1, 1))
     for source in layer.sources:
         disturbed = source.disturb(reference.interpreter, disturbed, exact)
         if isinstance(source, Weights):
-            layer.weights.add(expected.reshape(-1, 1), disturbed.reshape(-1, 1))
+            layer.weights.add(expected, disturbed.reshape(-1, 1))
     if layer.sources:
-        layer.own.add(expected.reshape(-1, 1), disturbed.reshape(-1, 1))
+        layer.own.add(expected, disturbed.reshape(-1, 1))
+
+
+def _without_mask(stack: Array, layer: Layer) -> Array:
+    """An attention mask is cut short on purpose. As NaN, its elements are not counted."""
+    low, _ = layer.covered or (0, 0)
+    limit = min(_MASK, _WIDE * low)
+    return np.where(stack < limit, np.nan, stack) if low and (stack < limit).any() else stack
 
 
 def _cause(layer: Layer, recipe: Recipe) -> Cause | None:
     if not layer.share:
         return None
     like, covered = coarsest(layer.twin), layer.covered
-    if not (like and like.qparam and covered) or layer.shares.get(Rounding, 0) < layer.share / 2:
+    if not (like and like.qparam and covered) or layer.shares.get(Weights, 0) > layer.share / 2:
         return Cause.WEIGHTS
     numbers, counts = layer.distribution
-    step, (low, high) = like.qparam.scale[0], layer.extremes
-    if (
-        np.square(numbers - numbers.clip(*covered)) @ counts
-        > counts[abs(numbers) > step].sum() * step**2 / 12
-    ):
+    step, reach = like.qparam.scale[0], max(map(abs, covered))
+    clipping_noise = np.square(numbers - numbers.clip(*covered)) @ counts
+    rounding_noise = np.minimum(np.square(numbers), step**2 / 12) @ counts
+    if clipping_noise > rounding_noise:
         return Cause.CLIPPING
-    reach = max(map(abs, covered))
-    if reach > _WIDE * max(-low, high):
-        nodes = filter(None, [layer.value.producer, *layer.value.users])
-        scheme = layer.twin.producer and recipe.recognise(layer.twin.producer)
-        if (
-            scheme
-            and layer.twin.producer
-            and like is layer.twin
-            and scheme.fixed_for(layer.twin.producer)
-        ):
-            return Cause.FIXED
-        if any(recipe.tie_of(node) is not Tie.NONE for node in nodes):
-            return Cause.SHARED
+    if _is_fixed(like, recipe):
+        return Cause.FIXED
+    neighbours = filter(None, [layer.value.producer, *layer.value.users])
+    is_tied = any(recipe.tie_of(node) is not Tie.NONE for node in neighbours)
+    if is_tied and reach > _WIDE * max(map(abs, layer.extremes)):
+        return Cause.SHARED
     in_bulk = counts[np.abs(numbers) < reach / _WIDE].sum() / counts.sum()
     return Cause.OUTLIERS if in_bulk > _BULK else Cause.ROUNDING
+
+
+def _is_fixed(value: Value, recipe: Recipe) -> bool:
+    node = value.producer
+    return bool(node and (scheme := recipe.recognise(node)) and scheme.fixed_for(node))

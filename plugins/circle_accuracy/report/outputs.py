@@ -15,7 +15,9 @@ from circle_quantization.api import is_real
 _NARROW = 1 / 8
 """A part that stays below this share of its output's peak is judged alone."""
 _MAX_DEPTH = 16
-_STANDARD_ERRORS = 2
+_STANDARD_ERRORS = 3
+_ALLOWANCE = 0.5
+"""Decibels for what samples cannot show: ranges that others exceed, and a runtime's own rounding."""
 _JOINS = (ops.Concatenation, ops.Pack)
 
 
@@ -57,11 +59,14 @@ class Score(NamedTuple):
     @property
     def assured_sqnr(self) -> float:
         """What other samples of the same kind can be expected to reach, given how these vary."""
-        if not np.isfinite(self.ratios).all():
+        ratios = self.ratios
+        if not np.isfinite(ratios).all():
             return -math.inf
-        deviations = self.noise - self.ratios[:, None] * self.signal
-        errors = np.linalg.norm(deviations, axis=1) / self.signal.sum(axis=1)
-        return decibels((self.ratios + _STANDARD_ERRORS * errors).max())
+        deviations = np.linalg.norm(self.noise - ratios[:, None] * self.signal, axis=1)
+        noise = self.noise.sum(axis=1)
+        # A few samples often hold most of the noise, so its error is a factor, not a difference.
+        errors = deviations / np.where(noise, noise, 1)
+        return decibels((ratios * np.exp(_STANDARD_ERRORS * errors)).max()) - _ALLOWANCE
 
 
 def decibels(noise_to_signal: float) -> float:

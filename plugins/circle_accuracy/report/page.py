@@ -14,7 +14,7 @@ from .layers import Layer
 from .markup import Markup, tag
 from .outputs import Score
 from .reference import Reference
-from .text import figure, in_decibels, shortened, suspects
+from .text import LEAST_SHARE, figure, in_decibels, shortened, suspects
 
 _SUSPECTS = 4
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
@@ -55,7 +55,7 @@ def render(reference: Reference, module: Module, layers: Sequence[Layer], score:
         tag("header", tag("h1", title), tag("p", origin)),
         tag("div", *_figures(module, score), class_="figures"),
         *(tag("p", warning, class_="warning") for warning in reference.context.report.warnings),
-        tag("h2", "Where to look first"),
+        tag("h2", "Where the outputs' noise comes from"),
         _suspects(layers),
         tag("h2", "Error along the graph"),
         tag("div", _legend(), charts.along_the_graph(layers), class_="panel"),
@@ -88,8 +88,8 @@ def _suspects(layers: Sequence[Layer]) -> Markup:
     cards = [
         tag(
             "a",
-            tag("div", tag("b", f"{layer.share:.0%}"), " of the noise"),
-            tag("div", f"#{layer.number} ", *_title(layer), class_="title"),
+            tag("div", tag("b", f"{layer.share:.0%}"), f" #{layer.number} {layer.kind}"),
+            _name(layer, 34),
             charts.histogram(layer),
             tag("strong", layer.cause.label),
             tag("small", layer.cause.remedy),
@@ -102,9 +102,8 @@ def _suspects(layers: Sequence[Layer]) -> Markup:
     return tag("div", *cards or ["No single layer stands out."], class_="suspects")
 
 
-def _title(layer: Layer) -> list[object]:
-    name = layer.value.name
-    return [tag("strong", layer.kind), " ", tag("code", shortened(name, 44), title=name)]
+def _name(layer: Layer, width: int) -> Markup:
+    return tag("code", shortened(layer.value.name, width), title=layer.value.name)
 
 
 def _legend() -> Markup:
@@ -118,12 +117,13 @@ def _table(layers: Sequence[Layer], absorbed: Mapping[str, str]) -> Markup:
         heirs[heir].append(name)
     headings = (tag("th", tag("button", name), title=hint) for name, hint in _COLUMNS.items())
     search = tag("input", type="search", placeholder="Filter by name, operator, type or cause")
-    rows = (_row(layer, heirs[layer.value.name]) for layer in layers)
+    top_share = max((layer.share for layer in layers), default=0) or 1
+    rows = (_row(layer, heirs[layer.value.name], top_share) for layer in layers)
     table = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *rows), id="layers")
     return tag("section", tag("h2", "Every layer", search), tag("div", table, class_="panel wide"))
 
 
-def _row(layer: Layer, absorbed: Sequence[str]) -> Markup:
+def _row(layer: Layer, absorbed: Sequence[str], top_share: float) -> Markup:
     def number(text: object, key: float) -> Markup:
         return tag("td", text, data_key=key, class_="number")
 
@@ -131,11 +131,10 @@ def _row(layer: Layer, absorbed: Sequence[str]) -> Markup:
         key = min(max(sqnr, -_MOST_DECIBELS), _MOST_DECIBELS)
         return number(figure(sqnr) if key < _MOST_DECIBELS else "–", key)
 
-    details = shape_text(layer.value.shape)
-    if absorbed:
-        details += f" · stands for {', '.join(shortened(name, 24) for name in absorbed[:3])}"
-        details += ", ..." * (len(absorbed) > 3)
-    bar = tag("i", style=f"width: {100 * layer.share:.1f}%")
+    title = tag("div", tag("strong", layer.kind), " ", tag("span", shape_text(layer.value.shape)))
+    took_in = f"took in {shortened(absorbed[0], 30)}" if absorbed else ""
+    took_in += f" and {len(absorbed) - 1} more" if absorbed[1:] else ""
+    bar = tag("i", style=f"width: {100 * layer.share / top_share:.0f}%")
     spans = {"seen": layer.extremes, "grid": layer.covered}
     ranges = (
         tag("small", f"{name} {span[0]:.3g} to {span[1]:.3g}")
@@ -146,13 +145,14 @@ def _row(layer: Layer, absorbed: Sequence[str]) -> Markup:
     return tag(
         "tr",
         number(layer.number, layer.number),
-        tag("td", *_title(layer), tag("small", details)),
+        tag("td", title, _name(layer, 46), tag("small", took_in, title=", ".join(absorbed))),
         tag("td", layer.twin.dtype),
         number(tag("div", f"{layer.share:.1%}", bar, class_="share"), -layer.share),
         *(decibels(each.sqnr) for each in (layer.own, layer.weights, layer.accumulated)),
         tag("td", tag("div", charts.histogram(layer), tag("div", *ranges), class_="numbers")),
         tag("td", cause.label, title=cause.remedy) if cause else tag("td"),
         id=f"layer-{layer.number}",
+        class_="harmful" if layer.share >= LEAST_SHARE else "harmless",
         data_names=" ".join([layer.value.name, *absorbed]),
     )
 

@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 
 import attrs
+import numpy as np
 
 from circle_calibrate.api import evaluate_stacked
 from circle_core import Array, DType, Graph, Node, Value, ops
@@ -25,7 +26,8 @@ class Rounding:
     like: Value
 
     def disturb(self, interpreter: Interpreter, stack: Array, stacks: Stacks) -> Array:
-        return to_real(self.like, from_real(self.like, stack))
+        with np.errstate(over="ignore"):  # a mask saturates
+            return to_real(self.like, from_real(self.like, stack))
 
 
 @attrs.frozen(eq=False)
@@ -38,10 +40,13 @@ class Weights:
     def disturb(self, interpreter: Interpreter, stack: Array, stacks: Stacks) -> Array:
         node = self.value.producer
         assert node is not None
-        # The kernel takes the real numbers, for the node is the float model's.
-        reals = {exact: to_real(twin, twin.data) for exact, twin in self.quantized.items()}
-        rounded = _with_constants(node, reals)
-        return evaluate_stacked(interpreter, rounded, stacks, len(stack))[0]
+        rounded = {
+            exact: Value.constant(to_real(twin, twin.data))
+            for exact, twin in self.quantized.items()
+        }
+        operands = [operand and rounded.get(operand, operand) for operand in node.operands]
+        stand_in = type(node)(operands, node.results, **node.options)
+        return evaluate_stacked(interpreter, stand_in, stacks, len(stack))[0]
 
 
 Source = Rounding | Weights
@@ -118,11 +123,3 @@ def _is_copy(value: Value, grids: Mapping[Value, Value]) -> bool:
         for operand in node.operands
         if operand and operand.dtype is DType.FLOAT32
     )
-
-
-def _with_constants(node: Node, constants: Mapping[Value, Array]) -> Node:
-    operands = [
-        Value.constant(constants[value]) if value and value in constants else value
-        for value in node.operands
-    ]
-    return type(node)(operands, node.results, **node.options)

@@ -11,7 +11,7 @@ from .layers import Layer
 from .outputs import Score
 
 _SUSPECTS, _LOWEST = 8, 3
-_LEAST_SHARE = 0.005
+LEAST_SHARE = 0.005
 _NAME_WIDTH = 40
 
 
@@ -24,14 +24,14 @@ def in_decibels(sqnr: float) -> str:
 
 
 def shortened(name: str, width: int = _NAME_WIDTH) -> str:
-    """Both ends stay: exporters put the layer first and the operator, or a number, last."""
-    name, half = printable(name), (width - 3) // 2
-    return name if len(name) <= width else f"{name[:half]}...{name[-half:]}"
+    """Keeps the end, where exporters put what tells neighbours apart, and a little of the start."""
+    name, head = printable(name), width // 5
+    return name if len(name) <= width else f"{name[:head]}...{name[head + 3 - width :]}"
 
 
 def suspects(layers: Sequence[Layer]) -> list[Layer]:
     """The layers that matter to the outputs, worst first."""
-    harmful = (layer for layer in layers if layer.share >= _LEAST_SHARE)
+    harmful = (layer for layer in layers if layer.share >= LEAST_SHARE)
     return sorted(harmful, key=lambda layer: -layer.share)
 
 

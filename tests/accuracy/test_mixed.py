@@ -1,0 +1,178 @@
+"""The search for an SQNR, judged on LiteRT with samples that it has not seen."""
+
+import os
+
+import numpy as np
+import pytest
+
+from circle_core import CircleError, DType, Pipeline, ops, save, to_bytes
+from circle_core._running.cli import main
+from circle_core.testing import f32, randn, trace
+from circle_interpreter.api import from_real, sqnr, to_real
+from litert import run_on_litert
+
+SAMPLES, UNSEEN = np.split(np.random.default_rng(0).uniform(-1, 1, (240, 16)).astype("f"), [200])
+
+
+def dense(g, x, name, seed, scale=1.0, bias=0.0):
+    return g.fully_connected(
+        x, randn(16, 16, seed=seed) * scale / 4, np.full(16, bias, "f"), name=name
+    )
+
+
+def chain(g, x):
+    return dense(g, dense(g, dense(g, x, "a", 0), "b", 1), "c", 2)
+
+
+def offset(g, x):
+    """Between `up` and `down` the signal rides on an offset that takes nearly all of the range."""
+    lifted = dense(g, dense(g, x, "first", 0), "up", 1, bias=100.0)
+    return dense(g, g.sub(lifted, 100.0, name="down"), "last", 2)
+
+
+def huge_idle_weight(g, x):
+    weights = randn(16, 16) / 4
+    weights[:, 0] = 40
+    silenced = g.mul(x, np.arange(16).clip(max=1).astype("f"))
+    return dense(g, g.fully_connected(silenced, weights, np.zeros(16), name="coarse"), "last", 1)
+
+
+def detector(g, x):
+    features = dense(g, dense(g, x, "stem", 0), "features", 1)
+    boxes = g.mul(g.logistic(dense(g, features, "box_logits", 2, 4)), 416.0, name="boxes")
+    scores = g.logistic(dense(g, features, "score_logits", 3, 4), name="scores")
+    return g.reshape(g.concatenation(boxes, scores, axis=1, name="joined"), [1, 2, 16], name="out")
+
+
+def quantized(model, **options):
+    module = trace(model, f32(1, 16)).module
+    options = {"quantize": "int8", "data": SAMPLES} | options
+    return module, Pipeline(plugins=[], target="litert", options=options).run(module)
+
+
+def on_litert(module):
+    content, (x,), (y,) = to_bytes(module, ".tflite"), module.main.inputs, module.main.outputs
+    results = [run_on_litert(content, [from_real(x, row[None])])[0] for row in UNSEEN]
+    return to_real(y, np.concatenate(results))
+
+
+def unseen_sqnr(model, module, where=slice(None)):
+    expected = on_litert(trace(model, f32(1, 16)).module)
+    return sqnr(expected[:, where], on_litert(module)[:, where])
+
+
+def chosen(report):
+    return {layer["name"]: layer["dtype"] for layer in report.facts["mixed_precision"]["layers"]}
+
+
+@pytest.mark.parametrize(
+    ("model", "budget", "choice"),
+    [
+        (offset, 25, {"up": "int16", "down": "int16"}),
+        (huge_idle_weight, 25, {"coarse": "float32"}),
+    ],
+)
+def test_only_the_harmful_operators_are_widened(model, budget, choice):
+    assert unseen_sqnr(model, quantized(model)[0]) < budget - 5
+    module, report = quantized(model, min_sqnr=budget)
+    assert chosen(report) == choice
+    assert unseen_sqnr(model, module) > budget
+
+
+def test_a_budget_that_is_met_changes_nothing():
+    assert to_bytes(quantized(chain, min_sqnr=20)[0], ".tflite") == to_bytes(
+        quantized(chain)[0], ".tflite"
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "budget"),
+    [({}, 40), ({"quantize": "int16x8"}, 45), ({"quantize": "w4"}, 25), ({"effort": "high"}, 40)],
+)
+def test_the_budget_holds_in_each_scheme(options, budget):
+    module, report = quantized(chain, min_sqnr=budget, **options)
+    assert chosen(report)
+    assert unseen_sqnr(chain, module) > budget
+
+
+def test_a_plain_run_warns_of_a_detector_s_scores():
+    module, report = quantized(detector)
+    assert unseen_sqnr(detector, module) > 25  # which hides that the scores are gone
+    assert unseen_sqnr(detector, module, 1) < 6
+    assert any("'scores'" in warning and "levels" in warning for warning in report.warnings)
+
+
+def test_the_search_saves_a_detector_s_scores():
+    module, report = quantized(detector, min_sqnr=20)
+    assert unseen_sqnr(detector, module, 1) > 20
+    assert chosen(report).keys() <= {"boxes", "scores", "joined", "out"}
+    assert report.warnings == ["the output 'out' becomes int16; --output-type would hold it"]
+
+
+def test_the_user_s_settings_stay():
+    layers = [{"glob": "fir*", "dtype": "float32"}, {"name": "last", "dtype": "int8"}]
+    module, report = quantized(offset, min_sqnr=25, layers=layers, input_type="float32")
+    types = [node.result.dtype for node in module.main if isinstance(node, ops.FullyConnected)]
+    assert types == [DType.FLOAT32, DType.INT16, DType.INT8]
+    assert module.main.inputs[0].dtype is DType.FLOAT32
+    assert chosen(report).keys() == {"first", "last", "up", "down"}
+
+
+def test_operators_of_one_name_move_together():
+    def namesakes(g, x):
+        result = offset(g, x)
+        for node in g.graph:
+            node.result.name = "same"
+        return result
+
+    module, _ = quantized(namesakes, min_sqnr=25)
+    assert unseen_sqnr(namesakes, module) > 25
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "complaint"),
+    [
+        (huge_idle_weight, {"min_sqnr": 25, "integer_only": True}, "loosen --integer-only"),
+        (detector, {"min_sqnr": 20, "output_type": "int8"}, "'scores in out' has .* --output-type"),
+        (offset, {"min_sqnr": 25, "layers": [{"name": "up", "dtype": "int8"}]}, "loosen --layers"),
+        (chain, {"min_sqnr": 200}, "unless the whole model stays float"),
+    ],
+)
+def test_says_so_if_the_budget_is_out_of_reach(model, options, complaint):
+    with pytest.raises(CircleError, match=f"dB cannot be reached.*{complaint}"):
+        quantized(model, **options)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(trace(detector, f32(1, 16)).module, "in.tflite")
+    np.save("data.npy", SAMPLES)
+    return tmp_path
+
+
+@pytest.mark.parametrize("effort", ["normal", "high"])
+def test_the_saved_choice_gives_the_same_file_without_a_search(files, effort):
+    search = f"--quantize int8 --data data.npy --min-sqnr 20 --save-choice c.toml --effort {effort}"
+    assert main(f"in.tflite -o searched.tflite {search}".split()) == 0
+    assert main(["in.tflite", "-o", "replayed.tflite", "--pipeline", "c.toml"]) == 0
+    assert (files / "searched.tflite").read_bytes() == (files / "replayed.tflite").read_bytes()
+    assert "meet_sqnr" not in [step.name for step in Pipeline.load("c.toml").plan()]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "complaint"),
+    [
+        ("--min-sqnr 20 --data data.npy", 2, "--quantize"),
+        ("--min-sqnr 20 --quantize int8", 2, "--data"),
+        ("--min-sqnr nan --quantize int8 --data data.npy", 2, "finite"),
+        ("--save-choice c.toml --quantize int8 --data data.npy", 2, "needs --min-sqnr"),
+        ("--min-sqnr 20 --save-choice in.tflite --quantize int8 --data data.npy", 2, ".toml"),
+        ("--min-sqnr 200 --save-choice c.toml --quantize int8 --data data.npy", 1, "cannot be"),
+        ("--bisection front --quantize int16x8 --data data.npy", 2, "only int8 and uint8"),
+    ],
+)
+def test_refusals(files, capsys, flags, status, complaint):
+    assert main(["in.tflite", "-o", "out.tflite", *flags.split()]) == status
+    assert complaint in capsys.readouterr().err
+    assert sorted(os.listdir()) == ["data.npy", "in.tflite"]
