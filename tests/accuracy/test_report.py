@@ -10,10 +10,10 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from circle_core import CircleError, Pipeline, UsageError, load, save
+from circle_core import CircleError, Context, Pipeline, UsageError, load, save
 from circle_core._running.cli import main
 from circle_core.testing import f32, randn, trace
-from circle_interpreter.api import from_real, sqnr, to_real
+from circle_interpreter.api import Interpreter, from_real, sqnr, to_real
 from litert import run_on_litert
 
 SAMPLES = randn(48, 16)
@@ -153,9 +153,9 @@ def test_a_model_that_is_quantized_already(files, capsys):
 
 def test_metrics(files):
     module, original = load("int8.tflite"), load("float.tflite")
-    (x,), (y,) = module.main.inputs, module.main.outputs
+    run = Interpreter(Context.standalone()).run_real
     exact = np.array([run_on_litert(original, [row[None]])[0][0] for row in SAMPLES])
-    found = [to_real(y, run_on_litert(module, [from_real(x, row[None])])[0][0]) for row in SAMPLES]
+    found = [run(module.main, [row[None]])[0][0] for row in SAMPLES]
     error = np.abs(exact - found)
     tops = [np.argsort(-np.array(each), kind="stable")[:, :5] for each in (exact, found)]
     expected = {
@@ -169,7 +169,7 @@ def test_metrics(files):
     options = {"reference": "float.tflite", "data": "data.npy", "metrics": ",".join(expected)}
     report = Pipeline(plugins=[], options=options).run(module)
     measured = {name: figures["last"] for name, figures in report.facts["metrics"].items()}
-    assert measured == pytest.approx(expected, rel=0.02)
+    assert measured == pytest.approx(expected, rel=1e-3)
     assert re.fullmatch(r"MAPE for last is [\d.]+%", report.notes[2])
 
 

@@ -49,6 +49,7 @@ class Chooser:
 
     def __init__(self, context: Context, module: Module) -> None:
         self.context, self.module, self.recipe = context, module, Recipe.of(context)
+        self.scheme = self.recipe.scheme  # which refuses a run without one
         graph = module.main
         self._interface = {"input_type": graph.inputs, "output_type": graph.outputs}
 
@@ -58,7 +59,7 @@ class Chooser:
             return bool(
                 site.results and self.recipe.scheme_of(site)
             ) and not self.recipe.has_setting(site)
-        return self.recipe.scheme.activations is not None and any(
+        return self.scheme.activations is not None and any(
             site in values and not self.context.options[option]
             for option, values in self._interface.items()
         )
@@ -69,7 +70,7 @@ class Chooser:
         for option, values in self._interface.items():
             if not self.context.options[option] and not choice.keys().isdisjoint(values):
                 options[option] = ",".join(
-                    type_name(choice.get(value, self.recipe.scheme))
+                    type_name(choice.get(value, self.scheme))
                     if is_real(value)
                     else str(value.dtype)
                     for value in values

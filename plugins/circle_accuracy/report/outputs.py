@@ -136,7 +136,7 @@ def _labels(interpreter: Interpreter, value: Value, sources: list[Value], depth:
                 _labels(interpreter, each, sources, depth - 1) if is_real(each) else each.data
                 for each in operands
             ]
-            is_plain = not getattr(node, "activation", None)
+            is_plain = node.options.get("activation") in (None, ops.Activation.NONE)
             if is_plain and len(labelled) == len(node.operands):
                 return interpreter.evaluate(node, labelled)[0]
     sources.append(value)

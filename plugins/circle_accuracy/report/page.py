@@ -99,7 +99,7 @@ def _suspects(layers: Sequence[Layer]) -> Markup:
         for layer in suspects(layers)[:_SUSPECTS]
         if layer.cause
     ]
-    return tag("div", *cards or ["No single layer stands out."], class_="suspects")
+    return tag("div", *cards, "" if cards else "No single layer stands out.", class_="suspects")
 
 
 def _name(layer: Layer, width: int) -> Markup:
