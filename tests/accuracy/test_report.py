@@ -10,7 +10,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from circle_core import CircleError, Context, Pipeline, UsageError, load, save
+from circle_accuracy.report import harm
+from circle_core import CircleError, Context, Pipeline, UsageError, Value, load, ops, save
 from circle_core._running.cli import main
 from circle_core.testing import f32, randn, trace
 from circle_interpreter.api import Interpreter, from_real, sqnr, to_real
@@ -129,6 +130,34 @@ def test_the_figure_is_litert_s(options):
 def test_a_class_index_is_judged_by_its_scores():
     _, report = reported(lambda g, x: g.arg_max(healthy(g, x), 1))
     assert [output["name"] for output in report.facts["errors"]["outputs"]] == ["last"]
+
+
+def test_a_model_too_large_to_probe_layer_by_layer(monkeypatch):
+    def deep(g, x):
+        for number in range(40):
+            x = g.add(x, {20: 90.0, 21: -90.0}.get(number, 0.01), name=f"sum{number}")
+        return x
+
+    monkeypatch.setattr(harm, "_WORK", 1)
+    _, report = reported(deep)
+    assert worst(report)["name"] in ("sum20", "sum21")
+
+
+def test_samples_of_different_lengths():
+    module = trace(healthy, f32(None, 16)).module
+    options = {"quantize": "int8", "data": [[randn(n, 16)] for n in (1, 3, 3, 5)], "errors": True}
+    report = Pipeline(plugins=[], options=options).run(module)
+    assert 30 < report.facts["errors"]["outputs"][0]["sqnr"] < 45
+
+
+def test_a_model_with_control_flow():
+    def branching(g, x):
+        branch = g.graph.module.add(trace(lambda g, x: g.tanh(x), f32(1, 16)).copy())
+        options = {"then_subgraph_index": branch, "else_subgraph_index": branch}
+        chosen = g.node(ops.If, Value.constant([True]), x, types=[x.type], **options).result
+        return huge_idle_weight(g, chosen)
+
+    assert worst(reported(branching)[1])["name"] == "culprit"
 
 
 def test_the_model_is_the_same_with_and_without_a_report():

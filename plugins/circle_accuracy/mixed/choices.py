@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from circle_core import Context, Module, Node, Pipeline, UsageError, Value
+from circle_core import Module, Node, Pass, UsageError, Value
 from circle_quantization.api import Recipe, Scheme, is_real
 
-_INHERITED = ("quantize", "granularity", "tie_max_pool", "input_type", "output_type")
+from ..ranges import WidenActivations
+from ..trial import rehearse, side_context
+
 Site = Node | Value
 """What can have a type of its own: an operator, or one of the main graph's inputs and outputs."""
 Choice = Mapping[Site, Scheme | None]
@@ -47,8 +49,9 @@ def sixteen_bits(recipe: Recipe) -> Scheme:
 class Chooser:
     """Tries choices on copies of a calibrated float model, for a pass that then adopts one."""
 
-    def __init__(self, context: Context, module: Module) -> None:
-        self.context, self.module, self.recipe = context, module, Recipe.of(context)
+    def __init__(self, owner: Pass, module: Module) -> None:
+        self.owner, self.module = owner, module
+        self.context, self.recipe = owner.context, Recipe.of(owner.context)
         self.scheme = self.recipe.scheme  # which refuses a run without one
         graph = module.main
         self._interface = {"input_type": graph.inputs, "output_type": graph.outputs}
@@ -78,18 +81,16 @@ class Chooser:
         return options
 
     def quantized(self, choice: Choice) -> Module:
-        context, twin = self.context, self.module.copy()
-        options = {name: context.options[name] for name in _INHERITED} | self.options(choice)
-        pipeline = Pipeline(plugins=[], target=context.target.name, options=options)
-        pipeline.run(twin, registry=context.registry)
-        return twin
+        options, twin = self.options(choice), self.module.copy()
+        if any(step.name == WidenActivations.name for step in self.context.steps):
+            WidenActivations(side_context(self.context, **options)).change_ranges(twin, [])
+        return rehearse(self.context, twin, self.owner, **options)
 
     def adopt(self, choice: Choice) -> None:
         """Makes the rest of the run follow the choice."""
         options = self.options(choice)
         self.recipe.add_layers(_settings_for(choice))
         self.context.options.update(options)
-        self.context.pipeline = self.context.pipeline.replace(options=options)
         self.context.report.facts["mixed_precision"] = options
 
     def _settings(self) -> list[dict[str, str]]:

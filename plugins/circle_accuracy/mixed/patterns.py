@@ -26,7 +26,7 @@ class WidenChain(Widening):
     def run_module(self, module: Module) -> bool:
         from .choices import Chooser, sixteen_bits
 
-        chooser = Chooser(self.context, module)
+        chooser = Chooser(self, module)
         wide = sixteen_bits(chooser.recipe)
         paths = [[node] for graph in module.graphs for node in graph if self.centres(node)]
         for kinds in self.chain:

@@ -6,13 +6,16 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from circle_core import CircleError, Module, Node, Pass, UsageError
+from circle_core import CircleError, Module, Node, Pass, Pipeline, UsageError
 
 from ..report.stages import QUANTIZATION
+from . import passes
 
 if TYPE_CHECKING:
     from .choices import Choice, Chooser
 
+_HEADROOM = "widen_activations"
+"""Without it, what limits 16 bits is the first input that exceeds the calibrated ranges."""
 _SEARCH_OPTIONS = ("min_sqnr", "integer_only", "save_choice", "bisection", "report", "errors")
 
 
@@ -22,7 +25,7 @@ class Widening(Pass):
     default = False
     lossy = True
     after = ("adapt_operators", "record_minmax")
-    before = ("narrow_masks", "clip_activations", "quantize_embeddings")
+    before = ("narrow_masks", "keep_float_model", "quantize_embeddings")
 
     def adopt(self, chooser: Chooser, choice: Choice) -> bool:
         from .choices import type_name
@@ -59,7 +62,7 @@ class BisectDepth(Widening):
         side, ratio = self.context.options["bisection"], self.context.options["qerror_ratio"]
         if not (isinstance(ratio, int | float) and 0 <= ratio <= 1):
             raise UsageError(f"the error ratio must be from 0 to 1, not {ratio}")
-        chooser = Chooser(self.context, module)
+        chooser = Chooser(self, module)
         return self.adopt(chooser, bisected(chooser, side or "auto", ratio))
 
 
@@ -72,7 +75,7 @@ class MeetSqnr(Widening):
         from .choices import Chooser
         from .search import Search
 
-        chooser = Chooser(self.context, module)
+        chooser = Chooser(self, module)
         return self.adopt(chooser, Search(chooser, _budget(self)).cheapest())
 
 
@@ -81,7 +84,7 @@ class CheckSqnr(Pass):
 
     name = "check_sqnr"
     default = False
-    requires = ("meet_sqnr", "keep_float_model")
+    requires = ("meet_sqnr", "keep_float_model", _HEADROOM)
     after = (*QUANTIZATION, "clip_weights", "gptq", "correct_bias")
 
     def run_module(self, module: Module) -> bool:
@@ -97,10 +100,18 @@ class CheckSqnr(Pass):
             raise CircleError(f"{budget:g} dB is not reached: the finished model has {reached}")
         context.note(f"the worst output has {reached}; {budget:g} dB was asked for")
         if path := context.options["save_choice"]:
-            searched = dict.fromkeys(_SEARCH_OPTIONS)
-            pipeline = context.pipeline.replace(target=context.target.name, options=searched)
-            pipeline.pinned(registry=context.registry).save(path)
+            self.choice_as_pipeline().save(path)
         return False
+
+    def choice_as_pipeline(self) -> Pipeline:
+        """This run, with the result of its searches in their place."""
+        context = self.context
+        options = dict.fromkeys(_SEARCH_OPTIONS) | context.report.facts["mixed_precision"]
+        pipeline = context.pipeline.replace(target=context.target.name, options=options)
+        pipeline = pipeline.pinned(registry=context.registry)
+        searches = {kind.name for kind in passes()}
+        kept = [name for name in pipeline.passes if name not in searches]
+        return pipeline.replace(passes=dict.fromkeys([*kept, _HEADROOM]))
 
 
 def _budget(asker: Pass) -> float:

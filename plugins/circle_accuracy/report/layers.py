@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -101,6 +102,11 @@ class Layer:
             "accumulated_sqnr": finite_or_none(self.accumulated.sqnr),
             "cause": self.cause and self.cause.label,
         }
+
+
+def share_of_weights(layers: Sequence[Layer]) -> float:
+    """The part of the outputs' noise that wider activations would leave."""
+    return sum(layer.shares.get(Weights, 0) for layer in layers)
 
 
 def finite_or_none(number: float) -> float | None:

@@ -10,7 +10,7 @@ from importlib.resources import files
 from circle_core import Context, Module, ops, shape_text
 
 from . import charts
-from .layers import Layer
+from .layers import Layer, share_of_weights
 from .markup import Markup, tag
 from .outputs import Score
 from .reference import Reference
@@ -32,9 +32,13 @@ _COLUMNS = {
     "Own": "SQNR in dB, given exact operands",
     "Weights": "SQNR in dB, with only the constants quantized",
     "Accum.": "SQNR in dB, in a run of the quantized model",
-    "Numbers against the grid": "The float model's numbers, with counts on a logarithmic scale",
+    "Numbers against the grid": "",
     "Likely cause": "",
 }
+_KEY = (
+    "SQNR is in dB. A histogram shows the float result, with counts on a logarithmic scale, "
+    "in front of the range that the grid covers. Click a heading to sort."
+)
 _MOST_DECIBELS = 999.0
 
 
@@ -53,7 +57,7 @@ def render(reference: Reference, module: Module, layers: Sequence[Layer], score:
     body = tag(
         "body",
         tag("header", tag("h1", title), tag("p", origin)),
-        tag("div", *_figures(module, score), class_="figures"),
+        tag("div", *_figures(module, layers, score), class_="figures"),
         *(tag("p", warning, class_="warning") for warning in reference.context.report.warnings),
         tag("h2", "Where the outputs' noise comes from"),
         _suspects(layers),
@@ -70,12 +74,13 @@ def _asset(name: str) -> Markup:
     return Markup(files(__package__).joinpath(name).read_text("utf-8"))
 
 
-def _figures(module: Module, score: Score) -> Iterator[Markup]:
+def _figures(module: Module, layers: Sequence[Layer], score: Score) -> Iterator[Markup]:
     def card(number: object, caption: str) -> Markup:
         return tag("div", tag("b", number), tag("span", caption), class_="panel")
 
     for name, sqnr in sorted(score.by_part, key=lambda part: part[1]):
         yield card(in_decibels(sqnr), f"SQNR of {shortened(name)}")
+    yield card(f"{share_of_weights(layers):.0%}", "of the noise comes from the weights")
     nodes = [node for graph in module.graphs for node in graph if node.results]
     computing = [node for node in nodes if not isinstance(node, ops.Quantize | ops.Dequantize)]
     for dtype, count in Counter(node.result.dtype for node in computing).most_common():
@@ -112,15 +117,25 @@ def _legend() -> Markup:
 
 
 def _table(layers: Sequence[Layer], absorbed: Mapping[str, str]) -> Markup:
-    heirs = defaultdict(list)
-    for name, heir in absorbed.items():
-        heirs[heir].append(name)
+    heirs = _taken_in(absorbed)
     headings = (tag("th", tag("button", name), title=hint) for name, hint in _COLUMNS.items())
     search = tag("input", type="search", placeholder="Filter by name, operator, type or cause")
     top_share = max((layer.share for layer in layers), default=0) or 1
     rows = (_row(layer, heirs[layer.value.name], top_share) for layer in layers)
     table = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *rows), id="layers")
-    return tag("section", tag("h2", "Every layer", search), tag("div", table, class_="panel wide"))
+    return tag(
+        "section",
+        tag("h2", "Every layer", search),
+        tag("div", table, tag("small", _KEY), class_="panel wide"),
+    )
+
+
+def _taken_in(absorbed: Mapping[str, str]) -> defaultdict[str, list[str]]:
+    """By the name of each value, those of the values that were fused into it, in whatever steps."""
+    taken: defaultdict[str, list[str]] = defaultdict(list)
+    for name, heir in absorbed.items():
+        taken[heir] += [*taken.pop(name, ()), name] if name != heir else []
+    return taken
 
 
 def _row(layer: Layer, absorbed: Sequence[str], top_share: float) -> Markup:
@@ -165,7 +180,7 @@ def _changes(context: Context) -> Iterator[Markup]:
             "tr",
             tag("td", f"{count:,}", class_="number"),
             tag("td", tag("code", name)),
-            tag("td", (inspect.getdoc(kinds[name]) or "").partition("\n")[0]),
+            tag("td", (inspect.getdoc(kinds[name]) or "").partition("\n")[0].replace("`", "")),
         )
         for name, count in report.counts.items()
     ]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from circle_core import printable
 
-from .layers import Layer
+from .layers import Layer, share_of_weights
 from .outputs import Score
 
 _SUSPECTS, _LOWEST = 8, 3
@@ -38,6 +38,7 @@ def suspects(layers: Sequence[Layer]) -> list[Layer]:
 def lines(layers: Sequence[Layer], score: Score) -> Iterator[str]:
     for name, sqnr in score.by_part:
         yield f"SQNR of {shortened(name)}: {in_decibels(sqnr)} on {score.signal.shape[1]} samples"
+    yield f"{share_of_weights(layers):.0%} of the noise comes from the weights"
     noisy = [layer for layer in layers if layer.cause]
     tables = {
         "most noise at the outputs": suspects(layers)[:_SUSPECTS],
