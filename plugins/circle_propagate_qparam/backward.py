@@ -44,9 +44,27 @@ class PropagateQParamBackward(Stage):
                 continue
             if isinstance(node, ops.Concatenation | ops.Pack):
                 self.warn_if_dwarfed(value, node, qparam.scale[0])
-            is_free = value.sole_user is node and value.dtype is node.result.dtype
-            if is_free and (is_join or _has_plain_producer(value)):
+            if (
+                value.sole_user is node
+                and value.dtype is node.result.dtype
+                and self.may_take(value, is_join)
+            ):
                 value.qparam = qparam
+
+    def may_take(self, value: Value, is_join: bool) -> bool:
+        producer = value.producer
+        if producer is None:
+            return True
+        if not is_join and (len(producer.results) > 1 or isinstance(producer, ops.DeclaredCustom)):
+            return False
+        scheme, rule = self.recipe.scheme_of(producer), self.recipe.rule_of(producer)
+        is_special = scheme and (scheme.fixed_for(producer) or (rule and rule.whole_numbers))
+        return not is_special or self.specials_follow
+
+    @property
+    def specials_follow(self) -> bool:
+        """Whether the run goes on to restore the parameters that operators prescribe."""
+        return any(step.name == "quantize_special_activations" for step in self.context.steps)
 
     def warn_if_dwarfed(self, value: Value, node: Node, scale: float) -> None:
         low, high = range_of(value) or (0, 0)
@@ -63,10 +81,3 @@ def _pads_with_lowest(node: ops.PadV2) -> bool:
     if not fill or not fill.is_constant or fill.dtype is not DType.FLOAT32:
         return False
     return bool(np.all(fill.data <= np.finfo(np.float32).min))
-
-
-def _has_plain_producer(value: Value) -> bool:
-    producer = value.producer
-    return not producer or (
-        len(producer.results) == 1 and not isinstance(producer, ops.DeclaredCustom)
-    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from circle_core import OpTable, Option, Pass, Plugin, Target, hookimpl
+from circle_core import Context, OpTable, Option, Pass, Plugin, Target, UsageError, hookimpl
 
 from . import hookspecs
 
@@ -12,14 +12,23 @@ if TYPE_CHECKING:
     from .rules import Rule
     from .scheme import Scheme
 
+_NEED_A_SCHEME = ("layers", "input_type", "output_type")
+
 
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
         requires=["inference"],
         after=["simplify", "fold", "fuse", "layout", "lower"],
-        when=lambda pipeline: pipeline.options.get("quantize"),
+        when=lambda pipeline: any(map(pipeline.options.get, ["quantize", *_NEED_A_SCHEME])),
     )
+
+
+@hookimpl
+def circle_before_run(context: Context) -> None:
+    for name in _NEED_A_SCHEME:
+        if context.options.get(name) and not context.options["quantize"]:
+            raise UsageError(f"--{name.replace('_', '-')} has no effect without --quantize")
 
 
 @hookimpl

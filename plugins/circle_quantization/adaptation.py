@@ -40,7 +40,7 @@ class AdaptOperators(Stage):
                 continue
             before = node.operands, node.options
             if scheme.activations:
-                _ready_for_integers(node, scheme)
+                _supply_bias(node)
                 changed |= not scheme.supports(node) and self.respell(graph, node, scheme)
             else:
                 self.ready_for_integer_weights(node, scheme)
@@ -64,7 +64,6 @@ class AdaptOperators(Stage):
             return False
         result.qparam = node.result.qparam
         for new in build.created:
-            _ready_for_integers(new, scheme)
             if self.recipe.has_setting(node) and not self.recipe.obstacle(new, scheme):
                 self.recipe.assign(new, scheme)
         graph.substitute(node.result, result)
@@ -72,16 +71,14 @@ class AdaptOperators(Stage):
         return True
 
 
-def _ready_for_integers(node: Node, scheme: Scheme) -> None:
-    if isinstance(node, ops.Add | ops.Sub) and scheme.dtype is DType.INT16:
-        node.pot_scale_int16 = False
-    elif isinstance(node, ops.Conv2D | ops.DepthwiseConv2D) and not node.bias:
-        channels = node.filter.shape[0 if isinstance(node, ops.Conv2D) else -1]
-        node.bias = (
-            Value.constant(np.zeros(channels), name=f"{node.result.name}_bias")
-            if channels
-            else None
-        )
+def _supply_bias(node: Node) -> None:
+    if (
+        isinstance(node, ops.Conv2D | ops.DepthwiseConv2D)
+        and not node.bias
+        and node.filter.is_constant
+    ):
+        channels = node.filter.static_shape[0 if isinstance(node, ops.Conv2D) else -1]
+        node.bias = Value.constant(np.zeros(channels), name=f"{node.result.name}_bias")
 
 
 def _respelled(build: Builder, node: Node) -> Value | None:

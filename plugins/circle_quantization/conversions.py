@@ -30,8 +30,4 @@ def convert_after(node: Node, result: Value, dtype: DType, qparam: QParam | None
 
 def same_encoding(first: Value, second: Value) -> bool:
     """Whether equal elements of the two stand for equal numbers."""
-    grids = [
-        value.qparam.grid if value.qparam and value.is_quantized else None
-        for value in (first, second)
-    ]
-    return first.dtype is second.dtype and grids[0] == grids[1]
+    return first.dtype is second.dtype and first.grid == second.grid

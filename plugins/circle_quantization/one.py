@@ -8,6 +8,7 @@ import numpy as np
 from circle_core import Array, DType, Node, QParam, ops
 
 from .encoding import Encoding, Grid
+from .rules import is_real
 from .scheme import Scheme
 
 
@@ -20,14 +21,12 @@ class OneEncoding(Encoding):
         return np.asarray(scale.astype(np.float32) if self.symmetric else scale, np.float64)
 
     def nearest(self, numbers: Array) -> Array:
-        # Adding a whole half would carry the greatest number below 0.5 up to 1.
-        half = np.nextafter(0.5, 0, dtype=numbers.dtype)
-        return np.asarray(np.trunc(numbers + np.copysign(half, numbers)))
+        return np.asarray(np.trunc(_pushed_outward(numbers)))
 
     def encode(self, numbers: Array, grid: Grid) -> Array:
         clipped = np.minimum(np.maximum(numbers, grid.low), grid.high)
         from_origin = clipped if self.symmetric else clipped - grid.low
-        return self.nearest(from_origin * np.reciprocal(grid.scale)).astype(self.dtype.numpy)
+        return _pushed_outward(from_origin * np.reciprocal(grid.scale)).astype(self.dtype.numpy)
 
     def decode(self, integers: Array, grid: Grid) -> Array:
         from_origin = integers.astype(np.float32) * grid.scale
@@ -39,9 +38,16 @@ class OneEncoding(Encoding):
         return np.asarray(np.clip(steps + zero_point, *self.limits), self.dtype.numpy)
 
 
+def _pushed_outward(numbers: Array) -> Array:
+    """The numbers moved so that cutting off their fractions rounds them."""
+    # A whole half would carry the greatest number below 0.5 up to 1.
+    half = np.nextafter(0.5, 0, dtype=numbers.dtype)
+    return np.asarray(numbers + np.copysign(half, numbers))
+
+
 def _supports(node: Node) -> bool:
     if isinstance(node, ops.Cast):  # to an integer it would cast the level, not the number
-        return not node.input.dtype.is_float
+        return not is_real(node.input)
     if isinstance(node, ops.Conv2D | ops.DepthwiseConv2D | ops.TransposeConv):
         return node.filter.is_constant
     return True
@@ -56,6 +62,7 @@ UINT8 = Scheme(
     activations=_UINT8,
     weights=_UINT8,
     bias=OneEncoding(DType.INT32, symmetric=True),
+    layer_wise=[ops.FullyConnected],  # onert takes the first channel's scale for all, unawares
     supports=_supports,
     fixed={ops.Logistic: (1 / 256, 0), ops.Tanh: (1 / 128, 128), ops.Softmax: (1 / 255, 0)},
     integer_scales=True,
@@ -69,6 +76,7 @@ INT16 = attrs.evolve(
     weights=_INT16,
     bias=OneEncoding(DType.INT64, symmetric=True),
     granularities=["channel"],
+    layer_wise=[],
     fixed={ops.Logistic: (1 / 32768, 0), ops.Tanh: (1 / 32768, 0), ops.Softmax: (1 / 32767, 0)},
     rescales=[],
 )

@@ -9,11 +9,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from circle_core import Context, DType, Graph, Module, Node, QParam, UsageError, Value, ops, unknown
+from circle_core import Context, DType, Graph, Module, Node, QParam, UsageError, Value, ops
 
 from .constants import extremes
 from .encoding import Encoding, Grid
 from .layers import Setting, read_settings, resolve
+from .recognition import likeliest
 from .rules import Layer, Rule, Tie, is_real
 from .scheme import Scheme
 
@@ -41,6 +42,8 @@ class Recipe:
         self._settings: list[Setting] = []
         self._resolved: WeakKeyDictionary[Module, dict[str, Setting]] = WeakKeyDictionary()
         self._assigned: WeakKeyDictionary[Node, Scheme | None] = WeakKeyDictionary()
+        self._kept_float: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
+        self._filters: WeakKeyDictionary[Graph, set[DType]] = WeakKeyDictionary()
         self._warned: set[str] = set()
         self.add_layers(context.options["layers"] or [])
 
@@ -51,6 +54,9 @@ class Recipe:
     @property
     def scheme(self) -> Scheme:
         """The model's scheme, for a pass that cannot do without."""
+        return self.require_scheme()
+
+    def require_scheme(self) -> Scheme:
         if self.requested is None:
             names = ", ".join(scheme.name for scheme in self.schemes)
             raise UsageError(f"name a scheme with --quantize: {names}")
@@ -81,12 +87,11 @@ class Recipe:
 
     def scheme_for_type(self, dtype: DType) -> Scheme | None:
         """The scheme whose activations have that type; of several, the nearest to the run's."""
-        family = self.requested.family if self.requested else self.context.target.name
-        return max(
-            (each for each in self.schemes if each.activations and each.dtype is dtype),
-            key=lambda each: (each is self.requested, each.family == family),
-            default=None,
-        )
+        requested = self.requested
+        if requested and requested.activations and requested.dtype is dtype:
+            return requested
+        family = requested.family if requested else self.context.target.name
+        return likeliest(self.schemes, dtype, (), family)
 
     def rule_of(self, node: Node) -> Rule | None:
         """None if the operator is never quantized."""
@@ -96,7 +101,7 @@ class Recipe:
     def layer_of(self, node: Node) -> Layer | None:
         """The node's input, filter, bias and axis, if it has a filter."""
         rule = self.rule_of(node)
-        return rule and rule.layer(node)
+        return rule.layer(node) if rule else None
 
     def data_of(self, node: Node) -> dict[int, Value]:
         """By position, the operands that have an activation's type."""
@@ -109,7 +114,11 @@ class Recipe:
     def asked_of(self, node: Node) -> Scheme | None:
         """The scheme that the options give the node, whether or not it can have it."""
         setting = self._setting_of(node)
-        return self._scheme_for(setting) if setting else self.scheme
+        scheme = self._scheme_for(setting) if setting else self.scheme
+        is_chosen = self.context.options["granularity"] or (setting and setting.granularity)
+        if scheme and type(node) in scheme.layer_wise and not is_chosen:
+            return scheme.with_granularity("layer")
+        return scheme
 
     def scheme_of(self, node: Node) -> Scheme | None:
         """The node's scheme, before or after it is quantized; None if it stays as it is."""
@@ -124,50 +133,57 @@ class Recipe:
         """Settles the node's scheme for the rest of the run."""
         self._assigned[node] = scheme
 
+    def keep_float(self, node: Node, reason: str) -> None:
+        """Rules quantization out for the node. The summary gives the reason."""
+        self._kept_float[node] = reason
+
     def is_left_alone(self, node: Node) -> bool:
         """Whether this run has settled that the node stays as it is."""
         return node in self._assigned and self._assigned[node] is None
 
     def obstacle(self, node: Node, scheme: Scheme) -> str | None:
         """Why the node cannot have that scheme. Missing ranges aren't counted."""
-        rule = self.rule_of(node)
+        if node in self._kept_float:
+            return self._kept_float[node]
+        rule, layer = self.rule_of(node), self.layer_of(node)
+        if scheme.activations is None and not (layer and layer.filter.is_constant):
+            return "no constant filter"
         if rule is None or node.is_opaque or node.callees() or not scheme.supports(node):
             return f"no {scheme.name} kernel"
-        if not any(map(is_real, node.values)):
+        values = node.values
+        if not any(map(is_real, values)):
             return "no real numbers"
-        if any(value.is_variable for value in node.values):
+        if any(value.is_variable for value in values):
             return "keeps state"
-        if any(value.dtype.is_float and not is_real(value) for value in node.values):
+        if any(value.dtype.is_float and not is_real(value) for value in values):
             return "not float32"
         if node.options.get("weights_format") not in (None, ops.WeightsFormat.DEFAULT):
             return "shuffled weights"
-        layer = rule.layer(node)
-        if scheme.activations is None:
-            return None if layer and layer.filter.is_constant else "no constant filter"
-        return "computed bias" if layer and layer.bias and not layer.bias.is_constant else None
+        if scheme.activations and layer and layer.bias and not layer.bias.is_constant:
+            return "computed bias"
+        return None
 
     def recognise(self, node: Node) -> Scheme | None:
         """The scheme that the node's types fit best; None if it isn't quantized."""
         data = (*self.data_of(node).values(), *node.results)
         dtype = next((value.dtype for value in data if value.is_quantized), None)
         layer = self.layer_of(node)
-        weights = layer.filter.dtype if layer and layer.filter.is_quantized else None
-        if not (dtype or weights) or self.rule_of(node) is None:
+        if layer and layer.filter.is_quantized:
+            filters = {layer.filter.dtype}
+        elif dtype and node.graph and self.rule_of(node):
+            filters = self._filter_types(node.graph)
+        else:
             return None
-        return max(
-            (each for each in self.schemes if (each.activations and each.dtype) == dtype),
-            key=lambda each: (
-                each.weights.dtype is weights,
-                each.family == self.context.target.name,
-            ),
-            default=None,
-        )
+        return likeliest(self.schemes, dtype, filters, self.context.target.name)
 
     def quantized_nodes(self, graph: Graph) -> Iterator[tuple[Node, Scheme, Encoding]]:
         """The nodes whose activations are integers, with their schemes and the encodings."""
         for node in graph:
             scheme = self.scheme_of(node)
-            if scheme and scheme.activations and any(value.is_quantized for value in node.values):
+            if not (scheme and scheme.activations):
+                continue
+            data = (*self.data_of(node).values(), *node.results)
+            if node in self._assigned or any(value.is_quantized for value in data):
                 yield node, scheme, scheme.activations
 
     def tie_of(self, node: Node) -> Tie:
@@ -185,9 +201,8 @@ class Recipe:
         """The grid that covers a constant, or each of its channels along `axis`."""
         low, high = extremes(constant, axis)
         grid = encoding.grid(low, high)
-        self._warn_of_floor(
-            constant, encoding, float(grid.scale.max(initial=0)), bool((high - low).any())
-        )
+        if np.any(high - low):
+            self._warn_of_floor(constant, encoding, grid.scale.max())
         return grid
 
     def own_qparam(self, activation: Value, encoding: Encoding) -> QParam | None:
@@ -195,7 +210,8 @@ class Recipe:
         if not (recorded := range_of(activation)):
             return None
         qparam = encoding.fit(*recorded)
-        self._warn_of_floor(activation, encoding, qparam.scale[0], any(recorded))
+        if any(recorded):
+            self._warn_of_floor(activation, encoding, qparam.scale[0])
         return qparam
 
     def warn_once(self, kind: str, message: str) -> None:
@@ -204,8 +220,8 @@ class Recipe:
             self._warned.add(kind)
             self.context.warn(message)
 
-    def _warn_of_floor(self, value: Value, encoding: Encoding, scale: float, varies: bool) -> None:
-        if varies and scale <= np.float32(encoding.least_scale):
+    def _warn_of_floor(self, value: Value, encoding: Encoding, scale: float) -> None:
+        if scale <= np.float32(encoding.least_scale):
             self.warn_once(
                 "floor",
                 f"the least scale, {scale:.0e}, wastes levels on {value.name!r} and maybe others",
@@ -219,15 +235,16 @@ class Recipe:
         return self._resolved[module].get(node.result.name)
 
     def _scheme_for(self, setting: Setting) -> Scheme | None:
-        if setting.granularity not in (None, "channel", "layer"):
-            raise unknown("granularity", setting.granularity or "", ["channel", "layer"])
         scheme = self.sibling(setting.dtype) if setting.dtype else self.scheme
-        if scheme is None:
-            return None
-        inherited = (
-            self.scheme.granularity if self.scheme.granularity in scheme.granularities else None
-        )
-        return scheme.with_granularity(setting.granularity or inherited)
+        if scheme and not setting.granularity and self.scheme.granularity in scheme.granularities:
+            return scheme.with_granularity(self.scheme.granularity)
+        return scheme and scheme.with_granularity(setting.granularity)
+
+    def _filter_types(self, graph: Graph) -> set[DType]:
+        if graph not in self._filters:
+            layers = filter(None, map(self.layer_of, graph))
+            self._filters[graph] = {layer.filter.dtype for layer in layers}
+        return self._filters[graph]
 
 
 def range_of(value: Value) -> Range | None:

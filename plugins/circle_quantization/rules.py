@@ -97,7 +97,9 @@ _GROUPS: list[tuple[Rule | None, list[type[Node]]]] = [
         ops.ReduceMin, ops.TopKV2,
     ]),
     (Rule(tie=Tie.BACKWARD), [ops.Concatenation, ops.Pack, ops.PadV2, ops.OneHot]),
-    (Rule(tie=Tie.BACKWARD, rescalable=True), [ops.Maximum, ops.Minimum, ops.Select, ops.SelectV2]),
+    (Rule(tie=Tie.BACKWARD, rescalable=True), [
+        ops.Maximum, ops.Minimum, ops.Select, ops.SelectV2, ops.DynamicUpdateSlice, ops.Fill,
+    ]),
     (None, [
         ops.Effectful, ops.DeclaredCustom, ops.Quantize, ops.Dequantize, ops.Densify, ops.Bitcast,
         ops.Where, ops.Range, ops.Bucketize, ops.NonMaxSuppression, ops.Rfft2d, ops.Real, ops.Imag,

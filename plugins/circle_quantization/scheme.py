@@ -24,6 +24,7 @@ class Scheme:
         bias: A bias has the product of the input's and the filter's scales, so this only rounds.
         granularity: Whether a filter has parameters for each `channel`, or for the `layer`.
         granularities: What `--granularity` may change that to.
+        layer_wise: Operators that are quantized by layer unless a granularity is asked for.
         supports: Whether the runtime has a kernel for a node. Those without stay float.
         fixed: By operator, the scale and zero point that its kernel demands of the result.
         integer_scales: Whether results that are whole numbers get a whole scale.
@@ -38,6 +39,7 @@ class Scheme:
     bias: Encoding = _INT32
     granularity: str = "channel"
     granularities: Sequence[str] = ("channel", "layer")
+    layer_wise: Sequence[type[Node]] = ()
     supports: Callable[[Node], bool] = lambda node: True
     fixed: Mapping[type[Node], tuple[float, int]] = attrs.field(factory=dict)
     integer_scales: bool = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from circle_core import Context, ModelError, Module, Pass
+from circle_core import Context, ModelError, Module, Pass, Value
 
 from .recipe import Recipe
 
@@ -16,7 +16,7 @@ class Stage(Pass):
     weights_only: ClassVar[bool] = False
     """Whether it is also part of a scheme that leaves the activations float."""
     needs_quantized: ClassVar[bool] = False
-    """Whether it refuses a float model."""
+    """Whether it builds on quantized activations, and so refuses a float model."""
 
     @classmethod
     def wanted(cls, context: Context) -> bool:
@@ -30,14 +30,15 @@ class Stage(Pass):
         return Recipe.of(self.context)
 
     def run_module(self, module: Module) -> bool:
-        if self.needs_quantized:
+        requested = self.recipe.requested
+        if self.needs_quantized and (not requested or requested.activations):
             self._require_quantized(module)
         return super().run_module(module)
 
     def _require_quantized(self, module: Module) -> None:
         """Refuses a float model, unless an earlier stage of this run has left it so."""
         nodes = [node for graph in module.graphs for node in graph]
-        if any(value.is_quantized for node in nodes for value in node.values):
+        if any(self._counts_as_quantized(value) for node in nodes for value in node.values):
             return
         if any(
             node.results and node.result.dtype.is_float and not self.recipe.is_left_alone(node)
@@ -47,6 +48,9 @@ class Stage(Pass):
                 f"{self.name} needs a quantized model, and this one is float: "
                 "run --quantize, or its plugin quantize_activation, first"
             )
+
+    def _counts_as_quantized(self, value: Value) -> bool:
+        return value.is_quantized and not value.is_stored
 
 
 def _picked_stages(context: Context) -> list[type[Pass]]:

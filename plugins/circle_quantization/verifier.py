@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
-from circle_core import ModelError, Module, Node, Value
+from circle_core import Graph, ModelError, Module, Node, Value
 
 from .stage import Stage
 
@@ -23,6 +23,7 @@ class Verifier(Stage):
 
     lossy = False
     weights_only = True
+    needs_quantized = True
     subject: ClassVar[str]
     """What it checks, to continue "wrong ..."."""
 
@@ -43,7 +44,10 @@ class Verifier(Stage):
                     for (value, held, expected), node in found.items()
                 ),
             )
-        scheme = self.recipe.requested
-        if not scheme or scheme.activations:
-            self._require_quantized(module)
+        return super().run_module(module)
+
+    def run(self, graph: Graph) -> bool:
         return False
+
+    def _counts_as_quantized(self, value: Value) -> bool:
+        return value.is_quantized

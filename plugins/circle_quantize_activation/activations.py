@@ -44,7 +44,7 @@ class QuantizeActivations(Stage):
         for node in graph:
             scheme = self.choose_scheme(node)
             self.recipe.assign(node, scheme)
-            encoding = scheme and scheme.activations
+            encoding = scheme.activations if scheme else None
             # An operator of another type than the model's has its inputs to itself, so that
             # it may change their parameters.
             is_special = encoding and encoding != self.recipe.scheme.activations
@@ -52,6 +52,8 @@ class QuantizeActivations(Stage):
             self.quantize(node.results, encoding)
             if encoding and isinstance(node, ops.Cast):
                 node.complete()
+            elif isinstance(node, ops.Add | ops.Sub) and node.result.dtype is DType.INT16:
+                node.pot_scale_int16 = False  # or the kernel may take the scales for shifts
 
     def quantize(self, values: Iterable[Value], encoding: Encoding | None) -> None:
         for value in filter(is_float_activation, values):
@@ -78,7 +80,7 @@ class QuantizeActivations(Stage):
         scheme, asked = self.recipe.scheme_of(node), self.recipe.asked_of(node)
         reason = None
         if scheme is None and asked:
-            reason = self.recipe.obstacle(node, asked) or "a mask that others read too"
+            reason = self.recipe.obstacle(node, asked)
         elif scheme and scheme.activations:
             self.borrow_ranges(node)
             if not all(map(range_of, filter(is_float_activation, node.values))):

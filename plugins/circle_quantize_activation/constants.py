@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from circle_core import DType, Graph, Value, ops
-from circle_quantization.api import Encoding, Stage, encoded
+from circle_core import Graph, Value, ops
+from circle_quantization.api import Encoding, Stage, dequantized, encoded
 
-from .masks import is_masking
+from .masked import is_masking
 
 
 class QuantizeConstants(Stage):
@@ -14,20 +14,25 @@ class QuantizeConstants(Stage):
     name = "quantize_constants"
     also_known_as = "QuantizeConstInputActivation"
     after = ("quantize_activations", "propagate_qparam_backward")
+    needs_quantized = True
 
     def run(self, graph: Graph) -> bool:
         copies: dict[tuple[Value, Encoding], Value] = {}
-        for node in graph:
-            scheme = self.recipe.scheme_of(node)
-            if not scheme or not (encoding := scheme.activations):
-                continue
+        for node, _, encoding in self.recipe.quantized_nodes(graph):
             for index, value in self.recipe.data_of(node).items():
-                if not value.is_stored or value.dtype is not DType.FLOAT32:
+                if not value.is_stored or _fits(value, encoding):
                     continue
                 if (value, encoding) not in copies:
-                    grid = self.recipe.own_grid(value, encoding)
-                    copies[value, encoding] = encoded(value, encoding, grid)
+                    numbers = dequantized(value)
+                    grid = self.recipe.own_grid(numbers, encoding)
+                    copies[value, encoding] = encoded(numbers, encoding, grid)
                 if isinstance(node, ops.Add) and is_masking(value):
                     self.context.warn(f"the mask {value.name!r} flattens what it is added to")
                 node.set_operand(index, copies[value, encoding])
         return bool(copies)
+
+
+def _fits(constant: Value, encoding: Encoding) -> bool:
+    return constant.dtype is encoding.dtype and bool(
+        constant.qparam and constant.qparam.is_per_tensor
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from circle_core import DType, Graph, Module, UsageError, Value
+from circle_core import DType, Graph, Module, UsageError, Value, unknown
 from circle_quantization.api import Encoding, Stage, encoded, insert_conversion, is_real, range_of
 
 from .special import QuantizeSpecialActivation
@@ -19,6 +19,7 @@ class SetInterfaceTypes(Stage):
     name = "set_interface_types"
     also_known_as = "QuantizeWithMinMaxPass::set_input_type, set_output_type"
     after = ("quantize_special_activations", "propagate_qparam", "quantize_biases")
+    needs_quantized = True
 
     def run_module(self, module: Module) -> bool:
         called = {index for graph in module.graphs for node in graph for index in node.callees()}
@@ -50,11 +51,19 @@ class SetInterfaceTypes(Stage):
         encodings = {}
         for value, name in zip(values, names * len(values), strict=False):
             if is_real(value) and (value.dtype is DType.FLOAT32 or range_of(value)):
-                scheme = self.recipe.sibling(name)
-                encodings[value] = scheme and scheme.activations
+                encodings[value] = self.encoding_named(name, flag)
             elif len(names) > 1 and name != str(value.dtype):
                 raise UsageError(f"{flag} cannot make the {value.dtype} {value.name!r} {name}")
         return encodings
+
+    def encoding_named(self, name: str, flag: str) -> Encoding | None:
+        dtypes = {str(each.dtype): each.dtype for each in self.recipe.schemes if each.activations}
+        if name == "float32":
+            return None
+        if name not in dtypes:
+            raise unknown(f"value of {flag}", name, [*dtypes, "float32"])
+        scheme = self.recipe.scheme_for_type(dtypes[name])
+        return scheme.activations if scheme else None
 
     def convert_input(self, graph: Graph, inner: Value, encoding: Encoding | None) -> bool:
         if not (recorded := range_of(inner)):

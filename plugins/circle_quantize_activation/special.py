@@ -67,6 +67,7 @@ class QuantizeSpecialActivations(Stage):
     name = "quantize_special_activations"
     also_known_as = "QuantizeSpecialActivation"
     after = ("quantize_constants", "propagate_qparam_backward")
+    needs_quantized = True
 
     def run(self, graph: Graph) -> bool:
         visitor, changed = QuantizeSpecialActivation(self.recipe), False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Array, Context, DType, ModelError, QParam, Value
+from circle_core import Context, DType, ModelError, QParam, Value
 from circle_quantization.api import (
     Encoding,
     Grid,
@@ -68,16 +68,16 @@ def _carried(filter: Value, qparam: QParam, axis: int | None, encoding: Encoding
     ):
         return None
     grid = encoding.grid_of(qparam, filter.rank)
-    if qparam.max and not filter.is_quantized:  # the top level tells which type it was meant for
-        tops = np.array(qparam.max), np.array(qparam.min)
-        if not all(map(_close, tops, (grid.high, grid.low))):
-            return None
+    if qparam.max and not filter.is_quantized and not _has_the_ends(qparam, grid):
+        return None
     extremes(dequantized(filter))  # refuses NaN
     return grid
 
 
-def _close(recorded: Array, computed: Array) -> bool:
-    return recorded.size == computed.size and np.allclose(recorded, computed.ravel(), 1e-3, 0)
+def _has_the_ends(qparam: QParam, grid: Grid) -> bool:
+    """A rounded filter's range is that of its levels, and so tells which type it was meant for."""
+    recorded, ends = qparam.min + qparam.max, np.append(grid.low, grid.high)
+    return len(recorded) == ends.size and np.allclose(recorded, ends, 1e-3, 0)
 
 
 def widened_for_bias(grid: Grid, layer: Layer, scheme: Scheme) -> Grid | None:

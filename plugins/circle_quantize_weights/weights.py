@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import DType, Graph, ModelError, QParam, Value
+from circle_core import DType, Graph, Module, QParam, Value
 from circle_quantization.api import Encoding, Layer, Scheme, Stage, dequantized, encoded, extremes
 
 from .filters import Filters, channel_axis, widened_for_bias
@@ -17,18 +17,22 @@ class QuantizeWeights(Stage):
     also_known_as = "QuantizeWeightsPass, QuantizeWeights"
     after = ("quantize_embeddings", "reconcile_qparams", "quantize_special_activations")
     weights_only = True
+    needs_quantized = True
+
+    def run_module(self, module: Module) -> bool:
+        self.recipe.require_scheme()
+        return super().run_module(module)
 
     def run(self, graph: Graph) -> bool:
         changed = False
         for node in graph:
-            scheme, rule = self.recipe.scheme_of(node), self.recipe.rule_of(node)
-            if not (scheme and rule and (rule.filter or rule.vectors)):
+            rule = self.recipe.rule_of(node)
+            if not (
+                rule and (rule.filter or rule.vectors) and (scheme := self.recipe.scheme_of(node))
+            ):
                 continue
             if scheme.activations and not node.result.is_quantized:
-                raise ModelError(
-                    f"{node} is still float, and {scheme.name} weights need integer activations: "
-                    "run the plugin quantize_activation first"
-                )
+                continue
             before = node.operands
             if rule.filter and (layer := rule.layer(node)) and layer.filter.is_constant:
                 setattr(node, rule.filter, self.quantized_filter(layer, scheme))

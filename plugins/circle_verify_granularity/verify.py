@@ -56,6 +56,8 @@ class VerifyQuantizedNodeGranularity(NodeVisitor[Iterable[Fault]]):
             if vector and vector.is_stored and scheme and scheme.has_unit_scales(vector):
                 axes[vector] = vector.rank - 1
         for value in node.values:
+            if value.qparam and value.qparam.details:
+                continue  # it has scales by block
             if value in axes and value.dtype.is_integer:
                 yield from self.weights(value, axes[value])
             elif value.is_quantized or value.dtype in _NARROW:

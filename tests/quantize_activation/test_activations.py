@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+
+from circle_core import CircleError, DType, Graph, ops
+from circle_core.ops import Activation
+from circle_core.testing import f32, i32, kinds, randn, trace
+from litert import run_on_litert
+from quantizing import fidelity_on_litert, parameters, quantize, sqnr, with_ranges
+
+
+def int16(*names):
+    return [{"names": list(names), "dtype": "int16"}]
+
+
+@pytest.mark.parametrize(
+    ("build", "scheme", "expected"),
+    [
+        (lambda g, x: g.logistic(x), "uint8", (1 / 256, 0)),
+        (lambda g, x: g.tanh(x), "uint8", (1 / 128, 128)),
+        (lambda g, x: g.add(x, x, activation=Activation.TANH), "int16", (1 / 32768, 0)),
+        (lambda g, x: g.softmax(x), "uint8", (1 / 255, 0)),
+        (lambda g, x: g.softmax(x), "int8", (1 / 256, -128)),
+        (lambda g, x: g.log_softmax(x), "int8", (1 / 16, 127)),
+        (lambda g, x: g.log_softmax(x), "uint8", (370 / 255, 0)),
+        (lambda g, x: g.floor(x), "uint8", (2, 0)),  # a scale of 1 would stop at 255
+        (lambda g, x: g.ceil(x), "int16", (1, 0)),
+    ],
+)
+def test_special_parameters(build, scheme, expected):
+    graph = with_ranges(trace(build, f32(4)), 0, 370)
+    quantize(graph, scheme)
+    assert parameters(graph.outputs[0]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("divisor", "warns"), [(0.5, True), (3.0, False)])
+def test_a_remainder_with_fractions_is_warned_of(divisor, warns):
+    report = quantize(with_ranges(trace(lambda g, x: g.floor_mod(x, divisor), f32(4))), "uint8")
+    assert any("FloorMod" in warning for warning in report.warnings) == warns
+
+
+@pytest.mark.parametrize(("high", "warns"), [(0.001, True), (0.01, False), (0, False)])
+def test_a_range_under_the_floor_is_warned_of(high, warns):
+    report = quantize(with_ranges(trace(lambda g, x: g.abs(x), f32(4)), 0, high), "uint8")
+    assert bool(report.warnings) == warns
+
+
+def test_a_conversion_keeps_the_parameters_of_its_origin():
+    graph = trace(lambda g, x: g.abs(g.reshape(g.tanh(x), [2, 2]), name="wide"), f32(4))
+    quantize(with_ranges(graph, -0.5, 0.5), "uint8", layers=int16("wide"))
+    assert kinds(graph) == ["Tanh", "Reshape", "Quantize", "Abs", "Quantize"]
+    assert parameters(graph.nodes[2].result) == (1 / 32768, 0)
+
+
+def test_one_tensor_as_both_operands_is_converted_there_and_back():
+    graph = trace(lambda g, x: g.abs(g.mul(x, x, name="square")), f32(4))
+    quantize(with_ranges(graph), "uint8", layers=int16("square"))
+    assert kinds(graph) == ["Quantize", "Mul", "Quantize", "Abs"]
+
+
+def test_an_operator_without_a_kernel_stays_float_and_is_named():
+    graph = trace(lambda g, x: g.abs(g.cos(g.sin(g.abs(x), name="wave"))), f32(4))
+    report = quantize(with_ranges(graph), "int8")
+    assert kinds(graph) == ["Abs", "Dequantize", "Sin", "Cos", "Quantize", "Abs"]
+    assert "Sin stays float (no int8 kernel): 'wave'" in report.notes
+
+
+def test_an_operator_without_a_finite_range_stays_float():
+    graph = trace(lambda g, x: g.tanh(g.exp(x, name="huge")), f32(4))
+    report = quantize(with_ranges(graph, huge=(0, np.inf)), "int8")
+    assert kinds(graph) == ["Dequantize", "Exp", "Tanh", "Quantize"]
+    assert {each["reason"] for each in report.facts["float_operators"]} == {"no range"}
+
+
+def test_a_cast_reads_real_numbers_and_may_give_levels():
+    graph = trace(lambda g, x: g.cast(g.cast(x, dtype=DType.INT32), dtype=DType.FLOAT32), f32(4))
+    quantize(with_ranges(graph), "uint8")
+    assert kinds(graph) == ["Dequantize", "Cast", "Cast"]
+    assert graph.nodes[2].out_data_type is graph.outputs[0].dtype is DType.UINT8
+
+
+def test_any_operator_may_have_constants():
+    def build(g, x):
+        return g.reverse_v2(g.squared_difference(x, randn(4)), [0]), g.constant(randn(2))
+
+    graph = with_ranges(trace(build, f32(4)))
+    quantize(graph, "uint8")
+    assert graph.nodes[0].y.dtype is graph.outputs[1].dtype is DType.UINT8
+    assert graph.nodes[1].axis.dtype is DType.INT32
+
+
+def test_a_computed_filter_is_an_activation_for_one():
+    graph = with_ranges(
+        trace(lambda g, x, y: g.fully_connected(x, y, randn(3)), f32(2, 4), f32(3, 4))
+    )
+    quantize(graph, "uint8", granularity="channel")
+    assert [value.dtype for value in graph.nodes[0].operands] == [DType.UINT8] * 2 + [DType.INT32]
+
+
+def two_in_two_out():
+    def build(g, x, ids, unused):
+        return g.tanh(g.gather(x, ids), name="out"), g.add(ids, 1, name="next")
+
+    return with_ranges(trace(build, f32(4), i32(2), f32(1)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "int16"])
+def test_the_interface_keeps_its_names_in_any_type(dtype):
+    graph = two_in_two_out()
+    quantize(graph, "int8", input_type=dtype, output_type=f"{dtype.upper()}, int32")
+    interface = [*graph.inputs, *graph.outputs]
+    assert [value.name for value in interface] == ["input_0", "input_1", "input_2", "out", "next"]
+    assert [str(value.dtype) for value in interface] == [dtype, "int32", dtype, dtype, "int32"]
+    assert (graph.inputs[0].qparam is None) == (dtype == "float32")
+    run_on_litert(graph.module, [np.zeros(each.shape, each.dtype.numpy) for each in graph.inputs])
+
+
+@pytest.mark.parametrize(
+    ("types", "says"),
+    [
+        ("uint8,int32", "2 types for 3"),
+        ("uint8,uint8,uint8", "int32 'input_1'"),
+        ("flaot32", "float32"),
+    ],
+)
+def test_bad_interface_types_are_refused(types, says):
+    with pytest.raises(CircleError, match=says):
+        quantize(two_in_two_out(), "uint8", input_type=types)
+
+
+def test_wide_operators_at_the_ends_meet_a_float_interface_directly():
+    graph = with_ranges(trace(lambda g, x: g.abs(x, name="only"), f32(4)))
+    quantize(graph, "uint8", layers=int16("only"), input_type="float32", output_type="float32")
+    assert [str(node.result.dtype) for node in graph] == ["int16", "int16", "float32"]
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_ranges_are_erased_unless_asked_for(keep):
+    graph = with_ranges(trace(lambda g, x: g.abs(x), f32(4)))
+    quantize(graph, "uint8", keep_ranges=keep)
+    assert graph.outputs[0].qparam.max == ((1.0,) if keep else ())
+
+
+def test_a_called_subgraph_is_quantized_behind_a_float_interface():
+    def build(g, x, y):
+        branches = {"then_subgraph_index": 1, "else_subgraph_index": 1}
+        return g.abs(g.node(ops.If, [True], g.add(x, y), types=[f32(8)], **branches).result)
+
+    graph = trace(build, f32(8), f32(8))
+    branch: Graph = trace(lambda g, x: g.mul(x, randn(8), name="inner"), f32(8))
+    graph.module.add(branch)
+    options = {"layers": int16("inner"), "input_type": "float32,float32"}
+    assert fidelity_on_litert(graph, "int8", **options) > 30
+    assert [str(node.result.dtype) for node in branch] == ["int16", "int16", "float32"]
+
+
+def test_a_dynamic_batch_survives():
+    graph = trace(lambda g, x: g.sin(g.fully_connected(x, randn(3, 4) / 4, None)), f32(None, 4))
+    inputs = [randn(3, 4)]
+    (expected,) = run_on_litert(graph.module, inputs)
+    quantize(graph, "int8", data=[inputs], input_type="float32", output_type="float32")
+    assert graph.outputs[0].shape == (None, 3)
+    assert sqnr(expected, run_on_litert(graph.module, inputs)[0]) > 30
