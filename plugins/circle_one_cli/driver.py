@@ -26,16 +26,8 @@ Command = list[str]
 """The name of one of this package's programs, and its arguments."""
 
 
-class StepFailed(CircleError):
-    """A program has failed, and said why. Its exit status becomes ours."""
-
-    def __init__(self, program: str, status: int) -> None:
-        super().__init__(f"{program} ended with exit status {status}")
-        self.exit_status = status
-
-
 def exit_status(error: CircleError) -> int:
-    return error.exit_status if isinstance(error, UsageError | StepFailed) else FAILURE
+    return error.exit_status if isinstance(error, UsageError) else FAILURE
 
 
 @contextlib.contextmanager
@@ -144,7 +136,7 @@ class Job:
             ):
                 status = module.main(words)
             if status:
-                raise StepFailed(program, status)
+                sys.exit(status)
         if os.path.isfile(self.output) and not self.output.startswith("/dev/"):
             without_progress = re.sub(r"(?m)^.*\r(\x1b\[K)?", "", log.getvalue())
             with atomic_output(f"{self.output}.log") as file:

@@ -14,6 +14,7 @@ from .circle_eval_diff import METRICS
 from .config import read_json
 from .driver import Command, Driver, flag, forwarded
 from .program import add_profile_switch
+from .record_minmax import DATA_FORMATS
 
 _BISECTIONS = {"auto": "auto", "i16_front": "true", "i16_back": "false"}
 _PATTERNS = ("u8_layernorm_with_s16_variance", "u8_softmax_with_s16_sub_exp")
@@ -31,12 +32,12 @@ _SWITCHES = {
     "fake_quantize": "make a float model that imitates a quantized one",
     "requantize": "convert from --input_model_dtype to --quantized_dtype",
 }
-_WORDS = {
-    "quantized_dtype": "uint8 (default) or int16",
-    "granularity": "layer (default) or channel",
-    "input_type": "the type of the model's inputs (default: the quantized type)",
-    "output_type": "the type of the model's outputs (default: the quantized type)",
-    "mode": "how ranges are taken: percentile (default) or moving_average",
+_CHOICES = {
+    "quantized_dtype": (("uint8", "int16"), "default: uint8"),
+    "granularity": (("layer", "channel"), "default: layer"),
+    "mode": (("percentile", "moving_average"), "how ranges are taken (default: percentile)"),
+    "ampq_algorithm": (("bisection", "pattern"), "default: bisection"),
+    "bisection_type": (tuple(_BISECTIONS), "which end of the model gets int16 (default: auto)"),
 }
 _NUMBERS = {
     "min_percentile": (float, "default: 1.0"),
@@ -65,13 +66,13 @@ class OneQuantize(Driver):
         super().__init__()
         add = self.parser.add_argument
         add("-d", "--input_data", metavar="PATH", help="samples to calibrate on (default: random)")
-        add("-f", "--input_data_format", type=str.lower, metavar="WORD", help="h5, list or dir")
+        add("-f", "--input_data_format", type=str.lower, choices=DATA_FORMATS, help="default: h5")
         add("--input_model_dtype", "--input_dtype", type=str.lower, help="default: float32")
-        add("--ampq_algorithm", type=str.lower, choices=("bisection", "pattern"))
-        add("--bisection_type", type=str.lower, choices=_BISECTIONS, default="auto")
+        add("--input_type", metavar="TYPE", help="of the inputs (default: the quantized type)")
+        add("--output_type", metavar="TYPE", help="of the outputs (default: the quantized type)")
         add_profile_switch(self.parser, "-p")
-        for name, meaning in _WORDS.items():
-            add(f"--{name}", type=str.lower, metavar="WORD", help=meaning)
+        for name, (choices, meaning) in _CHOICES.items():
+            add(f"--{name}", type=str.lower, choices=choices, help=meaning)
         for name, (kind, meaning) in _NUMBERS.items():
             add(f"--{name}", type=kind, metavar="NUMBER", help=meaning)
         for name, meaning in _FILES.items():
@@ -145,7 +146,7 @@ def _search(arguments: Namespace, scratch: Path) -> list[Command]:
         method = ["--patterns", *forwarded(arguments, *_PATTERNS)]
     elif arguments.input_data:
         method = [
-            *flag("bisection", _BISECTIONS[arguments.bisection_type]),
+            *flag("bisection", _BISECTIONS[arguments.bisection_type or "auto"]),
             *flag("data", arguments.input_data),
             *flag("data_format", arguments.input_data_format),
             *flag("qerror_ratio", arguments.ampq_qerror_ratio),

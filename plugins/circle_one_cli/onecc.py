@@ -16,7 +16,7 @@ from circle_core import CircleError, UsageError, run_command
 
 from .arguments import Parser
 from .config import Settings
-from .driver import Driver, StepFailed, exit_status, flag, scratch_folder
+from .driver import Driver, exit_status, flag, scratch_folder
 from .one_import_tflite import OneImportTflite
 from .one_optimize import OneOptimize
 from .one_quantize import OneQuantize
@@ -26,6 +26,18 @@ from .steps import Step, config_steps, position, workflow_steps
 _DRIVERS: dict[str, type[Driver]] = {
     driver.name: driver for driver in (OneImportTflite, OneOptimize, OneQuantize)
 }
+
+
+class _ProgramFailed(CircleError):
+    """One of ONE's own programs has failed. Its exit status becomes ours."""
+
+    def __init__(self, program: str, status: int) -> None:
+        super().__init__(f"{program} ended with exit status {status}")
+        self.exit_status = status
+
+
+def _exit_status(error: CircleError) -> int:
+    return error.exit_status if isinstance(error, _ProgramFailed) else exit_status(error)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -41,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("-O", dest="groups", action="append", default=[], metavar="NAME", help="replaces `include`")
     add("-b", "--backend", help="for one-codegen and one-profile")
     add("-T", "--target", help="for one-codegen and one-profile")
-    return run_program(parser, _run_file, words, exit_status=exit_status)
+    return run_program(parser, _run_file, words, exit_status=_exit_status)
 
 
 def _run_tool(words: list[str]) -> int:
@@ -54,7 +66,7 @@ def _run_tool(words: list[str]) -> int:
         position(tool)
         _call([_program(tool), *rest])
 
-    return run_command("onecc", run_ones, exit_status=exit_status)
+    return run_command("onecc", run_ones, exit_status=_exit_status)
 
 
 def _run_file(arguments: Namespace) -> None:
@@ -119,7 +131,7 @@ def _call(command: list[str]) -> None:
     except OSError as error:
         raise CircleError(f"cannot run {command[0]}: {error.strerror}") from error
     if status:
-        raise StepFailed(Path(command[0]).name, status if status > 0 else 128 - status)
+        raise _ProgramFailed(Path(command[0]).name, status if status > 0 else 128 - status)
 
 
 @contextlib.contextmanager

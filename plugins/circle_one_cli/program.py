@@ -46,8 +46,6 @@ def run_program(
     def parse_and_run() -> None:
         try:
             arguments = parser.parse(words)
-        except SystemExit:  # after --help or --version
-            return
         except UsageError:
             parser.print_usage()
             raise
@@ -55,7 +53,10 @@ def run_program(
         body(arguments)
 
     verbose = not {"-V", "--verbose"}.isdisjoint(words)
-    return run_command(parser.prog, parse_and_run, verbose=verbose, exit_status=exit_status)
+    try:
+        return run_command(parser.prog, parse_and_run, verbose=verbose, exit_status=exit_status)
+    except SystemExit as end:  # after --help, or after an inner program that has said why it failed
+        return int(end.code or 0)
 
 
 def add_profile_switch(parser: Parser, *short_flags: str) -> None:

@@ -1,13 +1,15 @@
 """one-import-tflite, one-optimize and onecc."""
 
+import io
 import json
 import os
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
-from circle_core import load, save
+from circle_core import Signature, load, save
 from circle_core.testing import f32, kinds, randn, trace
 from circle_one_cli import config, one_import_tflite, one_optimize, onecc
 from litert import assert_same_values
@@ -191,6 +193,36 @@ def test_a_step_that_we_lack_runs_ones_program():
     step = {"one-cmd": "one-codegen", "commands": {"command": "-o 100%"}}
     assert run_workflow({"workflows": ["A"], "A": {"steps": ["S"], "S": step}}) == 0
     assert Path("its_config").read_text() == "[one-codegen]\ncommand=-o 100%%\n"
+
+
+def test_signatures_metadata_and_the_archive_survive_every_step():
+    def build(g, x):
+        return g.neg(x, name="negative"), g.abs(x, name="size"), g.tanh(x, name="squashed")
+
+    module, archive = trace(build, f32(1, 4)).module, io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("labels.txt", "cat")
+    module.archive, module.metadata = archive.getvalue(), [("TFLITE_METADATA", b"about")]
+    module.signatures = [Signature("serve", 0, {"x": 0}, {"c": 0, "a": 1, "b": 2})]
+    save(module, "in.tflite")
+    quantize = "[one-quantize]\ninput_path=out.circle\noutput_path=q.circle"
+    assert run_config(CONFIG.replace("one-quantize=False", "one-quantize=True") + quantize) == 0
+    module = load("q.circle")
+    named = {
+        alias: module.main.outputs[at].name for alias, at in module.signatures[0].outputs.items()
+    }
+    assert named == {"a": "size", "b": "squashed", "c": "negative"}
+    assert module.main.outputs[0].is_quantized
+    assert module.metadata == [("TFLITE_METADATA", b"about")]
+    assert zipfile.ZipFile("q.circle").read("labels.txt") == b"cat"
+
+
+@pytest.mark.parametrize("command", [onecc, one_optimize, one_import_tflite])
+def test_help_and_version(command, capsys):
+    assert (command.main(["-h"]), command.main(["-v"])) == (0, 0)
+    printed = capsys.readouterr().out
+    assert "--config" in printed
+    assert printed.endswith("(circle-run)\n")
 
 
 def test_a_single_tool():

@@ -61,7 +61,7 @@ def test_flags_win_over_the_defaults_of_a_quant_config(flags, dtype):
     layers = [{"name": "hidden", "dtype": "int16", "granularity": "channel"}]
     defaults = {"default_quantization_dtype": "INT16", "default_granularity": "channel"}
     Path("q.json").write_text("\ufeff" + json.dumps({**defaults, "layers": layers}))
-    graph = result(*DATA, "--quant_config", "q.json", "--input_type", "float32", *flags)
+    graph = result(*DATA, "--quant_config", "q.json", "--input_type", "Float32", *flags)
     assert (graph.inputs[0].dtype, graph.outputs[0].dtype) == (DType.FLOAT32, dtype)
     assert graph.find("hidden").dtype is DType.INT16
 
@@ -115,6 +115,7 @@ def test_the_mixed_precision_search_meets_its_ratio(ratio, dtype):
         (["--force_quantparam", "--tensor_name", "y", "--scale", "1"], 2, "equally often"),
         (["--requantize"], 2, "needs --input_model_dtype"),
         (["--ampq"], 2, "needs --input_data"),
+        (["--granularity", "tensor"], 2, "invalid choice"),
         (["--min_percentile", "low"], 2, "invalid float"),
         (["--evaluate_result", "-o", "./in.circle"], 2, "would replace"),
         (["--quant_config", "absent.json"], 255, "cannot read absent.json"),
@@ -124,5 +125,5 @@ def test_the_mixed_precision_search_meets_its_ratio(ratio, dtype):
 )
 def test_refusals(flags, status, complaint, capsys):
     assert main([*FILES, *flags]) == status
-    assert complaint in capsys.readouterr().err
+    assert complaint in capsys.readouterr().err.splitlines()[-1]
     assert sorted(os.listdir()) == ["in.circle", "samples"]
