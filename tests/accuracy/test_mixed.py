@@ -7,7 +7,7 @@ import pytest
 
 from circle_core import CircleError, DType, Pipeline, ops, save, to_bytes
 from circle_core._running.cli import main
-from circle_core.testing import f32, randn, trace
+from circle_core.testing import f32, i32, randn, trace
 from circle_interpreter.api import from_real, sqnr, to_real
 from litert import run_on_litert
 
@@ -93,6 +93,15 @@ def test_the_budget_holds_in_each_scheme(options, budget):
     module, report = quantized(chain, min_sqnr=budget, **options)
     assert chosen(report)
     assert unseen_sqnr(chain, module) > budget
+
+
+def test_an_embedding_table_is_widened_too():
+    ids = np.arange(64, dtype=np.int32).reshape(16, 4)
+    module = trace(lambda g, ids: g.gather(randn(64, 32), ids, name="rows"), i32(4)).module
+    options = {"quantize": "w4", "data": [[row] for row in ids], "min_sqnr": 30}
+    report = Pipeline(plugins=[], options=options).run(module)
+    assert chosen(report) == {"rows": "int8"}
+    assert sqnr(randn(64, 32)[:4], run_on_litert(module, [ids[0]])[0]) > 30
 
 
 def test_a_plain_run_warns_of_a_detector_s_scores():

@@ -56,12 +56,16 @@ class Chooser:
         graph = module.main
         self._interface = {"input_type": graph.inputs, "output_type": graph.outputs}
 
+    def scheme_of(self, node: Node) -> Scheme | None:
+        """Among float activations the recipe knows only filters, but embeddings follow it too."""
+        return (
+            self.recipe.scheme_of(node) if self.scheme.activations else self.recipe.asked_of(node)
+        )
+
     def is_free(self, site: Site) -> bool:
         """Whether the user has left its type open."""
         if isinstance(site, Node):
-            return bool(
-                site.results and self.recipe.scheme_of(site)
-            ) and not self.recipe.has_setting(site)
+            return bool(site.results and self.scheme_of(site)) and not self.recipe.has_setting(site)
         return self.scheme.activations is not None and any(
             site in values and not self.context.options[option]
             for option, values in self._interface.items()

@@ -44,7 +44,7 @@ class Planner:
     def __init__(
         self, chooser: Chooser, harm: Mapping[Source, float], ladder: Sequence[Scheme | None]
     ) -> None:
-        self._recipe, self._ladder = chooser.recipe, ladder
+        self._chooser, self._recipe, self._ladder = chooser, chooser.recipe, ladder
         graph, floor = chooser.module.main, _UNSEEN * sum(harm.values())
         self._harm = {source: max(noise, floor) for source, noise in harm.items()}
         self._prices = _prices(graph, self._recipe)
@@ -76,7 +76,7 @@ class Planner:
 
     def _initial_scheme(self, site: Site) -> Scheme | None:
         if isinstance(site, Node):
-            return self._recipe.scheme_of(site)
+            return self._chooser.scheme_of(site)
         # A type that the user gave an input or an output doesn't hold its operator back.
         return self._recipe.scheme if site in self._free else None
 
@@ -91,7 +91,9 @@ class Planner:
 
     def _has(self, site: Site, scheme: Scheme | None) -> bool:
         """Whether there is a kernel. An operator without one falls back to float."""
-        return not (scheme and isinstance(site, Node) and self._recipe.obstacle(site, scheme))
+        if scheme and scheme.activations and isinstance(site, Node):
+            return not self._recipe.obstacle(site, scheme)
+        return True
 
     def _changes(self, move: Move) -> dict[Site, Scheme | None]:
         return {

@@ -31,13 +31,11 @@ class Widening(Pass):
         from .choices import type_name
 
         chooser.adopt(choice)
-        graphs, recipe = chooser.module.graphs, chooser.recipe
+        total = chooser.module.operator_count
         operators = [site for site in choice if isinstance(site, Node)]
-        counts = Counter(type_name(recipe.scheme_of(node)) for node in operators)
+        counts = Counter(type_name(chooser.scheme_of(node)) for node in operators)
         moved = " and ".join(f"{count} to {dtype}" for dtype, count in counts.items())
-        self.context.note(
-            f"{self.name} moves {moved or 'none'} of {sum(map(len, graphs))} operators"
-        )
+        self.context.note(f"{self.name} moves {moved or 'none'} of {total} operators")
         for site, scheme in choice.items():
             if not isinstance(site, Node):
                 role, flag = (
@@ -76,6 +74,11 @@ class MeetSqnr(Widening):
         from .search import Search
 
         chooser = Chooser(self, module)
+        if self.context.target.name == "litert" and not chooser.scheme.activations:
+            self.context.warn(
+                f"LiteRT also rounds the inputs of {chooser.scheme.name} layers as it runs them, "
+                "which --min-sqnr does not count"
+            )
         return self.adopt(chooser, Search(chooser, _budget(self)).cheapest())
 
 

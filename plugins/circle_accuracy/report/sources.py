@@ -112,14 +112,9 @@ def _constants(node: Node, twin: Value, stored: Mapping[str, Value]) -> dict[Val
 
 def _is_copy(value: Value, grids: Mapping[Value, Value]) -> bool:
     """Whether its elements are on its grid already, so that rounding them adds nothing."""
-
-    def grid(value: Value) -> object:
-        qparam = grids[value].qparam if value in grids else None
-        return qparam and qparam.grid
-
     node = value.producer
     return isinstance(node, _COPIERS) and all(
-        operand.is_stored or grid(operand) == grid(value)
+        operand.is_stored or (operand in grids and grids[operand].grid == grids[value].grid)
         for operand in node.operands
         if operand and operand.dtype is DType.FLOAT32
     )
