@@ -115,7 +115,9 @@ def test_an_attention_mask_is_no_error():
     assert min(layer["accumulated_sqnr"] for layer in report.facts["errors"]["layers"]) > 20
 
 
-@pytest.mark.parametrize("options", [{}, {"input_type": "float32", "output_type": "float32"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"quantize": "w8"}, {"input_type": "float32", "output_type": "float32"}]
+)
 def test_the_figure_is_litert_s(options):
     module, report = reported(healthy, **options)
     original, graph = trace(healthy, f32(1, 16)).module, module.main

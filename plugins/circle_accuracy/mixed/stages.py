@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from circle_core import CircleError, Module, Node, Pass, Pipeline, UsageError
+from circle_core import CircleError, Module, Node, Pass, Pipeline, UsageError, Value
 
 from ..report.stages import QUANTIZATION
 from . import passes
@@ -36,13 +36,12 @@ class Widening(Pass):
         counts = Counter(type_name(chooser.scheme_of(node)) for node in operators)
         moved = " and ".join(f"{count} to {dtype}" for dtype, count in counts.items())
         self.context.note(f"{self.name} moves {moved or 'none'} of {total} operators")
-        for site, scheme in choice.items():
-            if not isinstance(site, Node):
-                role, flag = (
-                    ("output", "--output-type") if site.producer else ("input", "--input-type")
-                )
+        for value, scheme in choice.items():
+            if isinstance(value, Value):
+                role = "output" if value.producer else "input"
                 self.context.warn(
-                    f"the {role} {site.name!r} becomes {type_name(scheme)}; {flag} would hold it"
+                    f"the {role} {value.name!r} becomes {type_name(scheme)}; "
+                    f"--{role}-type would hold it"
                 )
         return bool(choice)
 
@@ -74,11 +73,6 @@ class MeetSqnr(Widening):
         from .search import Search
 
         chooser = Chooser(self, module)
-        if self.context.target.name == "litert" and not chooser.scheme.activations:
-            self.context.warn(
-                f"LiteRT also rounds the inputs of {chooser.scheme.name} layers as it runs them, "
-                "which --min-sqnr does not count"
-            )
         return self.adopt(chooser, Search(chooser, _budget(self)).cheapest())
 
 

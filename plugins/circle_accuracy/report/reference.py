@@ -25,6 +25,7 @@ from circle_quantization.api import Recipe
 
 from ..trial import Trial, float_model
 from .batches import Batch, batches_of, compute, work_of
+from .hybrid import HybridInterpreter
 from .outputs import Part, Score, energy, noise_of, parts_of, real_outputs
 
 _WORK_OF_A_RUN = 250_000_000
@@ -38,7 +39,9 @@ class Reference:
         if context.options["data"] is None:
             raise UsageError("errors are measured on samples: give --data FILE")
         self.context, self.module = context, module
-        self.recipe, self.interpreter = Recipe.of(context), Interpreter(context)
+        self.recipe = Recipe.of(context)
+        is_litert = context.target.name == "litert"
+        self.interpreter = (HybridInterpreter if is_litert else Interpreter)(context)
 
     @staticmethod
     def for_result(context: Context, module: Module) -> Reference:
