@@ -5,7 +5,6 @@ the number of graphs.
 """
 
 import os
-from collections import Counter
 from functools import cache
 
 import numpy as np
@@ -79,7 +78,6 @@ def test_default_run_keeps_the_results_and_leaves_nothing_to_do(seed, target, tm
 
 
 def test_the_graphs_give_many_passes_work():
-    fired = Counter()
-    for seed in range(60):
-        fired.update(Pipeline().run(random_graph(seed).module).changes)
+    modules = [random_graph(seed).module for seed in range(60)]
+    fired = {name for module in modules for name in Pipeline().run(module).changes}
     assert len(fired) >= 20, fired

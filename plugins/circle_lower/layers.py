@@ -6,7 +6,16 @@ import numpy as np
 
 from circle_core import Array, Builder, DType, Pass, QParam, Rewrite, Value, ops, require
 from circle_core.ops import Activation
-from circle_core.patterns import Add, Conv2D, FullyConnected, Mul, TransposeConv, var, weights
+from circle_core.patterns import (
+    Add,
+    Conv2D,
+    FullyConnected,
+    Mul,
+    TransposeConv,
+    absent,
+    var,
+    weights,
+)
 
 from .lowering import Lowering, floats
 
@@ -16,7 +25,7 @@ class AddMissingBias(Lowering):
 
     name = "add_missing_bias"
     quantized = True
-    pattern = Conv2D().where(lambda node: node.bias is None)
+    pattern = Conv2D(var(), var(), absent())
 
     def replace(self, build: Builder, root: ops.Conv2D) -> Value:
         x, w = root.input, root.filter

@@ -17,4 +17,4 @@ class Lowering(Rewrite):
         super().__init__(context)
         if not self.requested:
             supports = self.context.target.supports
-            self.pattern = self.pattern.where(lambda node: not supports(node))  # type: ignore[misc]
+            self.pattern = self.pattern.where(lambda node: not supports(node))

@@ -27,12 +27,6 @@ from .identities import Bypass
 x = var("x")
 
 
-def same_grid(*values: Value) -> bool:
-    """Whether elements can be copied between them as they are."""
-    grids = {value.qparam.grid if value.qparam and value.is_quantized else None for value in values}
-    return len(grids) == 1
-
-
 def axis_of(node: ops.Concatenation | ops.Pack | ops.Unpack | ops.Split | ops.SplitV) -> int:
     """The axis along which it joins or cuts, counted from the front."""
     whole = node.result if isinstance(node, ops.Concatenation | ops.Pack) else node.input
@@ -80,7 +74,7 @@ class MergeConcatenations(Rewrite):
                 and root.inputs.count(part) == 1
                 and axis_of(inner) == axis_of(root)
                 and inner.activation in (ops.Activation.NONE, root.activation)
-                and same_grid(part, root.result)
+                and part.grid == root.result.grid
                 and not build.graph.has_effects(inner)
             ):
                 return inner.inputs
@@ -108,7 +102,9 @@ class RemoveSplitAndJoin(Rewrite):
     ) -> Value:
         require(root.inputs == cut.results, "the parts are not all joined, in order")
         require(axis_of(root) == axis_of(cut), "they are joined along another axis")
-        require(same_grid(cut.input, *cut.results), "the parts are requantized")
+        require(
+            all(part.grid == cut.input.grid for part in cut.results), "the parts are requantized"
+        )
         return cut.input
 
 

@@ -86,12 +86,17 @@ class CommonSubexpressionElimination(Pass):
         return changed
 
     def constants_of(self, node: Node) -> Hashable:
-        return tuple(map(self.original_constant, filter(is_plain, node.values)))
+        return tuple(map(self.original_constant, filter(_is_at_hand, node.values)))
 
     @cached_property
     def original_constant(self) -> Callable[[Value], Value]:
         """Kept from round to round, so that no constant is read twice."""
         return cache(equal_constants().of)
+
+
+def _is_at_hand(value: Value) -> bool:
+    """False also for rewritten weights, which would be computed in full just to be compared."""
+    return is_plain(value) and not value.is_deferred
 
 
 def _is_pure(graph: Graph, node: Node) -> bool:
@@ -110,7 +115,7 @@ def _sources(node: Node) -> Hashable:
 def _outline(node: Node) -> Hashable:
     """All that decides a node's results, but for the elements of its constants."""
     operands = [
-        description(value) if value and is_plain(value) else value for value in node.operands
+        description(value) if value and _is_at_hand(value) else value for value in node.operands
     ]
     commutes = isinstance(node, ops.Commutative) and not node.result.is_quantized
     return (

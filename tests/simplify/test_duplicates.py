@@ -74,13 +74,13 @@ def test_output_keeps_its_name():
     assert graph.outputs[1].name == "size"
 
 
-def test_weights_of_operators_without_a_twin_are_never_read():
+def test_rewritten_weights_are_not_computed_for_a_comparison():
     reads = []
     large = Value.constant(randn(200, 200))
 
     def model(g, x):
         first, second = (large.derive(lambda data: reads.append(1) or data) for _ in range(2))
-        return g.add(x, g.fully_connected(g.fully_connected(x, first), second))
+        return g.add(g.fully_connected(x, first), g.fully_connected(x, second))
 
     assert not CSE.run(trace(model, f32(1, 200)).module).changes
     assert not reads
