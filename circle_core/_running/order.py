@@ -67,11 +67,11 @@ def order_passes(
         return f"{name} of {entries[passes[name].plugin]}"
 
     # The plugins' order holds between two passes unless the passes' own declarations reverse it.
-    implied = _closure(declared, _sorted(declared, priority, describe))
     earlier = {name: set(names) for name, names in declared.items()}
+    leaders = set().union(*declared.values())
     for name, planned in passes.items():
         inherited = set().union(*(by_plugin[plugin] for plugin in plugins[planned.plugin]))
-        earlier[name] |= {other for other in inherited if name not in implied[other]}
+        earlier[name] |= inherited - _followers(name, earlier) if name in leaders else inherited
 
     order = _sorted(earlier, priority, describe)
     return [passes[name]._replace(follows=earlier[name]) for name in order]
@@ -94,6 +94,14 @@ def _sorted(
         ready.remove(order[-1])
         sorter.done(order[-1])
     return order
+
+
+def _followers(name: str, earlier: Precedence) -> set[str]:
+    """All that must go after `name`, however indirectly."""
+    found = {name}
+    while more := {other for other in earlier.keys() - found if earlier[other] & found}:
+        found |= more
+    return found
 
 
 def _closure(earlier: Precedence, order: list[str]) -> Precedence:

@@ -74,6 +74,16 @@ def test_passes_of_several_plugins_can_interleave(order):
     assert found == "first middle wedge last"
 
 
+def test_a_pass_may_go_ahead_of_what_its_plugin_follows_only_indirectly(order):
+    found = order(
+        Pipeline(plugins="a,c"),
+        a=[Plugin(), idle("optimise")],
+        b=[Plugin(after=["a"]), idle("quantize")],
+        c=[Plugin(requires=["b"]), idle("recognise", before=("a",)), idle("verify")],
+    )
+    assert found == "recognise optimise quantize verify"
+
+
 def test_a_group_is_split_only_by_a_pass_that_must_stand_inside_it(order):
     plugins = {
         "a": [Plugin(default=True), idle("a1", repeats=True)],
@@ -240,7 +250,7 @@ def test_a_declared_custom_operator_has_typed_options_and_keeps_unknown_ones(reg
     module = trace(
         lambda g, x: g.custom(x, custom_code="AcmeBlur", custom_options=raw, types=[x.type]), f32(2)
     ).module
-    Pipeline(plugins="acme").run(module, registry=registry_of(acme=[circle_operators]))
+    Pipeline(plugins="blur").run(module, registry=registry_of(blur=[circle_operators]))
     (node,) = module.main
     assert (type(node), node.radius) == (Blur, 3)
     assert load(to_bytes(module)).main.nodes[0].custom_options == raw
