@@ -12,7 +12,8 @@ from .._ir.value import Value
 from .schema import Dialect
 
 COMPRESSION = "COMPRESSION_METADATA"
-_STALE_AFTER_A_CHANGE = {"ONE_op_table", "ONE_execution_plan_table", "OfflineMemoryAllocation"}
+_MEMORY_PLAN, _INTERFACE = "OfflineMemoryAllocation", "TFLITE_METADATA"
+_STALE_AFTER_A_CHANGE = {"ONE_op_table", "ONE_execution_plan_table", _MEMORY_PLAN}
 
 
 class Origin:
@@ -40,21 +41,20 @@ class Origin:
 
     def still_true(self, module: Module, warn: Callable[[str], None]) -> list[tuple[str, bytes]]:
         """The metadata of a changed module, less what described the graph as it was."""
-        kept = []
-        for entry in module.metadata:
-            name = entry[0]
-            if entry not in self._metadata:
-                pass
-            elif name == COMPRESSION:
-                raise ModelError(f"its weights are packed ({name}), so it cannot be rewritten")
-            elif name in _STALE_AFTER_A_CHANGE:
-                if not name.startswith("ONE_"):
-                    warn(f"dropped the metadata {name}: the memory plan no longer fits the graph")
-                continue
-            elif name == "TFLITE_METADATA" and self._interface != _interface(module):
-                warn(f"the inputs or outputs have changed, and {name} still describes the old ones")
-            kept.append(entry)
-        return kept
+        as_read = [
+            entry for entry in module.metadata if any(entry is old for old in self._metadata)
+        ]
+        names = {name for name, _ in as_read}
+        if COMPRESSION in names:
+            raise ModelError(f"its weights are packed ({COMPRESSION}), so it cannot be rewritten")
+        if _MEMORY_PLAN in names:
+            warn(f"dropped the metadata {_MEMORY_PLAN}: the plan no longer fits the graph")
+        if _INTERFACE in names and self._interface != _interface(module):
+            warn(
+                f"the inputs or outputs have changed, and {_INTERFACE} still describes the old ones"
+            )
+        stale = [entry for entry in as_read if entry[0] in _STALE_AFTER_A_CHANGE]
+        return [entry for entry in module.metadata if entry not in stale]
 
     def _current_types(self) -> list[tuple[DType, Shape]]:
         return [(value.dtype, value.shape) for values in self.tensors for value in values]

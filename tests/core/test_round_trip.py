@@ -343,3 +343,10 @@ def test_a_constant_knows_that_another_subgraph_shares_its_bytes():
     assert not load(pack(model)).main.find("weights").is_shared
     model.subgraphs.append(adder().subgraphs[0])
     assert load(pack(model)).main.find("weights").is_shared
+
+
+def test_a_table_that_a_pass_has_rebuilt_stays_even_if_it_came_out_the_same():
+    module = edited(load(pack(with_metadata(adder(), "ONE_op_table"))))
+    assert load(to_bytes(module)).metadata == []
+    module.metadata = [(name, raw) for name, raw in module.metadata]
+    assert load(to_bytes(module)).metadata == module.metadata
