@@ -109,6 +109,13 @@ def test_noise_that_never_reaches_an_output_is_harmless():
     assert layers["noisy"]["share"] < 1e-3 < layers["clean"]["share"]
 
 
+def test_a_rounding_is_counted_once():
+    layers = [{"name": "joined", "dtype": "int16"}]
+    _, report = reported(narrow_among_wide, layers=layers, output_type="int16")
+    shares = {layer["name"]: layer["share"] for layer in report.facts["errors"]["layers"]}
+    assert shares["joined"] == 0 < shares["culprit"]
+
+
 def test_an_attention_mask_is_no_error():
     mask = np.where(np.arange(16) < 10, 0, -1e9).astype("f")
     _, report = reported(lambda g, x: g.softmax(g.add(x, mask)))
@@ -180,6 +187,22 @@ def test_a_model_that_is_quantized_already(files, capsys):
     assert main(command.split()) == 0
     layers = json.loads(capsys.readouterr().out)["facts"]["errors"]["layers"]
     assert max(layers, key=lambda layer: layer["share"])["name"] == "culprit"
+
+
+def test_a_reference_is_optimised_as_the_model_was(files):
+    def scaled(g, x):
+        return dense(g, g.relu(g.mul(dense(g, x, "first"), 2.0)), "last", seed=1)
+
+    module = trace(scaled, f32(1, 16)).module
+    save(module, "original.tflite")
+    options = {"data": "data.npy", "errors": True}
+    direct = Pipeline(target="litert", options=options | {"quantize": "int8"}).run(module)
+    afterwards = Pipeline(
+        plugins=[], target="litert", options=options | {"reference": "original.tflite"}
+    )
+    assert afterwards.run(module).facts["errors"] == direct.facts["errors"]
+    (warning,) = afterwards.replace(options={"reference": "float.tflite"}).run(module).warnings
+    assert "leaves out 2 float layers" in warning
 
 
 def test_metrics(files):

@@ -80,13 +80,13 @@ def _figures(module: Module, layers: Sequence[Layer], score: Score) -> Iterator[
 
     for name, sqnr in sorted(score.by_part, key=lambda part: part[1]):
         yield card(in_decibels(sqnr), f"SQNR of {shortened(name)}")
-    yield card(f"{share_of_weights(layers):.0%}", "of the noise comes from the weights")
+    yield card(f"{share_of_weights(layers):.0%}", "of the noise from weights")
     nodes = [node for graph in module.graphs for node in graph if node.results]
     computing = [node for node in nodes if not isinstance(node, ops.Quantize | ops.Dequantize)]
     for dtype, count in Counter(node.result.dtype for node in computing).most_common():
         yield card(count, f"{'operator' if count == 1 else 'operators'} in {dtype}")
     if conversions := len(nodes) - len(computing):
-        yield card(conversions, "Quantize and Dequantize")
+        yield card(conversions, "conversion" if conversions == 1 else "conversions")
 
 
 def _suspects(layers: Sequence[Layer]) -> Markup:

@@ -15,6 +15,7 @@ from circle_core import (
     Graph,
     ModelError,
     Module,
+    Pipeline,
     UsageError,
     Value,
     load,
@@ -27,6 +28,7 @@ from ..trial import Trial, float_model
 from .batches import Batch, batches_of, compute, work_of
 from .hybrid import HybridInterpreter
 from .outputs import Part, Score, energy, noise_of, parts_of, real_outputs
+from .sources import unpaired
 
 _WORK_OF_A_RUN = 250_000_000
 _LEAST_SAMPLES = 8
@@ -51,6 +53,19 @@ class Reference:
         if ours != theirs:
             raise ModelError(f"the reference {ours}, but the model {theirs}")
         return reference
+
+    def aligned_with(self, module: Module) -> Reference:
+        """This reference or its optimised form: whichever has more of its layers in the model."""
+        context, closest = self.context, self
+        if context.options["reference"] and unpaired(self.module.main, module.main):
+            optimised = Reference(context, self.module.copy())
+            Pipeline(target=context.target.name).run(optimised.module, registry=context.registry)
+            closest = min(self, optimised, key=lambda each: unpaired(each.module.main, module.main))
+        if missing := unpaired(closest.module.main, module.main):
+            context.warn(
+                f"the report leaves out {missing} float layers that the model has no name for"
+            )
+        return closest
 
     @cached_property
     def work(self) -> int:

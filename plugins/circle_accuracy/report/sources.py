@@ -11,6 +11,7 @@ import numpy as np
 from circle_calibrate.api import evaluate_stacked
 from circle_core import Array, DType, Graph, Node, Value, ops
 from circle_interpreter.api import Interpreter, from_real, to_real
+from circle_quantization.api import is_real
 
 Stacks = Mapping[Value, Array]
 
@@ -71,6 +72,12 @@ def counterparts(reference: Graph, quantized: Graph) -> dict[Value, Value]:
     return twins
 
 
+def unpaired(reference: Graph, quantized: Graph) -> int:
+    """How many float activations have no counterpart."""
+    floats = sum(value.dtype is DType.FLOAT32 for value in _activations(reference))
+    return floats - len(counterparts(reference, quantized))
+
+
 def coarsest(twin: Value) -> Value | None:
     """Of a value and its conversions, the one that has the widest steps; None if all are float."""
     forms = [twin]
@@ -83,13 +90,12 @@ def coarsest(twin: Value) -> Value | None:
 def sources_of(twins: Mapping[Value, Value], quantized: Graph) -> Iterator[Source]:
     """In the order of the graph. `twins` are the `counterparts`."""
     stored = {value.name: value for value in quantized.values() if value.is_stored}
-    grids = {value: like for value, twin in twins.items() if (like := coarsest(twin))}
     for value, twin in twins.items():
         node = value.producer
         if node and len(node.results) == 1 and (constants := _constants(node, twin, stored)):
             yield Weights(value, constants)
-        if value in grids and not _is_copy(value, grids):
-            yield Rounding(value, grids[value])
+        if (like := coarsest(twin)) and not _is_copy(twin, like):
+            yield Rounding(value, like)
 
 
 def _activations(graph: Graph) -> list[Value]:
@@ -110,11 +116,9 @@ def _constants(node: Node, twin: Value, stored: Mapping[str, Value]) -> dict[Val
     }
 
 
-def _is_copy(value: Value, grids: Mapping[Value, Value]) -> bool:
-    """Whether its elements are on its grid already, so that rounding them adds nothing."""
-    node = value.producer
+def _is_copy(twin: Value, like: Value) -> bool:
+    """Whether its elements come on the grid of `like` already, so that rounding adds nothing."""
+    node = twin.producer
     return isinstance(node, _COPIERS) and all(
-        operand.is_stored or (operand in grids and grids[operand].grid == grids[value].grid)
-        for operand in node.operands
-        if operand and operand.dtype is DType.FLOAT32
+        operand.grid == like.grid for operand in node.operands if operand and is_real(operand)
     )

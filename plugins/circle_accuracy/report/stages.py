@@ -24,7 +24,8 @@ class ReportErrors(Pass):
         from .layers import analyse, finite_or_none
         from .reference import Reference
 
-        context, reference = self.context, Reference.for_result(self.context, module)
+        context = self.context
+        reference = Reference.for_result(context, module).aligned_with(module)
         score, layers = reference.score(module), analyse(reference, module)
         path = context.options["report"]
         if path:
