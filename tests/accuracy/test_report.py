@@ -202,7 +202,7 @@ def test_a_reference_is_optimised_as_the_model_was(files):
     )
     assert afterwards.run(module).facts["errors"] == direct.facts["errors"]
     (warning,) = afterwards.replace(options={"reference": "float.tflite"}).run(module).warnings
-    assert "leaves out 2 float layers" in warning
+    assert "leaves out 1 of the float layers" in warning
 
 
 def test_metrics(files):

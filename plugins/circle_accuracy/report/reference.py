@@ -63,7 +63,7 @@ class Reference:
             closest = min(self, optimised, key=lambda each: unpaired(each.module.main, module.main))
         if missing := unpaired(closest.module.main, module.main):
             context.warn(
-                f"the report leaves out {missing} float layers that the model has no name for"
+                f"the report leaves out {missing} of the float layers: the model lacks their names"
             )
         return closest
 
