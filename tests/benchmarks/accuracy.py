@@ -65,15 +65,16 @@ def cell(sqnr, score):
 
 def rows(folder, schemes, variants, scratch):
     model, output = next(folder.glob("model.*")), scratch / "model.tflite"
-    info = json.loads((folder / "info.json").read_text())
+    info = json.loads(path.read_text()) if (path := folder / "info.json").exists() else {}
     test = dict(np.load(folder / "test.npz"))
     circle_run(model, "-o", output, "--plugins", "none")
     expected = predict(output, test)
     float_score = task_score(expected, test, info)
     for scheme in schemes:
-        peer = info["ai_edge_quantizer"].get(scheme, {})
+        peer = info.get("ai_edge_quantizer", {}).get(scheme, {})
         cells = [folder.name, "" if float_score is None else f"{float_score:.3f}", scheme]
-        cells.append(cell(peer.get("output_sqnr_db"), peer.get("auc", peer.get("top1"))))
+        peer_score = peer.get("auc", peer.get("top1"))
+        cells.append(cell(peer.get("output_sqnr_db"), peer_score) if peer else "")
         for variant in variants:
             flags = "--quantize", scheme, "--data", folder / "calibration.npz", *variant.split()
             seconds = circle_run(model, "-o", output, *flags)

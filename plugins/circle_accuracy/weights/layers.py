@@ -40,7 +40,8 @@ class MatrixView:
     def matrix(self) -> Array:
         real = _real(self.node.filter)
         by_channel = real.reshape(-1, self.channels).T if self.is_depthwise else real
-        return by_channel.reshape(self.groups, self.channels // self.groups, -1).swapaxes(1, 2)
+        by_group = by_channel.reshape(self.groups, self.channels // self.groups, -1)
+        return np.ascontiguousarray(by_group.swapaxes(1, 2))
 
     def bias(self) -> Array:
         return self.per_channel(
@@ -69,7 +70,9 @@ class MatrixView:
         chosen = np.random.default_rng(seed).choice(total, min(count, total), replace=False)
         picked = seen[np.unravel_index(chosen, places)]
         grouped = picked.reshape(len(chosen), -1, self.groups, seen.shape[-1] // self.groups)
-        return grouped.transpose(2, 0, 1, 3).reshape(self.groups, len(chosen), -1)
+        return np.ascontiguousarray(grouped.transpose(2, 0, 1, 3)).reshape(
+            self.groups, len(chosen), -1
+        )
 
 
 class QuantizedLayer(MatrixView):

@@ -78,4 +78,9 @@ class CorrectBias(LayerRefinement):
 def _without_mean_error(weights: Weights, layer: QuantizedLayer, fitting: Examples) -> Weights:
     if not layer.has_own_bias:
         return weights
-    return weights._replace(bias=fitting.residual(weights.matrix).mean(axis=1, keepdims=True))
+    # Rows that the activation cuts off matter little, but settle a channel that has no others.
+    importance = np.where(
+        fitting.targets.clip(*fitting.clamp) == fitting.targets, 1, np.float32(0.01)
+    )
+    bias = np.average(fitting.residual(weights.matrix), 1, importance, keepdims=True)
+    return weights._replace(bias=bias)

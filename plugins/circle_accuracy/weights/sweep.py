@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from circle_calibrate.api import Sample, can_stack, stack_size, walk_stacked
-from circle_core import Array, Graph, Module, NotStatic, Value
+from circle_core import Array, Graph, Module, NotStatic, Value, ops
 from circle_interpreter.api import Interpreter, from_real, to_real
 from circle_quantization.api import Recipe
 
@@ -16,8 +17,8 @@ from ..refinement import Refinement
 from ..trial import Trial, float_model
 from .layers import MatrixView, Product, QuantizedLayer, Weights, is_editable
 
-_ROWS = 1 << 14
-"""So many rows of a layer are drawn. More hardly change the result."""
+_ROWS_PER_INPUT, _MIN_ROWS, _MAX_ROWS = 32, 1 << 11, 1 << 14
+"""How many of a layer's rows are drawn. More hardly change the result."""
 
 Stacks = list[Mapping[Value, Array]]
 
@@ -27,12 +28,15 @@ class Examples(NamedTuple):
 
     rows: Array
     targets: Array
+    clamp: tuple[float, float]
+    """The bounds of the fused activation, beyond which an error does no harm."""
 
     def residual(self, matrix: Array, bias: Array | float = 0) -> Array:
         return np.asarray(self.targets - self.rows @ matrix - bias)
 
     def error(self, weights: Weights) -> float:
-        return float(np.square(self.residual(weights.matrix, weights.bias)).mean())
+        results = self.rows @ weights.matrix + weights.bias
+        return float(np.square(results.clip(*self.clamp) - self.targets.clip(*self.clamp)).mean())
 
 
 class LayerRefinement(Refinement):
@@ -104,9 +108,14 @@ class LayerRefinement(Refinement):
 
 
 def _examples(original: MatrixView, layer: MatrixView, exact: Stacks, noisy: Stacks) -> Examples:
+    matrix = original.matrix()
+    wanted = min(max(_ROWS_PER_INPUT * matrix.shape[1], _MIN_ROWS), _MAX_ROWS)
+
     def rows(view: MatrixView, batches: Stacks) -> Array:
-        source, count = view.node.input, -(-_ROWS // len(batches))
+        source, count = view.node.input, math.ceil(wanted / len(batches))
         real = (to_real(source, stacks[source]) for stacks in batches)
         return np.concatenate([view.rows(each, count, n) for n, each in enumerate(real)], axis=1)
 
-    return Examples(rows(layer, noisy), rows(original, exact) @ original.matrix() + original.bias())
+    targets = rows(original, exact) @ matrix + original.bias()
+    clamp = ops.CLAMPS.get(original.node.activation, (-math.inf, math.inf))
+    return Examples(rows(layer, noisy), targets, clamp)
