@@ -21,7 +21,7 @@ _INT16_KERNELS = (
     ops.View, ops.Transpose, ops.Slice, ops.StridedSlice, ops.Split, ops.SplitV, ops.Unpack,
     ops.Gather, ops.GatherNd, ops.BroadcastTo, ops.ReverseV2, ops.Pad, ops.PadV2, ops.MirrorPad,
     ops.BatchToSpaceND, ops.SpaceToBatchND, ops.ResizeNearestNeighbor, ops.Concatenation, ops.Pack,
-    ops.Select, ops.SelectV2, ops.Tile, ops.ReduceProd,
+    ops.Select, ops.SelectV2, ops.Tile,
 )
 _INT8_KERNELS = (
     *_INT16_KERNELS, ops.Comparison, ops.ArgExtreme, ops.SquaredDifference, ops.PRelu, ops.Elu,

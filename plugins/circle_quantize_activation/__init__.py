@@ -26,9 +26,11 @@ def circle_passes() -> list[type[Pass]]:
     from .interface import SetInterfaceTypes
     from .masks import NarrowMasks
     from .special import QuantizeSpecialActivations
+    from .widening import WidenVanishingRanges
 
     return [
         NarrowMasks,
+        WidenVanishingRanges,
         QuantizeActivations,
         QuantizeConstants,
         QuantizeSpecialActivations,

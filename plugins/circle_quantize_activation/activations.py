@@ -27,7 +27,7 @@ class QuantizeActivations(Stage):
 
     name = "quantize_activations"
     also_known_as = "QuantizeActivation, InsertQuantizeOp"
-    after = ("narrow_masks",)
+    after = ("narrow_masks", "widen_vanishing_ranges")
 
     def run_module(self, module: Module) -> bool:
         self.require_ranges(module)
@@ -39,6 +39,9 @@ class QuantizeActivations(Stage):
         return bool(self.quantized)
 
     def quantize_graph(self, graph: Graph) -> None:
+        for value in graph.values():
+            if value.qparam and value.is_quantized:  # from here on, a range marks what we quantized
+                value.qparam = value.qparam.replace(min=(), max=())
         self.quantize(graph.inputs, self.recipe.scheme.activations)
         shared: dict[tuple[Value, DType], Value] = {}
         for node in graph:
@@ -73,9 +76,8 @@ class QuantizeActivations(Stage):
             raise ModelError("the model is quantized already")
 
     def choose_scheme(self, node: Node) -> Scheme | None:
-        if isinstance(node, ops.Quantize | ops.Dequantize) or not any(
-            map(self.was_float, node.values)
-        ):
+        is_conversion = isinstance(node, ops.Quantize | ops.Dequantize)
+        if is_conversion or not any(map(self.was_float, node.values)):
             return None
         scheme, asked = self.recipe.scheme_of(node), self.recipe.asked_of(node)
         reason = None

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from circle_core import Graph, Value, ops
-from circle_quantization.api import Stage, is_real, same_encoding
+from circle_core import DType, Graph, Value, ops
+from circle_quantization.api import Stage, is_real, range_of, same_encoding
 
 
 class MergeConversions(Stage):
-    """Skips a Quantize that feeds another conversion, and drops idle and repeated conversions."""
+    """Makes one conversion of two in a row, and drops those that are idle or repeated."""
 
     name = "merge_conversions"
     after = ("set_interface_types",)
@@ -21,9 +21,9 @@ class MergeConversions(Stage):
             if not (isinstance(node, ops.Quantize | ops.Dequantize) and is_real(node.input)):
                 continue
             result, earlier = node.result, node.input.producer
-            source = earlier.input if isinstance(earlier, ops.Quantize) else node.input
-            equals = (other for other in (source, *made[source]) if same_encoding(other, result))
-            twin = next(equals, None)
+            source = _skipping_a_conversion(node.input, result.dtype)
+            living = (source, *(other for other in made[source] if other.producer))
+            twin = next((other for other in living if same_encoding(other, result)), None)
             if twin and graph.can_substitute(result, twin):
                 graph.substitute(result, twin)
             elif source is not node.input and (source.is_quantized or result.is_quantized):
@@ -35,6 +35,17 @@ class MergeConversions(Stage):
             graph.remove_dead_nodes(filter(None, [earlier, node]))
             changed = True
         return changed
+
+
+def _skipping_a_conversion(value: Value, wanted: DType) -> Value:
+    """A Quantize without a range was in the model before, and its rounding is part of the model."""
+    node = value.producer
+    if isinstance(node, ops.Quantize) and range_of(value):
+        return node.input
+    if isinstance(node, ops.Dequantize) and node.input.is_quantized and not node.input.is_stored:
+        has_kernel = {node.input.dtype, wanted} != {DType.UINT8, DType.INT16}
+        return node.input if has_kernel else value
+    return value
 
 
 class EraseRanges(Stage):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
-from circle_core import DType, Graph, Module, UsageError, Value, unknown
-from circle_quantization.api import Encoding, Stage, encoded, insert_conversion, is_real, range_of
+from circle_core import DType, Graph, Module, QParam, UsageError, Value, ops, unknown
+from circle_quantization.api import Encoding, Stage, encoded, insert_conversion, range_of
 
 from .special import QuantizeSpecialActivation
 
@@ -25,39 +26,47 @@ class SetInterfaceTypes(Stage):
         called = {index for graph in module.graphs for node in graph for index in node.callees()}
         changed = False
         for index, graph in enumerate(module.graphs):
-            for option, values, convert in (
-                ("input_type", graph.inputs, self.convert_input),
-                ("output_type", graph.outputs, self.convert_output),
-            ):
-                names = ["float32"] if index in called else self.type_names(option, index == 0)
-                for value, encoding in self.encodings(option, names, values).items():
-                    if value.dtype is not (encoding.dtype if encoding else DType.FLOAT32):
-                        changed |= convert(graph, value, encoding)
+            inputs = self.type_names("input_type", index)
+            outputs = self.type_names("output_type", index)
+            if index in called:
+                inputs = outputs = ["float32"]
+            for pair in self.conversions("--input-type", inputs, graph.inputs).items():
+                changed |= self.convert_input(graph, *pair)
+            for pair in self.conversions("--output-type", outputs, graph.outputs).items():
+                changed |= self.convert_output(graph, *pair)
         return changed
 
-    def type_names(self, option: str, is_main: bool) -> list[str]:
+    def type_names(self, option: str, graph_index: int) -> list[str]:
+        """One name for all tensors, or one for each. A list is meant for the main graph."""
         given = self.context.options[option] or []
         names = given.split(",") if isinstance(given, str) else given
-        names = [str(name).strip().lower() for name in names]
-        return names if len(names) == 1 or (names and is_main) else [str(self.recipe.scheme.dtype)]
+        if len(names) == 1 or (names and graph_index == 0):
+            return [str(name).strip().lower() for name in names]
+        return [str(self.recipe.scheme.dtype)]
 
-    def encodings(
-        self, option: str, names: list[str], values: Sequence[Value]
+    def conversions(
+        self, flag: str, names: list[str], values: Sequence[Value]
     ) -> dict[Value, Encoding | None]:
-        """For each of `values` that is ours to convert, what it is to be; None for float32."""
-        flag = "--" + option.replace("_", "-")
+        """For each of `values` that is to have another type, its encoding; None for float32."""
         if len(names) not in (1, len(values)):
             raise UsageError(f"{flag} lists {len(names)} types for {len(values)} tensors")
         encodings = {}
-        for value, name in zip(values, names * len(values), strict=False):
-            if is_real(value) and (value.dtype is DType.FLOAT32 or range_of(value)):
+        for value, name in zip(values, itertools.cycle(names)):
+            if name == str(value.dtype):
+                continue
+            if value.dtype is DType.FLOAT32 or (value.is_quantized and range_of(value)):
                 encodings[value] = self.encoding_named(name, flag)
-            elif len(names) > 1 and name != str(value.dtype):
+            elif len(names) > 1:
                 raise UsageError(f"{flag} cannot make the {value.dtype} {value.name!r} {name}")
         return encodings
 
     def encoding_named(self, name: str, flag: str) -> Encoding | None:
-        dtypes = {str(each.dtype): each.dtype for each in self.recipe.schemes if each.activations}
+        own = self.recipe.scheme
+        dtypes = {
+            str(each.dtype): each.dtype
+            for each in self.recipe.schemes
+            if each.activations and (each.family == own.family or each.dtype.bits == own.dtype.bits)
+        }
         if name == "float32":
             return None
         if name not in dtypes:
@@ -66,33 +75,41 @@ class SetInterfaceTypes(Stage):
         return scheme.activations if scheme else None
 
     def convert_input(self, graph: Graph, inner: Value, encoding: Encoding | None) -> bool:
-        if not (recorded := range_of(inner)):
+        if not range_of(inner):
             return False
         outer = inner.copy()
-        outer.dtype = encoding.dtype if encoding else DType.FLOAT32
-        outer.qparam = encoding.fit(*recorded) if encoding else None
+        outer.dtype, outer.qparam = self.type_for(inner, encoding)
         graph.inputs[graph.inputs.index(inner)] = outer
         if inner.users:
             first = next(iter(graph), None)
-            graph.replace_uses(
-                inner, insert_conversion(graph, outer, inner.dtype, inner.qparam, before=first)
-            )
+            converted = insert_conversion(graph, outer, inner.dtype, inner.qparam, before=first)
+            graph.replace_uses(inner, converted)
         return True
 
     def convert_output(self, graph: Graph, inner: Value, encoding: Encoding | None) -> bool:
+        dtype, qparam = self.type_for(inner, encoding)
+        node = inner.producer
         if encoding and inner.is_constant:
             outer = encoded(inner, encoding, self.recipe.own_grid(inner, encoding))
-        elif not encoding:
-            outer = insert_conversion(graph, inner, DType.FLOAT32, None, before=None)
-        elif recorded := range_of(inner):
-            outer = insert_conversion(
-                graph, inner, encoding.dtype, encoding.fit(*recorded), before=None
-            )
-        else:
+        elif encoding and not qparam:
             return False
-        if outer.producer:
+        elif (
+            isinstance(node, ops.Quantize)
+            and node.input in graph.inputs
+            and node.input.dtype is dtype
+        ):
+            outer = node.input  # an input that is passed through
+        else:
+            outer = insert_conversion(graph, inner, dtype, qparam, before=None)
+            assert outer.producer is not None
             QuantizeSpecialActivation(self.recipe).visit(outer.producer)
             if inner not in graph.inputs:
                 outer.name, inner.name = inner.name, f"{inner.name}_{inner.dtype}"
         graph.outputs = [outer if value is inner else value for value in graph.outputs]
+        graph.remove_dead_nodes(filter(None, [node]))
         return True
+
+    def type_for(self, value: Value, encoding: Encoding | None) -> tuple[DType, QParam | None]:
+        if encoding is None:
+            return DType.FLOAT32, None
+        return encoding.dtype, self.recipe.own_qparam(value, encoding)

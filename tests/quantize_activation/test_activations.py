@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from circle_core import CircleError, DType, Graph, ops
+from circle_core import CircleError, DType, QParam, ops
 from circle_core.ops import Activation
 from circle_core.testing import f32, i32, kinds, randn, trace
 from litert import run_on_litert
@@ -40,7 +40,11 @@ def test_a_remainder_with_fractions_is_warned_of(divisor, warns):
 
 @pytest.mark.parametrize(("high", "warns"), [(0.001, True), (0.01, False), (0, False)])
 def test_a_range_under_the_floor_is_warned_of(high, warns):
-    report = quantize(with_ranges(trace(lambda g, x: g.abs(x), f32(4)), 0, high), "uint8")
+    report = quantize(
+        with_ranges(trace(lambda g, x: g.abs(x), f32(4)), 0, high),
+        "uint8",
+        skip="widen_vanishing_ranges",
+    )
     assert bool(report.warnings) == warns
 
 
@@ -146,7 +150,7 @@ def test_a_called_subgraph_is_quantized_behind_a_float_interface():
         return g.abs(g.node(ops.If, [True], g.add(x, y), types=[f32(8)], **branches).result)
 
     graph = trace(build, f32(8), f32(8))
-    branch: Graph = trace(lambda g, x: g.mul(x, randn(8), name="inner"), f32(8))
+    branch = trace(lambda g, x: g.mul(x, randn(8), name="inner"), f32(8))
     graph.module.add(branch)
     options = {"layers": int16("inner"), "input_type": "float32,float32"}
     assert fidelity_on_litert(graph, "int8", **options) > 30
@@ -160,3 +164,46 @@ def test_a_dynamic_batch_survives():
     quantize(graph, "int8", data=[inputs], input_type="float32", output_type="float32")
     assert graph.outputs[0].shape == (None, 3)
     assert sqnr(expected, run_on_litert(graph.module, inputs)[0]) > 30
+
+
+def test_an_input_that_is_an_output_passes_a_float_interface_untouched():
+    graph = with_ranges(trace(lambda g, x: (g.abs(x), x), f32(4)))
+    quantize(graph, "int8", input_type="float32", output_type="float32")
+    assert graph.outputs[1] is graph.inputs[0]
+
+
+def test_the_models_own_rounding_stays():
+    def build(g, x):
+        coarse = g.quantize(g.abs(x), dtype=DType.INT8, qparam=QParam(1, 0))
+        return g.mul(g.dequantize(coarse), 2.0)
+
+    graph = trace(build, f32(8))
+    assert fidelity_on_litert(graph, "int16x8") > 60
+    assert kinds(graph) == ["Quantize", "Abs", "Quantize", "Quantize", "Mul", "Dequantize"]
+
+
+@pytest.mark.parametrize("scheme", ["int8", "int16x8"])
+@pytest.mark.parametrize(
+    "dead",
+    [
+        lambda g, x: g.sub(x, x),
+        lambda g, x: g.add(g.sub(x, x), 1e-7),
+        lambda g, x: g.add(x, -99.0, activation=Activation.RELU),
+        lambda g, x: g.fully_connected(
+            x, randn(8, 8), np.full(8, -99.0), activation=Activation.RELU
+        ),
+    ],
+)
+def test_a_result_that_vanishes_does_not_stop_litert(dead, scheme):
+    graph = trace(lambda g, x: g.softmax(dead(g, x)), f32(1, 8))
+    assert fidelity_on_litert(graph, scheme) > 30
+
+
+def test_a_conversion_that_was_merged_away_is_not_used_again():
+    def build(g, x):
+        real = g.abs(x)
+        return g.quantize(real, dtype=DType.INT8, qparam=QParam(0.5, 0, min=-64, max=64)), real
+
+    graph = trace(build, f32(8))
+    assert fidelity_on_litert(graph, "int8") > 20
+    assert [value.dtype for value in graph.outputs] == [DType.INT8, DType.FLOAT32]
