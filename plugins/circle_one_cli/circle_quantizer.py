@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from circle_core import Module, Pipeline, UsageError, Value, ops
+from circle_core import Pipeline, UsageError
 
 from .arguments import Parser
+from .forms import give_reshapes_an_operand, keeping_sparsity
 from .program import add_profile_switch, editing, run_pipeline, run_program
 
 _WITH_TYPES = {
@@ -62,16 +63,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _quantize(arguments: argparse.Namespace) -> None:
     pipeline = _pipeline(arguments)
     with editing(arguments, arguments.input, arguments.output) as module:
-        _give_reshapes_an_operand(module)
-        run_pipeline(arguments, pipeline, module)
-
-
-def _give_reshapes_an_operand(module: Module) -> None:
-    """ONE does so as it reads a model, and its backends rely on that."""
-    for graph in module.graphs:
-        for node in graph:
-            if isinstance(node, ops.Reshape) and not node.shape and node.new_shape:
-                node.shape = Value.constant(node.new_shape, name=f"{node.result.name}_shape")
+        give_reshapes_an_operand(module)
+        with keeping_sparsity(module):
+            run_pipeline(arguments, pipeline, module)
 
 
 def _pipeline(arguments: argparse.Namespace) -> Pipeline:

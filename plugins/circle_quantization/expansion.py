@@ -11,7 +11,7 @@ from .stage import Stage
 
 
 class ExpandWeights(Stage):
-    """Makes plain float32 constants of float16, sparse and quantized weights, to start afresh."""
+    """Makes plain float32 constants of sparse weights, and of those behind a Dequantize."""
 
     name = "expand_weights"
     before = ("calibrate",)

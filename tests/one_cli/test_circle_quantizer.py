@@ -1,8 +1,9 @@
 import json
 
+import numpy as np
 import pytest
 
-from circle_core import load, save
+from circle_core import DType, SparseLevel, Sparsity, Value, load, save
 from circle_core.testing import f32, kinds, randn, trace
 from circle_one_cli.circle_quantizer import main
 from quantizing import parameters, with_ranges
@@ -87,3 +88,17 @@ def test_refusals_exit_with_255_and_write_nothing(source, capsys, flags, says):
 
 def test_an_unreadable_model_exits_with_1(tmp_path):
     assert main([*UINT8, str(tmp_path / "absent.circle"), str(tmp_path / "out.circle")]) == 1
+
+
+@pytest.mark.parametrize(("first", "stays_sparse"), [(1.0, True), (-1.0, False)])
+def test_a_filter_stays_sparse_if_zero_is_level_0(tmp_path, first, stays_sparse):
+    diagonal = Sparsity((0, 1), (), (SparseLevel(2), SparseLevel(0, (0, 1, 2), (0, 1))))
+    weights = Value.sparse(np.float32([first, 3]), diagonal, like=Value(DType.FLOAT32, (2, 2)))
+    source = tmp_path / "in.circle"
+    save(
+        with_ranges(trace(lambda g, x: g.fully_connected(x, weights, None), f32(1, 2))).module,
+        source,
+    )
+    found = quantized(source, *UINT8[:3], "layer").nodes[0].filter
+    assert bool(found.sparsity) == stays_sparse
+    np.testing.assert_allclose(found.qparam.dequantize(found.data), weights.data, atol=0.01)
