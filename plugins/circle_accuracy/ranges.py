@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from circle_calibrate.api import Histogram, RecordMinMax, Sample, gather_statistics
-from circle_core import Array, Module, QParam, Value
+from circle_core import Array, Module, Node, QParam, Value
 from circle_quantization.api import Encoding, Recipe, range_of
 
 from .refinement import Refinement
-from .trial import Trial, side_context
+from .trial import Trial, rehearse, side_context
 
 _FACTORS = np.geomspace(1, 1 / 16, 49)
 _HEADROOM = 2
@@ -37,7 +37,7 @@ class RangeRefinement(Refinement):
         RecordMinMax(side_context(self.context, data=trial.fitting)).run_module(original)
         refined = original.copy()
         self.change_ranges(refined, trial.fitting)
-        return original, refined
+        return rehearse(self.context, original, self), rehearse(self.context, refined, self)
 
     def ranges(self, module: Module) -> Iterator[tuple[Value, tuple[float, float], Encoding]]:
         """The activations that are to be quantized, each with its range and its encoding."""
@@ -77,10 +77,19 @@ class WidenActivations(RangeRefinement):
     tolerance = 0.5
 
     def change_ranges(self, module: Module, samples: list[Sample]) -> bool:
-        fine = [each for each in self.ranges(module) if each[2].dtype.bits > 8]
-        for value, (low, high), _ in fine:
+        fine = [
+            (value, span)
+            for value, span, encoding in self.ranges(module)
+            if encoding.dtype.bits > 8 and not any(map(self.is_coarse, value.users))
+        ]
+        for value, (low, high) in fine:
             value.qparam = QParam(min=low * _HEADROOM, max=high * _HEADROOM)
         return bool(fine)
+
+    def is_coarse(self, reader: Node) -> bool:
+        """Whether it has 8 bits. The Quantize ahead of it would take over the wider range."""
+        scheme = Recipe.of(self.context).scheme_of(reader) if reader.results else None
+        return bool(scheme and scheme.activations and scheme.dtype.bits <= 8)
 
 
 def best_range(

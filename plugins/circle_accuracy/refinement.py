@@ -8,7 +8,7 @@ from typing import ClassVar
 from circle_core import Context, Module, Pass, UsageError
 from circle_quantization.api import Recipe
 
-from .trial import Trial, rehearse
+from .trial import Trial
 
 
 class Refinement(Pass):
@@ -32,7 +32,7 @@ class Refinement(Pass):
         raise NotImplementedError
 
     def rivals(self, original: Module, refined: Module, trial: Trial) -> tuple[Module, Module]:
-        """The models to judge. Neither may owe anything to the held-out samples."""
+        """The quantized models to judge. Neither may owe anything to the held-out samples."""
         return original, refined
 
     def float_model(self, module: Module) -> Module:
@@ -50,10 +50,7 @@ class Refinement(Pass):
         original, undo = module.copy(), _snapshot(module)
         if not self.refine(module, trial):
             return False
-        before, after = (
-            trial.sqnr(rehearse(self.context, each, self, data=trial.fitting))
-            for each in self.rivals(original, module, trial)
-        )
+        before, after = map(trial.sqnr, self.rivals(original, module, trial))
         helps = after > before - self.tolerance
         if not helps:
             undo()

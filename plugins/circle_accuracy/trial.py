@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from circle_calibrate.api import RecordMinMax, Sample, samples_of
-from circle_core import Array, Context, Module, Pass, UsageError, Value, ops
-from circle_interpreter.api import Fidelity, Interpreter
+from circle_core import Array, Context, Graph, Module, Pass, UsageError, Value, ops
+from circle_interpreter.api import Fidelity, Interpreter, from_real, to_real
 from circle_quantization.api import Stage, is_real
 
 _MAX_SAMPLES = 512
@@ -36,6 +36,7 @@ class Trial:
         samples = _draw(context, module)
         count = min(math.ceil(len(samples) * _HELD_OUT_SHARE), len(samples) - 1)
         self.held_out, self.fitting = samples[:count], samples[count:]
+        self._inputs = [value.copy() for value in module.main.inputs]
         self._expected = self._outputs(module)
 
     @staticmethod
@@ -54,11 +55,16 @@ class Trial:
                 fidelity.add(*pair)
         return statistics.fmean(min(max(each.sqnr, -_EXACT), _EXACT) for each in fidelities)
 
+    def for_graph(self, sample: Sample, graph: Graph) -> Sample:
+        """A sample in the types of a graph whose inputs may have been quantized since."""
+        return list(map(from_real, graph.inputs, map(to_real, self._inputs, sample)))
+
     def _outputs(self, module: Module) -> list[Sequence[Array]]:
         graph, interpreter = module.copy().main, Interpreter(self.context)
         graph.outputs = map(_scores, graph.outputs)
         samples = self.context.progress(self.held_out, "judging")
-        return [interpreter.run_real(graph, sample) for sample in samples]
+        results = (interpreter.run(graph, self.for_graph(sample, graph)) for sample in samples)
+        return [list(map(to_real, graph.outputs, arrays)) for arrays in results]
 
 
 def rehearse(context: Context, module: Module, after: Pass, **options: Any) -> Module:

@@ -57,3 +57,11 @@ def circle_samples(context: Context, module: Module) -> Iterable[list[Array]] | 
     from .data import samples_of
 
     return None if context.options["data"] is None else samples_of(context, module)
+
+
+@hookimpl
+def circle_after_run(context: Context) -> None:
+    from .data import is_unused
+
+    if is_unused(context):
+        context.warn("--data was not used: it serves quantized activations, --effort and --check")

@@ -76,7 +76,10 @@ def test_data_is_required():
 
 
 def test_data_alone_leaves_no_ranges_in_the_model():
-    assert "record_minmax" not in [step.name for step in Pipeline(options={"data": "x"}).plan()]
+    graph = negation()
+    report = Pipeline(options={"data": SPREAD}).run(graph.module)
+    assert graph.inputs[0].qparam is None
+    assert "--data was not used" in "".join(report.warnings)
 
 
 MIXING = {

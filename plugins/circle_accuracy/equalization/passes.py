@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from circle_calibrate.api import samples_of
 from circle_core import Array, Context, Module, Pass, UsageError
 
 from ..refinement import Refinement
-from ..trial import Trial
-from .pairs import Pair, balancing_scale, find_pairs, measure_peaks, move_scales, weight_peaks
+from ..trial import Trial, rehearse
+from .pairs import Back, Pair, balancing_scale, find_pairs, measure_peaks, move_scales, weight_peaks
 from .patterns import read_patterns, write_patterns
 
 _QUIET = 1 / 16
@@ -27,20 +29,20 @@ class Equalize(Refinement):
         if options["statistics"] or options["save_statistics"]:
             self.context.note("equalize is left out: saved statistics would not fit its result")
             return False
-        pairs = [
-            pair
-            for pair in find_pairs(module)
-            if not any(
-                each.is_shared and each.rank > 1
-                for node in pair
-                for each in node.values
-                if each.is_stored
-            )
-        ]
+        pairs = filter(_has_own_filters, find_pairs(module))
         peaks = measure_peaks(self.context, module, pairs, trial.fitting)
         scales = {pair: _cautious_scale(pair, peak) for pair, peak in peaks.items() if peak.any()}
         move_scales(scales)
         return bool(scales)
+
+    def rivals(self, original: Module, refined: Module, trial: Trial) -> tuple[Module, Module]:
+        quantized = partial(rehearse, self.context, after=self, data=trial.fitting)
+        return quantized(original), quantized(refined)
+
+
+def _has_own_filters(pair: Pair) -> bool:
+    """A changed copy of a shared filter would cost room."""
+    return not any(node.filter.is_shared for node in pair if isinstance(node, Back))
 
 
 def _cautious_scale(pair: Pair, peaks: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from circle_calibrate.api import Sample, can_stack, stack_size, walk_stacked
 from circle_core import Array, Graph, Module, NotStatic, Value, ops
-from circle_interpreter.api import Interpreter, from_real, to_real
+from circle_interpreter.api import Interpreter, to_real
 from circle_quantization.api import Recipe
 
 from ..refinement import Refinement
@@ -77,8 +77,9 @@ class LayerRefinement(Refinement):
         recipe, graphs = Recipe.of(self.context), (self.float_model(module).main, module.main)
         if not can_stack(module.main):
             raise NotStatic("the model has state or control flow")
+        size = stack_size(graphs[0])
         walks = (
-            self._layers(graph, samples, stack_size(graphs[0]))
+            self._layers(graph, [trial.for_graph(each, graph) for each in samples], size)
             for samples in (trial.fitting, trial.held_out)
             for graph in graphs
         )
@@ -97,10 +98,9 @@ class LayerRefinement(Refinement):
     ) -> Iterator[tuple[Product, Stacks]]:
         """Runs the samples, and pauses before each layer."""
         interpreter = Interpreter(self.context)
-        inputs = [list(map(from_real, graph.inputs, sample)) for sample in samples]
         walks = [
-            walk_stacked(interpreter, graph, inputs[start : start + size])
-            for start in range(0, len(inputs), size)
+            walk_stacked(interpreter, graph, samples[start : start + size])
+            for start in range(0, len(samples), size)
         ]
         for pauses in zip(*walks, strict=True):
             if isinstance(node := pauses[0][0], Product):

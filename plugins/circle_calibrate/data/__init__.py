@@ -13,7 +13,7 @@ from .files import read_path
 from .fitting import DataError, Interface, Sample
 from .objects import Replayable, read_object
 
-__all__ = ["DataError", "DataSet", "Sample", "samples_of"]
+__all__ = ["DataError", "DataSet", "Sample", "is_unused", "samples_of"]
 
 
 class DataSet:
@@ -44,11 +44,21 @@ class DataSet:
 
 def samples_of(context: Context, module: Module) -> DataSet:
     """The run's `--data`, which may be read any number of times."""
-    return DataSet(context.state(_source), module, context.options["data_format"])
-
-
-def _source(context: Context) -> Any:
-    source = context.options["data"]
-    if source is None:
+    source = context.state(_Source)
+    if source.given is None:
         raise UsageError("calibration needs samples of the model's input: give --data FILE")
-    return Replayable(source) if isinstance(source, Iterator) else source
+    source.is_used = True
+    return DataSet(source.given, module, context.options["data_format"])
+
+
+def is_unused(context: Context) -> bool:
+    """Whether the run was given `--data` that nothing has asked for."""
+    source = context.state(_Source)
+    return source.given is not None and not source.is_used
+
+
+class _Source:
+    def __init__(self, context: Context) -> None:
+        given = context.options["data"]
+        self.given = Replayable(given) if isinstance(given, Iterator) else given
+        self.is_used = False
