@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from circle_accuracy.weights.rounding import nearest, round_with_feedback
-from circle_core import DType, Pipeline, UsageError, to_bytes
-from circle_core.ops import Activation
+from circle_core import DType, Pipeline, UsageError, ops, to_bytes
 from circle_core.testing import f32, randn, trace
 from circle_interpreter.api import from_real, sqnr, to_real
 from circle_quantization.api import Encoding
@@ -44,7 +43,7 @@ def dense(g, x):
 
 def uneven(g, x):
     gains = np.geomspace(1, 0.02, 8, dtype=np.float32)
-    hidden = g.fully_connected(x, randn(8, 16) * gains[:, None], activation=Activation.RELU)
+    hidden = g.fully_connected(x, randn(8, 16) * gains[:, None], activation=ops.Activation.RELU)
     return g.fully_connected(hidden, randn(4, 8) / gains)
 
 
@@ -100,6 +99,30 @@ def test_every_scheme_verifies_and_never_loses_on_the_held_out_samples(scheme):
     assert verdicts["gptq"]["kept"]
     for name, verdict in verdicts.items():
         assert (name in report.changes) == (verdict["sqnr_after"] > verdict["sqnr_before"])
+
+
+def test_headroom_takes_inputs_beyond_the_samples():
+    data = smooth(16, 0)
+    original, plain, _ = quantized(depthwise, "int16x8", data)
+    _, widened, _ = quantized(depthwise, "int16x8", data, passes="widen_activations")
+    assert fidelity(original, widened, data * 1.9) > fidelity(original, plain, data * 1.9) + 15
+
+
+@pytest.mark.parametrize(("scheme", "name"), [("int8", "widen"), ("int16x8", "clip")])
+def test_eight_bits_are_not_widened_nor_sixteen_clipped(scheme, name):
+    *_, report = quantized(dense, scheme, spiky(4, 0), passes=f"{name}_activations")
+    assert f"{name}_activations" not in report.changes
+
+
+def test_a_model_with_control_flow_keeps_its_weights_with_a_warning():
+    def branching(g, x):
+        branch = g.graph.module.add(trace(lambda g, x: g.abs(x), f32(1, 8)))
+        indices = {"then_subgraph_index": branch, "else_subgraph_index": branch}
+        return g.node(ops.If, [True], wide(g, x), **indices).result
+
+    *_, report = quantized(branching, "int8", smooth(8, 0), effort="high")
+    assert "control flow" in "".join(report.warnings)
+    assert "gptq" not in report.changes
 
 
 def test_a_step_that_hurts_is_taken_back():

@@ -28,6 +28,10 @@ def network():
 
 def record(graph, **options):
     Pipeline(passes="record_minmax", options=options).run(graph.module)
+    return record_of(graph)
+
+
+def record_of(graph):
     return [(*value.qparam.min, *value.qparam.max) for value in graph.values() if value.qparam]
 
 
@@ -110,6 +114,34 @@ def test_shapes_that_differ_from_sample_to_sample():
 def test_integers_get_no_range():
     graph = trace(lambda g, ids: g.gather(np.arange(9.0), ids), i32(1, 2))
     assert record(graph, data=np.array([[2, 7], [3, 4]])) == [(2, 7)]
+
+
+def test_a_loop_counts_every_iteration_and_a_branch_not_taken_has_no_range():
+    condition = trace(lambda g, x: g.less(x, 10.0), f32(1))
+    doubling, untaken = (trace(lambda g, x: g.add(x, x), f32(1)) for _ in range(2))
+
+    def body(g, x):
+        for graph in (condition, doubling, untaken):
+            g.graph.module.add(graph)
+        grown = g.node(ops.While, x, cond_subgraph_index=1, body_subgraph_index=2).result
+        return g.node(ops.If, [True], grown, then_subgraph_index=2, else_subgraph_index=3).result
+
+    assert record(trace(body, f32(1)), data=np.array([1.0, 3.0])) == [(1, 3), (12, 16), (24, 32)]
+    assert record_of(doubling) == [(1, 16), (2, 32)]
+    assert record_of(untaken) == []
+
+
+def test_a_generator_serves_both_calibration_and_the_check():
+    options = {"quantize": "int8", "check": True, "data": (x for x in SPREAD)}
+    report = Pipeline(options=options).run(negation().module)
+    assert "calibrated on 5 samples" in report.notes
+    assert "5 given samples" in str(report)
+
+
+def test_an_error_in_a_worker_keeps_its_message():
+    graph = trace(lambda g, ids: g.gather(np.arange(9.0), ids), i32(1, 2))
+    with pytest.raises(CircleError, match=r"Gather .* cannot be computed"):
+        record(graph, data=np.array([[2, 99]]), workers=2)
 
 
 DATA = randn(1100, 1, 32, 32, 2)
