@@ -1,7 +1,9 @@
 """On random graphs, no lossless pass changes the results, and the default run leaves nothing to do.
 
 Rules that never come to an end are an error of the driver. For a long search, set RANDOM_GRAPHS to
-the number of graphs.
+the number of graphs. About one in 600 then fails through a fault of LiteRT's own: an operator
+works in place on a reshaped tensor that is still needed. Such a case passes once the interpreter
+is made with `experimental_preserve_all_tensors`.
 """
 
 import os
