@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from .._running.context import Context
 
 _SPARE_GENERATIONS = 1000
+_MAX_ROUNDS = 100
 
 
 class _Rule(NamedTuple):
@@ -48,23 +48,30 @@ class Driver:
                 self.rules += _rules(rewrite)
         self.repeats = all(rewrite.repeats for rewrite in rewrites)
         self.candidates: dict[tuple[Any, ...], list[_Rule]] = {}
-        self.recent: deque[str] = deque(maxlen=20)
         # A new node is one generation younger than the one it replaces. Only rules that undo each
         # other can breed more generations than the graph has nodes.
         self.generations: dict[Node, int] = {}
         self.last_generation = 0
 
-    def run(self, graph: Graph) -> bool:
-        self.generations.clear()
-        self.last_generation = len(graph) + _SPARE_GENERATIONS
-        changed = self.sweep(graph)
-        # A deep pattern may reach further than a change's neighbourhood, so sweep until quiet.
-        while changed and self.repeats and self.sweep(graph):
-            pass
-        return changed
+    def run(self, graphs: Sequence[Graph], others: Sequence[Callable[[], bool]] = ()) -> bool:
+        """Sweeps and `others` take turns, until each has had one since the last change.
+
+        A deep pattern may reach further than a change's neighbourhood, so one sweep is not enough.
+        """
+        turns = [lambda: sum(map(self.sweep, graphs)) > 0, *others]
+        if not self.repeats:
+            return turns[0]()
+        quiet = 0
+        for taken, turn in enumerate(turns * _MAX_ROUNDS, 1):
+            quiet = 0 if turn() else quiet + 1
+            if quiet == len(turns):
+                return taken > quiet
+        raise self.endless()
 
     def sweep(self, graph: Graph) -> bool:
         """Visits producers before their users, and after each change its neighbourhood."""
+        self.generations.clear()
+        self.last_generation = len(graph) + _SPARE_GENERATIONS
         pending = dict.fromkeys(reversed(graph.nodes))
         changed = False
         while pending:
@@ -116,7 +123,7 @@ class Driver:
                 graph._edited = was_edited
                 self.context._note_decline(rule.rewrite, root, reason)
             else:
-                return self.commit(rule, root, replacements, build)
+                return self.commit(root, replacements, build)
         return None
 
     def build_replacements(self, rule: _Rule, bound: dict[Any, Any], build: Builder) -> list[Value]:
@@ -129,9 +136,7 @@ class Driver:
         pairs = zip(root.results, built, strict=True)
         return [safety.fit_replacement(old, new, build) for old, new in pairs]
 
-    def commit(
-        self, rule: _Rule, root: Node, replacements: list[Value], build: Builder
-    ) -> list[Node]:
+    def commit(self, root: Node, replacements: list[Value], build: Builder) -> list[Node]:
         graph = build.graph
         users = [
             user for result in root.results for user in result.users if user is not graph._exit
@@ -151,19 +156,15 @@ class Driver:
             for value in node.operands
             if value and (heir := value.sole_user) and heir is not graph._exit
         ]
-        self.age(rule, root, build.created)
+        self.age(root, build.created)
         return [*build.created, *heirs, *users]
 
-    def age(self, rule: _Rule, root: Node, created: list[Node]) -> None:
-        self.recent.append(rule.rewrite.name)
+    def age(self, root: Node, created: list[Node]) -> None:
         generation = self.generations.pop(root, 0) + 1
         if generation > self.last_generation:
-            raise endless(self.recent)
+            raise self.endless()
         self.generations.update(dict.fromkeys(created, generation))
 
-
-def endless(names: Sequence[str]) -> PluginError:
-    culprits = ", ".join(sorted(set(names)))
-    return PluginError(
-        f"the model never settles, as these passes undo each other or themselves: {culprits}"
-    )
+    def endless(self) -> PluginError:
+        culprits = ", ".join(sorted(set(self.context.report.changes[-20:])))
+        return PluginError(f"the model never settles; these passes undo each other: {culprits}")

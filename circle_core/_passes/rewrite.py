@@ -57,7 +57,7 @@ class Rewrite(Pass):
     def run(self, graph: Graph) -> bool:
         from .driver import Driver
 
-        return Driver([self], self.context).run(graph)
+        return Driver([self], self.context).run([graph])
 
     def _parameters(self) -> tuple[str, ...]:
         code: Any = self.replace.__code__

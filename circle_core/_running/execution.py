@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -15,8 +16,6 @@ from .._passes.base import Pass
 from .._passes.rewrite import Rewrite
 from .context import Context, OutOfChanges
 from .planning import Step
-
-_MAX_ROUNDS = 100
 
 
 def execute(
@@ -60,22 +59,13 @@ def _run_step(context: Context, step: Step, module: Module) -> bool:
     passes = [planned.kind(context) for planned in step.passes]
     rewrites = [each for each in passes if isinstance(each, Rewrite)]
     others = [each for each in passes if not isinstance(each, Rewrite)]
-    if not (rewrites or step.repeats):
+    if not step.repeats and not rewrites:
         return _run_pass(context, others[0], module)
 
-    from .._passes.driver import Driver, endless
+    from .._passes.driver import Driver
 
-    driver = Driver(rewrites, context)
-    changes = context.report.changes
-    at_start = len(changes)
-    for _ in range(_MAX_ROUNDS):
-        at_round = len(changes)
-        for graph in module.graphs:
-            driver.run(graph)
-        unsettled = [each for each in others if _run_pass(context, each, module)]
-        if not unsettled:
-            return len(changes) > at_start
-    raise endless(changes[at_round:])
+    turns = [partial(_run_pass, context, each, module) for each in others]
+    return Driver(rewrites, context).run(module.graphs, turns)
 
 
 def _run_pass(context: Context, chosen: Pass, module: Module) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from .order import Planned
 from .planning import Step
@@ -25,7 +25,7 @@ def plan_lines(steps: Sequence[Step]) -> Iterator[str]:
             yield f"{lead}{each.kind.name:{width}}  {each.plugin}: {each.reason}{order}"
 
 
-def _nearest_before(chosen: Planned, planned: Mapping[str, Planned]) -> Iterator[str]:
+def _nearest_before(chosen: Planned, planned: dict[str, Planned]) -> Iterator[str]:
     """What it must follow, less what that implies. Several passes of a plugin go by its name."""
     implied: set[str] = set()
     for name, each in reversed(planned.items()):
