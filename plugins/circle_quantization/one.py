@@ -24,9 +24,10 @@ class OneEncoding(Encoding):
         return np.asarray(np.trunc(_pushed_outward(numbers)))
 
     def encode(self, numbers: Array, grid: Grid) -> Array:
-        clipped = np.minimum(np.maximum(numbers, grid.low), grid.high)
-        from_origin = clipped if self.symmetric else clipped - grid.low
-        return _pushed_outward(from_origin * np.reciprocal(grid.scale)).astype(self.dtype.numpy)
+        from_origin = numbers if self.symmetric else numbers - grid.low
+        steps = np.asarray(from_origin * np.reciprocal(grid.scale))
+        steps.clip(*map(float, self.limits), out=steps)
+        return _pushed_outward(steps).astype(self.dtype.numpy)
 
     def decode(self, integers: Array, grid: Grid) -> Array:
         from_origin = integers.astype(np.float32) * grid.scale
@@ -42,7 +43,9 @@ def _pushed_outward(numbers: Array) -> Array:
     """The numbers moved so that cutting off their fractions rounds them."""
     # A whole half would carry the greatest number below 0.5 up to 1.
     half = np.nextafter(0.5, 0, dtype=numbers.dtype)
-    return np.asarray(numbers + np.copysign(half, numbers))
+    pushed = np.asarray(np.copysign(half, numbers))
+    pushed += numbers
+    return pushed
 
 
 def _supports(node: Node) -> bool:

@@ -2,7 +2,6 @@
 
 from types import SimpleNamespace
 
-import attrs
 import numpy as np
 import pytest
 
@@ -103,7 +102,6 @@ class Shuffle(ops.DeclaredCustom):
     input = operand()
 
 
-@attrs.frozen
 class PowerOfTwo(Encoding):
     def scale(self, low, high):
         return 2 ** np.ceil(np.log2(super().scale(low, high)))
