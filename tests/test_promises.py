@@ -1,0 +1,84 @@
+"""What is public stays, and the manual says what the code does."""
+
+import os
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+
+
+def tool(name):
+    return runpy.run_path(str(ROOT / "tools" / f"{name}.py"))
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"))
+
+
+def test_the_public_api_and_the_flags_match_their_snapshot():
+    api = tool("public_api")
+    promised, present = set(api["SNAPSHOT"].read_text().splitlines()), api["facts"]()
+    assert promised - present == set(), "this would break programs that rely on it"
+    assert present - promised == set(), "if this is meant to be public, run tools/public_api.py"
+
+
+def test_the_generated_pages_are_current():
+    for path, text in tool("make_docs")["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run tools/make_docs.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.fixture
+def run_here(tmp_path):
+    """Runs a command in a folder that has the example's model and samples."""
+
+    def run(*words):
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        done = subprocess.run(
+            words, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        )
+        assert done.returncode == 0, f"{words}\n{done.stdout}{done.stderr}"
+        return done.stdout
+
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    run("python", "examples/make_model.py")
+    return run
+
+
+def test_the_tutorials_package_passes_its_tests(run_here, tmp_path):
+    package, tests, whole_graph_pass = blocks("docs/plugins.md", "python")
+    (tmp_path / "log_tricks.py").write_text(package)
+    (tmp_path / "test_log_tricks.py").write_text(tests)
+    assert "3 passed" in run_here("python", "-m", "pytest", "test_log_tricks.py")
+    use = "counting = CountConvolutions(); counting.run(load('model.tflite').main); print(counting.context.report)"
+    assert "3 convolutions" in run_here(
+        "python", "-c", f"from circle_core import *\n{whole_graph_pass}\n{use}"
+    )
+
+
+def test_the_python_examples_run(run_here, tmp_path):
+    run_here("python", "-c", "\n".join(blocks("docs/python.md", "python")))
+    assert (tmp_path / "model.int8.tflite").exists()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md"])
+def test_the_commands_run(run_here, page):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [
+        shlex.split(line, comments=True) for line in lines if line.startswith("circle-run ")
+    ]
+    assert commands
+    for words in commands:
+        run_here(*words)
