@@ -42,7 +42,7 @@ def describe_class(name: str, kind: type) -> Iterator[str]:
         yield " ".join([name, *operands, *kind.declared_options, *(f"<{base}" for base in bases)])
         return
     yield name
-    if not issubclass(kind, enum.Enum | BaseException):
+    if not issubclass(kind, enum.Enum | BaseException | dict):
         yield from describe_function(name, kind)
     own = (base for base in kind.__mro__ if base.__module__.startswith("circle_"))
     for member, held in (item for base in own for item in vars(base).items()):

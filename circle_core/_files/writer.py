@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from .._errors import ModelError
 from .._ir.graph import Graph
 from .._ir.module import Module, Signature
 from .._ir.node import Node
-from .._ir.storage import Deferred, InMemory, Storage
+from .._ir.storage import Deferred, InMemory, Prefetched, Storage
 from .._ir.value import Value
 from .archive import moved
 from .consistency import check_module
@@ -27,6 +28,8 @@ from .versions import required_version
 
 FLATBUFFER_LIMIT = 2**31 - 1
 _FIRST_WIDE_CODE = 127
+_AHEAD, _AHEAD_BYTES = 2, 1 << 24
+"""How many constants are computed at once, and up to what size, lest memory add up."""
 
 
 def write(
@@ -42,9 +45,16 @@ def write(
 
 
 def _stream(pieces: list[bytes | Storage]) -> Iterator[bytes | memoryview]:
+    """While one piece is written, the next deferred ones are computed."""
+    upcoming = (each for each in pieces if isinstance(each, Deferred) and each.size <= _AHEAD_BYTES)
+    ahead: dict[Storage, Storage] = {each: Prefetched(each) for each in islice(upcoming, _AHEAD)}
     for piece in pieces:
         if isinstance(piece, bytes):
             yield piece
+        elif piece in ahead:
+            computed = InMemory(ahead.pop(piece).read())
+            ahead |= {each: Prefetched(each) for each in islice(upcoming, 1)}
+            yield from computed.stream()
         else:
             yield from piece.stream()
 

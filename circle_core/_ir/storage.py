@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import mmap
+import threading
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -80,3 +82,23 @@ class Deferred(Storage):
     def __init__(self, size: int, compute: Callable[[], Array], depth: int) -> None:
         self.size, self.depth = size, depth
         self.read = compute  # type: ignore[method-assign]
+
+
+class Prefetched(Storage):
+    """Reads another storage in a thread, starting now. numpy lets that run on a second core."""
+
+    __slots__ = ("_raw", "_source", "_thread")
+
+    def __init__(self, source: Storage) -> None:
+        self.size, self._source = source.size, source
+        self._raw: Array | None = None
+        self._thread = threading.Thread(target=self._fetch)
+        self._thread.start()
+
+    def read(self) -> Array:
+        self._thread.join()
+        return self._source.read() if self._raw is None else self._raw
+
+    def _fetch(self) -> None:
+        with contextlib.suppress(Exception):  # `read` then meets it again, in the caller's thread
+            self._raw = self._source.read()

@@ -114,3 +114,17 @@ def test_standard_input_to_standard_output_keeps_the_summary_apart(model):
     assert str(load(done.stdout)) == str(load(model))
     assert b"operators" in done.stderr
     assert b"operators" not in done.stdout
+
+
+def test_derived_constants_are_written_in_order_and_their_failures_reach_the_caller(tmp_path):
+    def module(function):
+        return trace(
+            lambda g: [g.constant(randn(50_000, seed=n)).derive(function) for n in range(5)]
+        ).module
+
+    save(module(abs), tmp_path / "out.circle")
+    for seed, output in enumerate(load(tmp_path / "out.circle").main.outputs):
+        assert (output.data == abs(randn(50_000, seed=seed))).all()
+    with pytest.raises(ZeroDivisionError):
+        save(module(lambda data: 1 // 0), tmp_path / "other.circle")
+    assert list(tmp_path.iterdir()) == [tmp_path / "out.circle"]
