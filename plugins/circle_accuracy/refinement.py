@@ -32,7 +32,7 @@ class Refinement(Pass):
         raise NotImplementedError
 
     def rivals(self, original: Module, refined: Module, trial: Trial) -> tuple[Module, Module]:
-        """The quantized models to judge. Neither may owe anything to the held-out samples."""
+        """The quantized models to judge, without and with the change."""
         return original, refined
 
     def float_model(self, module: Module) -> Module:

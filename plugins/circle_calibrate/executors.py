@@ -6,11 +6,17 @@ import contextlib
 import importlib
 import multiprocessing
 import os
+import pickle
 import signal
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
 
 from circle_core import CircleError, UsageError
+
+T = TypeVar("T")
 
 _THREAD_LIMITS = "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 _CONNECT_SECONDS = 10
@@ -41,16 +47,34 @@ def _processes(count: int) -> Iterator[Executor]:
     limits = dict.fromkeys(set(_THREAD_LIMITS) - set(os.environ), "1")
     os.environ.update(limits)
     try:
-        with ProcessPoolExecutor(
-            count,
-            multiprocessing.get_context("spawn"),
-            signal.signal,
-            (signal.SIGINT, signal.SIG_IGN),  # Ctrl-C is the parent's to report
-        ) as pool:
+        with tempfile.TemporaryDirectory() as scratch, _LocalPool(count, scratch) as pool:
             yield pool
     finally:
         for name in limits:
             del os.environ[name]
+
+
+class _LocalPool(ProcessPoolExecutor):
+    """Hands its tasks over in files, which for megabytes of samples beats a pipe."""
+
+    def __init__(self, count: int, scratch: str) -> None:
+        ignore_interrupt = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is the parent's to report
+        super().__init__(
+            count, multiprocessing.get_context("spawn"), signal.signal, ignore_interrupt
+        )
+        self._scratch = scratch
+
+    def submit(self, function: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
+        with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as file:
+            pickle.dump(partial(function, *arguments, **named), file, pickle.HIGHEST_PROTOCOL)
+        return super().submit(_run_task, file.name)
+
+
+def _run_task(path: str) -> Any:
+    with open(path, "rb") as file:
+        task = pickle.load(file)  # from the pool's private folder
+    os.unlink(path)
+    return task()
 
 
 @contextlib.contextmanager
