@@ -1,9 +1,8 @@
 """What the tests of the quantization plugins share."""
 
-import numpy as np
-
 from circle_core import Pipeline, QParam
 from circle_core.testing import random_inputs
+from circle_interpreter.api import sqnr
 from litert import run_on_litert
 
 
@@ -25,11 +24,6 @@ def quantize(graph, scheme, *, target=None, passes=(), skip=(), **options):
 
 def parameters(value):
     return value.qparam.scale[0], value.qparam.zero_point[0]
-
-
-def sqnr(expected, actual):
-    noise = np.sum((expected.astype(np.float64) - actual) ** 2)
-    return 10 * np.log10(np.sum(expected.astype(np.float64) ** 2) / max(noise, 1e-30))
 
 
 def fidelity_on_litert(graph, scheme, inputs=None, **options):

@@ -11,6 +11,7 @@ from circle_core import Array, CircleError, Context, Graph, ModelError, Node, Va
 
 from .control import CONTROL, Session
 from .hookspecs import Kernel
+from .hybrid import is_hybrid, with_rounded_input
 from .reals import from_real, to_real
 from .steps import Step, read_only
 
@@ -25,9 +26,14 @@ class Interpreter:
     """Runs models with the kernels of a run's plugins.
 
     Keep one for many runs: it prepares a graph once, and again only if the graph has changed.
+
+    Args:
+        like_target: Whether layers with integer weights round their float inputs, if the run's
+            target does. That is for measuring a loss: it would also magnify harmless differences.
     """
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, *, like_target: bool = False) -> None:
+        self._rounds_inputs = like_target and context.target.name == "litert"
         self._kernels = context.table("circle_kernels")
         self._programs: dict[Graph, _Program] = {}
 
@@ -91,7 +97,8 @@ class Interpreter:
         if type(node) in CONTROL:
             return Step(node, CONTROL[type(node)], is_control=True)
         if kernel := self._kernel(node):
-            return Step(node, kernel)
+            rounds = self._rounds_inputs and is_hybrid(node)
+            return Step(node, with_rounded_input(kernel) if rounds else kernel)
         raise NoKernel(f"there is no kernel for {node}")
 
     def _prepare(self, graph: Graph) -> _Program:

@@ -19,6 +19,8 @@ from circle_core import (
 )
 from circle_core.patterns import Abs, Neg, Relu6, Sqrt, var
 from circle_core.testing import f32, i32, randn, trace
+from circle_interpreter.api import sqnr
+from litert import run_on_litert
 
 x = var("x")
 
@@ -174,6 +176,25 @@ def test_lossy_passes_are_measured():
     assert 15 < output["sqnr"] < 45
     assert 0.5 < output["top1_agreement"] <= 1
     assert "SQNR" in str(report)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda g, x: g.fully_connected(x, randn(32, 16), None),
+        lambda g, x: g.conv2d(x, randn(8, 3, 3, 16), randn(8)),
+        lambda g, x: g.depthwise_conv2d(x, randn(1, 3, 3, 16), randn(16)),
+        lambda g, x: g.transpose_conv([2, 6, 6, 8], randn(8, 3, 3, 16), x, randn(8)),
+    ],
+)
+def test_the_loss_of_integer_weights_is_the_one_on_litert(layer):
+    module, sample = trace(layer, f32(2, 6, 6, 16)).module, [randn(2, 6, 6, 16, seed=3)]
+    (expected,) = run_on_litert(module, sample)
+    options = {"quantize": "w8", "check": True, "data": [sample]}
+    report = Pipeline(target="litert", options=options).run(module)
+    (output,) = report.facts["check"]["lossy_outputs"]
+    (actual,) = run_on_litert(module, sample)
+    assert output["sqnr"] == pytest.approx(sqnr(expected, actual), abs=0.2)
 
 
 @pytest.mark.parametrize("lossy", ["rough", "rough_rewrite"])

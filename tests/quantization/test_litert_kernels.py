@@ -6,8 +6,9 @@ import pytest
 from circle_core import DType, ops
 from circle_core.ops import Activation
 from circle_core.testing import f32, kinds, randn, trace
+from circle_interpreter.api import sqnr
 from litert import run_on_litert
-from quantizing import fidelity_on_litert, quantize, sqnr
+from quantizing import fidelity_on_litert, quantize
 
 IMAGE = f32(1, 4, 4, 4)
 X = randn(1, 4, 4, 4).clip(-2, 2)

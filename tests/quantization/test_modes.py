@@ -6,8 +6,9 @@ from flatbuffers import flexbuffers
 
 from circle_core import CircleError, DType, Pipeline, TensorType, Value, ops
 from circle_core.testing import assert_unchanged, f32, kinds, quantized, randn, trace
+from circle_interpreter.api import sqnr
 from litert import run_on_litert
-from quantizing import parameters, quantize, sqnr, with_ranges
+from quantizing import parameters, quantize, with_ranges
 
 X, FILTER, BIAS = randn(2, 8).clip(-2, 2), randn(4, 8), randn(4)
 

@@ -4,8 +4,9 @@ import pytest
 from circle_core import CircleError, DType, QParam, ops
 from circle_core.ops import Activation
 from circle_core.testing import f32, i32, kinds, randn, trace
+from circle_interpreter.api import sqnr
 from litert import run_on_litert
-from quantizing import fidelity_on_litert, parameters, quantize, sqnr, with_ranges
+from quantizing import fidelity_on_litert, parameters, quantize, with_ranges
 
 
 def int16(*names):

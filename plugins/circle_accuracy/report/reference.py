@@ -26,7 +26,6 @@ from circle_quantization.api import Recipe
 
 from ..trial import Trial, float_model
 from .batches import Batch, batches_of, compute, work_of
-from .hybrid import HybridInterpreter
 from .outputs import Part, Score, energy, noise_of, parts_of, real_outputs
 from .sources import unpaired
 
@@ -42,8 +41,7 @@ class Reference:
             raise UsageError("errors are measured on samples: give --data FILE")
         self.context, self.module = context, module
         self.recipe = Recipe.of(context)
-        is_litert = context.target.name == "litert"
-        self.interpreter = (HybridInterpreter if is_litert else Interpreter)(context)
+        self.interpreter = Interpreter(context, like_target=True)
 
     @staticmethod
     def for_result(context: Context, module: Module) -> Reference:

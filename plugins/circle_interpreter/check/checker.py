@@ -77,7 +77,7 @@ class Checker:
     def _check(self, entry: str, final: Module) -> None:
         original = Runnable(self.context, self.original, entry)
         lossless = Runnable(self.context, self.lossless, entry)
-        lossy = Runnable(self.context, final, entry) if self.is_lossy else None
+        lossy = Runnable(self.context, final, entry, like_target=True) if self.is_lossy else None
         if kinds := ", ".join(sorted({node.kind for node in original.cut})):
             self.gaps[f"{kinds}, for want of a kernel"] = None
         only_nan = dict.fromkeys(original.graph.outputs)

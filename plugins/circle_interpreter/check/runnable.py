@@ -26,11 +26,13 @@ class Runnable:
         own_inputs: How many of the graph's inputs are the model's.
     """
 
-    def __init__(self, context: Context, module: Module, entry: str) -> None:
+    def __init__(
+        self, context: Context, module: Module, entry: str, *, like_target: bool = False
+    ) -> None:
         self.graph = entry_points(module.copy())[entry]
         self.own_inputs = len(self.graph.inputs)
         self.cut: list[Node] = []
-        self._interpreter = Interpreter(context)
+        self._interpreter = Interpreter(context, like_target=like_target)
         for node in self.graph:
             if lacking := self._without_kernel(node):
                 self.cut.append(lacking)
