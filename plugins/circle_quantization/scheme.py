@@ -27,6 +27,8 @@ class Scheme:
         layer_wise: Operators that are quantized by layer unless a granularity is asked for.
         supports: Whether the runtime has a kernel for a node. Those without stay float.
         fixed: By operator, the scale and zero point that its kernel demands of the result.
+        input_scales: By operator or trait, the bounds within which its kernel needs the coarsest
+            scale of its operands. A node beyond them stays float.
         integer_scales: Whether results that are whole numbers get a whole scale.
         unit_vectors: Whether, by channel, each element of a rule's `vectors` gets its own scale.
         rescales: Operators whose inputs may keep their own parameters, if the target rescales.
@@ -42,6 +44,7 @@ class Scheme:
     layer_wise: Sequence[type[Node]] = ()
     supports: Callable[[Node], bool] = lambda node: True
     fixed: Mapping[type[Node], tuple[float, int]] = attrs.field(factory=dict)
+    input_scales: Mapping[type[Node], tuple[float, float]] = attrs.field(factory=dict)
     integer_scales: bool = False
     unit_vectors: bool = False
     rescales: Sequence[type[Node]] = ()

@@ -16,6 +16,8 @@ from circle_quantization.api import (
     range_of,
 )
 
+from .spans import span_of
+
 _NAMED_IN_SUMMARY = 3
 
 
@@ -87,9 +89,20 @@ class QuantizeActivations(Stage):
             self.borrow_ranges(node)
             if not all(map(range_of, filter(is_float_activation, node.values))):
                 scheme, reason = None, "no range"
+            elif not self.kernel_takes_scales(node, scheme, scheme.activations):
+                scheme, reason = None, f"a range beyond the {scheme.name} kernel"
         if reason:
             self.left_float[node.kind, reason].append(node.result.name if node.results else "")
         return scheme
+
+    def kernel_takes_scales(self, node: Node, scheme: Scheme, encoding: Encoding) -> bool:
+        for operator, (least, greatest) in scheme.input_scales.items():
+            if isinstance(node, operator):
+                spans = (
+                    span_of(value, self.recipe) for value in self.recipe.data_of(node).values()
+                )
+                return least <= max(encoding.fit(*span).scale[0] for span in spans) < greatest
+        return True
 
     def was_float(self, value: Value) -> bool:
         return value.dtype is DType.FLOAT32 or value in self.quantized

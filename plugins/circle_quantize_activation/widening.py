@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-import numpy as np
+from circle_core import Graph, Node, QParam, ops
+from circle_quantization.api import Stage, is_float_activation, range_of
 
-from circle_core import Graph, Node, QParam, Value, ops
-from circle_quantization.api import Stage, dequantized, extremes, is_float_activation, range_of
+from .spans import reach_of
 
 _REACH_OF_ZEROS = 1e-4
+_GAIN_OF_HARD_SWISH = 2**5
 _GAIN_OF_SUMS = 2**12
 _GAIN_OF_PRODUCTS = 2**14
 """How much finer than their operands the results may be: kernels have only so many spare bits."""
+
+_SUMS = (ops.Add, ops.Sub, ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Relu0To1, ops.LeakyRelu)
+"""With one term or two."""
+_SELECTIONS = (ops.Maximum, ops.Minimum, ops.Select, ops.SelectV2)
 
 
 class WidenVanishingRanges(Stage):
@@ -35,17 +40,18 @@ class WidenVanishingRanges(Stage):
         return changed
 
     def least_reach(self, node: Node | None) -> float:
-        layer = self.recipe.layer_of(node) if node else None
-        if not (
-            node and (layer or isinstance(node, ops.Add | ops.Sub)) and self.recipe.scheme_of(node)
-        ):
+        recipe = self.recipe
+        if not (node and recipe.scheme_of(node)):
             return 0
-        if layer:
-            return _reach(layer.input) * _reach(layer.filter) / _GAIN_OF_PRODUCTS
-        return max(map(_reach, self.recipe.data_of(node).values()), default=0) / _GAIN_OF_SUMS
-
-
-def _reach(value: Value) -> float:
-    """The greatest size of its elements."""
-    low, high = extremes(dequantized(value)) if value.is_constant else range_of(value) or (0, 0)
-    return float(np.maximum(-low, high).max())
+        if layer := recipe.layer_of(node):
+            products = reach_of(layer.input, recipe) * reach_of(layer.filter, recipe)
+            return products / _GAIN_OF_PRODUCTS
+        data = list(recipe.data_of(node).values())
+        if isinstance(node, _SELECTIONS):  # their constants saturate, with no kernel involved
+            data = [value for value in data if not value.is_stored]
+        elif not isinstance(node, (*_SUMS, ops.HardSwish, ops.SquaredDifference)):
+            return 0
+        reach = max((reach_of(value, recipe) for value in data), default=0)
+        if isinstance(node, ops.SquaredDifference):
+            return reach**2 / _GAIN_OF_PRODUCTS
+        return reach / (_GAIN_OF_HARD_SWISH if isinstance(node, ops.HardSwish) else _GAIN_OF_SUMS)

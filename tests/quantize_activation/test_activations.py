@@ -188,6 +188,13 @@ def test_the_models_own_rounding_stays():
     "dead",
     [
         lambda g, x: g.sub(x, x),
+        lambda g, x: g.squared_difference(x, x),
+        lambda g, x: g.hard_swish(g.sub(x, 99.0)),
+        lambda g, x: g.minimum(g.add(g.mul(x, 999.0), 9999.0), 0.0),
+        lambda g, x: g.add(
+            zeros := g.slice(g.pad(g.mul(x, 999.0), [[0, 0], [8, 0]]), [0, 0], [1, 8]), zeros
+        ),
+        lambda g, x: g.add(shut := g.logistic(g.sub(x, 25.0)), shut),
         lambda g, x: g.add(g.sub(x, x), 1e-7),
         lambda g, x: g.add(x, -99.0, activation=Activation.RELU),
         lambda g, x: g.fully_connected(
@@ -198,6 +205,31 @@ def test_the_models_own_rounding_stays():
 def test_a_result_that_vanishes_does_not_stop_litert(dead, scheme):
     graph = trace(lambda g, x: g.softmax(dead(g, x)), f32(1, 8))
     assert fidelity_on_litert(graph, scheme) > 30
+
+
+@pytest.mark.parametrize("clamp", ["relu", "relu6"])
+def test_a_clamp_that_cuts_everything_gives_zeros(clamp):
+    graph, x = trace(lambda g, x: getattr(g, clamp)(x), f32(64)), -30 * np.abs(randn(64))
+    assert fidelity_on_litert(graph, "int16x8", [x]) == np.inf
+
+
+@pytest.mark.parametrize(
+    ("scheme", "build", "size", "stays_float"),
+    [
+        ("int8", lambda g, x: g.less(x, g.neg(x)), 1, False),
+        ("int8", lambda g, x: g.less(x, g.neg(x)), 1e3, True),
+        ("int8", lambda g, x: g.less(x, g.neg(x)), 1e-4, True),
+        ("int8", lambda g, x: g.less(x, 900.0), 50, True),
+        ("int16x8", lambda g, x: g.tanh(x), 1e3, False),
+        ("int16x8", lambda g, x: g.tanh(x), 1e6, True),
+        ("int16x8", lambda g, x: g.logistic(x), 1e6, True),
+    ],
+)
+def test_a_kernel_gets_no_scale_that_it_miscomputes(scheme, build, size, stays_float):
+    graph, x = trace(build, f32(8)), np.linspace(-size, size, 8, dtype=np.float32)
+    assert fidelity_on_litert(graph, scheme, [x]) > 60
+    (node,) = (node for node in graph if node.kind in ("Less", "Tanh", "Logistic"))
+    assert node.operands[0].dtype.is_float == stays_float
 
 
 def test_a_conversion_that_was_merged_away_is_not_used_again():
