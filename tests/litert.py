@@ -8,11 +8,17 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from circle_core import testing, to_bytes
 
 
-def run_on_litert(module, inputs):
-    """The outputs of the main graph, from LiteRT's built-in kernels."""
+def run_on_litert(module, inputs, *, preserve_all_tensors=False):
+    """The outputs of the main graph, from LiteRT's built-in kernels.
+
+    Args:
+        preserve_all_tensors: Keeps operators from working in place. LiteRT lets them do that even
+            on a view of a view whose elements are still needed, and then gives wrong results.
+    """
     runner = Interpreter(
         model_content=module if isinstance(module, bytes) else to_bytes(module, ".tflite"),
         experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        experimental_preserve_all_tensors=preserve_all_tensors,
     )
     feeds = list(zip(runner.get_input_details(), inputs, strict=True))
     for detail, array in feeds:

@@ -1,9 +1,7 @@
 """On random graphs, no lossless pass changes the results, and the default run leaves nothing to do.
 
 Rules that never come to an end are an error of the driver. For a long search, set RANDOM_GRAPHS to
-the number of graphs. About one in 600 then fails through a fault of LiteRT's own: an operator
-works in place on a reshaped tensor that is still needed. Such a case passes once the interpreter
-is made with `experimental_preserve_all_tensors`.
+the number of graphs.
 """
 
 import os
@@ -36,15 +34,19 @@ def interface(module):
     return [(value.name, value.type) for value in (*module.main.inputs, *module.main.outputs)]
 
 
-def judge_of(before):
-    """A function that asserts that a module does what `before` does."""
+def judge_of(before, *, in_place):
+    """A function that asserts that a module does what `before` does.
+
+    With `in_place`, LiteRT runs that module as it would for a user, its own faults included.
+    """
     inputs = random_inputs(before.main)
-    expected = run_on_litert(before, inputs)
+    expected = run_on_litert(before, inputs, preserve_all_tensors=True)
 
     def judge(after, culprit):
         story = f"{culprit} turned\n{before}\ninto\n{after}"
         assert interface(after) == interface(before), story
-        for found, wanted in zip(run_on_litert(after, inputs), expected, strict=True):
+        actual = run_on_litert(after, inputs, preserve_all_tensors=not in_place)
+        for found, wanted in zip(actual, expected, strict=True):
             assert found.shape == wanted.shape, story
             # A result near 0 may be what is left of larger numbers, and has their rounding errors.
             tolerance = 2e-4 * np.abs(wanted).max(initial=1)
@@ -56,7 +58,7 @@ def judge_of(before):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_each_pass_alone_keeps_the_results(seed):
     before = random_graph(seed).module
-    judge, module = judge_of(before), before.copy()
+    judge, module = judge_of(before, in_place=False), before.copy()
     for single in single_passes():
         if single.run_module(module):
             judge(module, single.name)
@@ -76,7 +78,7 @@ def test_default_run_keeps_the_results_and_leaves_nothing_to_do(seed, target, tm
     again = default.run(once.copy()).changes
     assert not again, f"a second run did {again} to\n{once}\nwhich came from\n{before}"
     Pipeline(plugins="lower", target="litert").run(once)
-    judge_of(before)(once, changes)
+    judge_of(before, in_place=True)(once, changes)
 
 
 def test_the_graphs_give_many_passes_work():

@@ -161,9 +161,7 @@ class FoldDequantize(Fold):
         if gather is None:
             return fold(self, root, root.operands)
         table, rows = gather.input, gather.result
-        require(
-            table.qparam == rows.qparam or not rows.is_quantized, "the Gather changes the scale"
-        )
+        require(rows.grid in (None, table.grid), "the Gather changes the scale")
         widen = ops.Dequantize([table], [Value(root.result.dtype, table.shape, table.name)])
         (floats,) = fold(self, widen, [table])
         return [build.gather(floats, gather.indices, **gather.options)]

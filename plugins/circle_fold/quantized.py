@@ -18,15 +18,12 @@ def moved_qparams(node: Node, move: Callable[[Array], list[Array]]) -> list[QPar
         move: Does to any array what the node does to its input.
     """
     sources = _sources(node)
-    qparam = sources[0].qparam
+    first = sources[0]
+    qparam = first.qparam
     if qparam is None or qparam.details:
         raise Declined("its elements are encoded in another way than by scale and zero point")
-    first = sources[0]
     require(all(value.dtype is first.dtype for value in (*sources, *node.results)), "it converts")
-    require(
-        all(value.qparam and value.qparam.grid == qparam.grid for value in sources),
-        "it requantizes",
-    )
+    require(all(value.grid == first.grid for value in sources), "it requantizes")
     if len(qparam.scale) == 1:
         return [qparam] * len(node.results)
     shape = first.static_shape

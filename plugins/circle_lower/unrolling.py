@@ -12,6 +12,8 @@ from circle_core import Builder, DType, Node, Value, ops, require
 from .elementwise import clamp
 from .norms import standardized
 
+MAX_STEPS = 10_000
+"""Each takes a dozen operators or more, and a file can claim any number of them."""
 _LAYER_NORM_EPSILON = 1e-8
 
 
@@ -135,6 +137,8 @@ def _projected_steps(
     build: Builder, sequence: Value, weights: Value, bias: Value | None, time_axis: int
 ) -> Sequence[Value]:
     """`x @ weights.T + bias` for each step: one product serves them all."""
-    require(sequence.rank == 3 and sequence.shape[time_axis], "the number of steps is unknown")
+    steps = (sequence.rank == 3 and sequence.shape[time_axis]) or 0
+    require(steps, "the number of steps is unknown")
+    require(steps <= MAX_STEPS, f"it has {steps:,} steps, and the limit is {MAX_STEPS:,}")
     projected = build.fully_connected(sequence, weights, bias, keep_num_dims=True)
-    return build.node(ops.Unpack, projected, num=sequence.shape[time_axis], axis=time_axis).results
+    return build.node(ops.Unpack, projected, num=steps, axis=time_axis).results

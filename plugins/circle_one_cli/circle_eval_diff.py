@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from circle_core import Pipeline, UsageError, printable
 
 from .arguments import Parser
-from .program import read_circle, run_pipeline, run_program, warn
+from .program import read_circle, reading, run_pipeline, run_program, warn
 from .record_minmax import DATA_FORMATS, random_samples
 
 METRICS = ("mae", "mape", "mpeir", "mse", "top1_match", "top5_match")
@@ -41,6 +41,6 @@ def _compare(arguments: Namespace) -> None:
         "data": data,
         "data_format": DATA_FORMATS[arguments.input_data_format],
     }
-    module = read_circle(arguments.second_model)
-    report = run_pipeline(arguments, Pipeline(plugins=[], options=options), module)
+    with reading(arguments.first_model), reading(arguments.second_model) as module:
+        report = run_pipeline(arguments, Pipeline(plugins=[], options=options), module)
     print(*map(printable, report.notes), sep="\n")

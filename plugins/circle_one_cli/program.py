@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
 from circle_core import (
     CircleError,
+    ModelError,
     Module,
     Pipeline,
     Report,
@@ -25,12 +27,12 @@ from .origins import tracing_origins
 FAILURE = 255
 
 
-class UnreadableModel(CircleError):
-    """The input is missing or is no valid model: the one failure for which ONE exits with 1."""
+class BadModel(CircleError):
+    """The input is missing, unreadable or invalid: the one failure for which ONE exits with 1."""
 
 
 def _exit_status(error: CircleError) -> int:
-    return 1 if isinstance(error, UnreadableModel) else FAILURE
+    return 1 if isinstance(error, BadModel) else FAILURE
 
 
 def run_program(
@@ -71,10 +73,30 @@ def read_circle(path: str) -> Module:
     try:
         module = load(path)
     except CircleError as error:
-        raise UnreadableModel(*error.lines) from error
+        raise BadModel(*error.lines) from error
     if module.format != ".circle":
-        raise UnreadableModel(f"{path}: not a Circle model but TFLite; use tflite2circle first")
+        raise BadModel(f"{path}: not a Circle model but TFLite; use tflite2circle first")
     return module
+
+
+def require_valid(module: Module, path: str) -> None:
+    """Refuses operands and options that don't fit their operator, which only inference finds."""
+    try:
+        Pipeline(plugins="inference").run(module.copy())
+    except ModelError as error:
+        raise BadModel(f"{path}: {error}") from error
+
+
+@contextlib.contextmanager
+def reading(path: str) -> Iterator[Module]:
+    """Gives the model. If the block fails, finds out whether it was invalid from the start."""
+    module = read_circle(path)
+    try:
+        yield module
+    except ModelError:
+        if os.path.isfile(path):  # a pipe cannot be read again
+            require_valid(read_circle(path), path)
+        raise
 
 
 def write_circle(arguments: argparse.Namespace, module: Module, path: str) -> None:
@@ -85,9 +107,8 @@ def write_circle(arguments: argparse.Namespace, module: Module, path: str) -> No
 @contextlib.contextmanager
 def editing(arguments: argparse.Namespace, source: str, output: str) -> Iterator[Module]:
     """Gives the model in `source`, and writes it to `output` if the block ends without an error."""
-    module = read_circle(source)
     traced = getattr(arguments, "generate_profile_data", False)
-    with tracing_origins(module) if traced else contextlib.nullcontext():
+    with reading(source) as module, tracing_origins(module) if traced else contextlib.nullcontext():
         yield module
     write_circle(arguments, module, output)
 

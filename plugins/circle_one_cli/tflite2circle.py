@@ -8,20 +8,21 @@ from collections.abc import Sequence
 from circle_core import ModelError, Module, load
 
 from .arguments import Parser
-from .program import run_program, write_circle
+from .program import FAILURE, require_valid, run_program, write_circle
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser("tflite2circle", "Converts a TFLite model to Circle.")
     parser.add_argument("tflite", help="the model to read")
     parser.add_argument("circle", help="the model to write")
-    return run_program(parser, _convert, argv)
+    return run_program(parser, _convert, argv, exit_status=lambda error: FAILURE)
 
 
 def _convert(arguments: Namespace) -> None:
     module = load(arguments.tflite)
     if module.format != ".tflite":
         raise ModelError(f"{arguments.tflite}: not a TFLite model but Circle already")
+    require_valid(module, arguments.tflite)
     _sort_by_alias(module)
     write_circle(arguments, module, arguments.circle)
 
