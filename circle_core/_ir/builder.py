@@ -107,7 +107,8 @@ class Builder:
         twin = node._copy(self._as_values(type(node), operands), results)
         for name, held in _frozen(changes).items():
             if name not in node.declared_options:
-                raise TypeError(f"{node.kind} has no operand or option {name}")
+                known = ", ".join([*node.declared_operands, *node.declared_options])
+                raise TypeError(f"{node.kind} has no operand or option {name}, only {known}")
             setattr(twin, name, held)
         twin.version = None
         self._cloned.append(node)

@@ -34,7 +34,11 @@ def _rules(rewrite: Rewrite) -> list[_Rule]:
         raise PluginError(
             f"{rewrite.name}: `replace` takes {min(unbound)!r}, which its pattern doesn't bind"
         )
-    return [_Rule(rewrite, root, parameters) for root in rewrite.pattern._roots()]
+    roots = rewrite.pattern._roots()
+    if rewrite.lowers and not rewrite.requested:
+        supports = rewrite.context.target.supports
+        roots = [root.where(lambda node: not supports(node)) for root in roots]
+    return [_Rule(rewrite, root, parameters) for root in roots]
 
 
 class Driver:

@@ -51,8 +51,8 @@ class Rewrite(Pass):
     quantized: ClassVar[bool] = False
     """Whether it is right for quantized operators too: bit for bit, unless it is lossy."""
     lowers: ClassVar[bool] = False
-    """Whether it spells an operator out. Of one that the target lacks, it may then use parts that
-    the target lacks too, for other lowerings to spell out in turn."""
+    """Whether it spells an operator out, and so acts only by name or if the target lacks that.
+    It may then use parts that the target lacks too, for other lowerings to spell out in turn."""
 
     def run(self, graph: Graph) -> bool:
         from .driver import Driver

@@ -107,7 +107,14 @@ def _pipeline(arguments: argparse.Namespace) -> Pipeline:
 
 def _main(words: list[str]) -> None:
     registry = Registry.default()
-    arguments = _parse(words, registry)
+    try:
+        _dispatch(_parse(words, registry), registry)
+    except UsageError:
+        _warn(registry.warnings)  # what is unknown may belong to a plugin that is broken
+        raise
+
+
+def _dispatch(arguments: argparse.Namespace, registry: Registry) -> None:
     pipeline = _pipeline(arguments)
     if arguments.version:
         from importlib.metadata import version

@@ -160,7 +160,8 @@ class Registry:
 
     def call(self, hook: str, plugins: Iterable[str], **arguments: Any) -> Any:
         """Calls a hook that takes arguments, as pluggy does, on just these plugins."""
-        left_out = [self.entries[name].module for name in set(self.usable).difference(plugins)]
+        chosen = set(plugins)
+        left_out = [each for name, each in self._manager.list_name_plugin() if name not in chosen]
         try:
             return self._manager.subset_hook_caller(hook, left_out)(**arguments)
         except (CircleError, MemoryError):

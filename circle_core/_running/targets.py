@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from .. import ops
 from .._ir.node import BUILTINS, Node
 from .._ir.types import DType
+from .._ir.visitor import OpTable
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,15 @@ class Target:
         return self.accepts is None or self.accepts(node)
 
 
-_LITERT_RANKS: dict[type[Node], int] = {
-    ops.Transpose: 6, ops.Add: 6, ops.Sub: 6, ops.Mul: 6, ops.Div: 5, ops.Maximum: 5, ops.Minimum: 5,
-    ops.Slice: 5, ops.StridedSlice: 5, ops.Pad: 5, ops.PadV2: 5, ops.BatchMatMul: 5, ops.PRelu: 4,
-    ops.SquaredDifference: 4,
+_BY_RANK: dict[int, tuple[type[Node], ...]] = {
+    4: (ops.PRelu, ops.SquaredDifference, ops.Pow, ops.FloorDiv, ops.FloorMod, ops.Comparison,
+        ops.L2Normalization),
+    5: (ops.Div, ops.Maximum, ops.Minimum, ops.SelectV2, ops.BatchMatMul, ops.Slice,
+        ops.StridedSlice, ops.Pad, ops.PadV2),
+    6: (ops.Transpose, ops.Add, ops.Sub, ops.Mul),
 }  # fmt: skip
+_LITERT_RANKS = OpTable((kind, rank) for rank, kinds in _BY_RANK.items() for kind in kinds)
+"""The highest ranks that the kernels of LiteRT 2.1 take."""
 
 
 def _litert_accepts(node: Node) -> bool:
@@ -55,7 +61,10 @@ def _litert_accepts(node: Node) -> bool:
         return node.input.dtype.is_float or node.input.is_quantized
     if isinstance(node, ops.PRelu) and node.result.shape != node.x.shape:
         return False
-    limit = _LITERT_RANKS.get(type(node))
+    if isinstance(node, ops.ReverseV2) and node.axis.is_constant and node.input.rank:
+        axes = sorted(axis % node.input.rank for axis in node.axis.ints)
+        return all(later == axis + 1 for axis, later in itertools.pairwise(axes))
+    limit = _LITERT_RANKS.find(node)
     return limit is None or all(value.rank <= limit for value in node.values)
 
 

@@ -361,3 +361,17 @@ def test_an_option_can_add_a_single_pass(order):
     assert order(Pipeline(options={"cut": "No"}), a=plugin) == "usual"
     assert order(Pipeline(options={"cut": True}), a=plugin) == "usual cutting"
     assert order(Pipeline(plugins="none", options={"cut": True}), a=plugin) == "cutting"
+
+
+def test_the_hooks_of_an_unusable_plugin_are_never_called(registry_of):
+    def circle_before_run():
+        raise AssertionError
+
+    registry = registry_of(old=[Plugin(api=99), circle_before_run])
+    assert "version 99" in Pipeline().run(trace(lambda g: []).module, registry=registry).warnings[0]
+
+
+def test_a_broken_package_is_mentioned_when_its_flag_is_unknown(install, model):
+    done = install("shaky", "wobble", "import no_such_module")(model, "--wobbliness", "3")
+    assert done.returncode == 2
+    assert "no_such_module" in done.stderr

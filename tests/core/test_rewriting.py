@@ -279,7 +279,7 @@ def test_a_misspelt_parameter_is_an_error_not_a_none():
 
 def test_a_lowering_may_use_parts_that_need_lowering_in_turn():
     lowering = rewrite(Add(x, x), Doubling.replace, lowers=True)
-    for lacks, left in (([ops.Mul], "Add"), ([ops.Mul, ops.Add], "Mul")):
+    for lacks, left in (([], "Add"), ([ops.Mul], "Add"), ([ops.Mul, ops.Add], "Mul")):
         graph = trace(lambda g, a: g.add(a, a), f32(3))
         lowering(Context.standalone(target=Target("small", lacks=lacks))).run(graph)
         assert kinds(graph) == [left]
