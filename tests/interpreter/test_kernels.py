@@ -312,7 +312,8 @@ def test_operator_equals_its_spelling(interpreter, name):
     ours, spelt = (trace(build, f32(*SHAPE)) for build in SPELLINGS[name])
     inputs = random_inputs(ours)
     (actual,), (expected,) = interpreter.run(ours, inputs), run_on_litert(spelt.module, inputs)
-    np.testing.assert_allclose(actual, expected, 1e-4, 1e-4, strict=True)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(actual, expected, 1e-4, 1e-4)
 
 
 def test_erf(interpreter):

@@ -77,6 +77,20 @@ def test_bad_settings_are_refused(layers, says):
         quantize(with_ranges(chain()), "uint8", layers=layers)
 
 
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda g, x: g.reverse_v2(x, [0], name="odd"),
+        lambda g, x: g.squared_difference(x, randn(4), name="odd"),
+        lambda g, x: g.select_v2(randn(4) > 0, x, 1.0, name="odd"),
+    ],
+)
+def test_any_operator_may_be_named(build):
+    graph = with_ranges(trace(build, f32(4)))
+    quantize(graph, "uint8", layers=[{"name": "odd", "dtype": "int16"}])
+    assert types(graph) == ["int16"]
+
+
 def test_one_result_of_a_split_names_them_all():
     graph = with_ranges(trace(lambda g, x: g.node(ops.Split, 0, x, num_splits=2).results, f32(4)))
     first, second = (value.name for value in graph.outputs)

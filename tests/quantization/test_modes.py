@@ -86,6 +86,17 @@ def test_changed_parameters_carry_the_bias_along(options):
     np.testing.assert_allclose(node.bias.qparam.dequantize(node.bias.data), BIAS, atol=1e-3)
 
 
+def test_an_override_reaches_an_output_and_the_first_result_of_a_split():
+    graph = trace(
+        lambda g, x: g.node(ops.Split, 0, x, num_splits=2).results, quantized(DType.UINT8, 4)
+    )
+    first, second = graph.outputs
+    untouched = second.qparam
+    Pipeline(plugins=[], options={"force_quantparam": [(first.name, 0.25, 7)]}).run(graph.module)
+    assert parameters(graph.outputs[0]) == (0.25, 7)
+    assert graph.outputs[1].qparam == untouched
+
+
 @pytest.mark.parametrize(
     ("options", "says"),
     [
@@ -124,12 +135,16 @@ def from_onnx(build, *inputs):
     return graph
 
 
-def test_onnx_layer_runs_with_its_trained_parameters():
+@pytest.mark.parametrize("integer_bias", [False, True])
+def test_onnx_layer_runs_with_its_trained_parameters(integer_bias):
     weights = np.rint(FILTER * 30).astype(np.int8)
 
     def build(g, x):
         filter_ = dq(g, weights, [1 / 30] * 4, [0] * 4, DType.INT8, axis=0)
-        hidden = g.fully_connected(q_dq(g, x, 0.02, 1, DType.INT8), filter_, BIAS)
+        bias, step = BIAS, 0.02 / 30
+        if integer_bias:
+            bias = dq(g, np.rint(BIAS / step).astype(np.int32), [step] * 4, [0] * 4, DType.INT32)
+        hidden = g.fully_connected(q_dq(g, x, 0.02, 1, DType.INT8), filter_, bias)
         return q_dq(g, g.reshape(q_dq(g, hidden, 0.1, 0, DType.INT8), [8]), 0.1, 0, DType.INT8)
 
     graph = from_onnx(build, f32(2, 8))
@@ -188,6 +203,15 @@ def test_onnx_gaps_are_filled_and_trained_parameters_stay(build, expected, scale
     assert kinds(graph) == expected
     assert parameters(graph.inputs[0]) == (0.5, 0)
     assert parameters(graph.outputs[0])[0] == pytest.approx(scale)
+
+
+def test_onnx_leaves_a_concatenation_of_integers_alone():
+    def build(g, x):
+        x = q_dq(g, x, 0.5)
+        return g.reshape(x, g.concatenation(g.shape(x), [1]))
+
+    (join,) = (node for node in from_onnx(build, f32(2, 3)) if node.kind == "Concatenation")
+    assert (join.operands[1].ints, join.operands[1].qparam) == ((1,), None)
 
 
 def test_onnx_pair_must_agree():

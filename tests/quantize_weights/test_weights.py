@@ -158,6 +158,14 @@ def test_a_filter_keeps_the_grid_that_it_carries(scheme, is_hybrid):
     np.testing.assert_array_equal(graph.nodes[0].filter.data, levels)
 
 
+def test_an_int8_filter_is_read_as_the_numbers_that_it_stands_for():
+    levels = np.arange(32, dtype=np.int8).reshape(4, 8) - 16
+    graph = with_ranges(dense(Value.constant(levels, qparam=QParam(0.1, 0))))
+    quantize(graph, "uint8")
+    assert graph.nodes[0].filter.dtype is DType.UINT8
+    np.testing.assert_allclose(numbers(graph.nodes[0].filter), levels * 0.1, atol=0.01)
+
+
 def test_rounding_leaves_integer_tensors_their_parameters():
     graph = dense(Value.constant(np.ones((4, 8), np.int8), qparam=QParam(0.1, 0)))
     quantize(with_ranges(graph), "uint8", passes="quantize_dequantize_weights")
