@@ -8,10 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+COMMANDS = ("circle-run ", "one-")
 
 
 def tool(name):
@@ -57,15 +60,35 @@ def run_here(tmp_path):
     return run
 
 
-def test_the_tutorials_package_passes_its_tests(run_here, tmp_path):
-    package, tests, whole_graph_pass = blocks("docs/plugins.md", "python")
-    (tmp_path / "log_tricks.py").write_text(package)
-    (tmp_path / "test_log_tricks.py").write_text(tests)
-    assert "3 passed" in run_here("python", "-m", "pytest", "test_log_tricks.py")
-    use = "counting = CountConvolutions(); counting.run(load('model.tflite').main); print(counting.context.report)"
-    assert "3 convolutions" in run_here(
-        "python", "-c", f"from circle_core import *\n{whole_graph_pass}\n{use}"
+def test_the_tutorials_code_runs(run_here, tmp_path):
+    *files, whole_graph_pass = blocks("docs/plugins.md", "python")
+    for code in files:
+        (tmp_path / code.partition("\n")[0].removeprefix("# ")).write_text(code, encoding="utf-8")
+    assert "5 passed" in run_here("python", "-m", "pytest", *map(str, tmp_path.glob("test_*.py")))
+
+    script = [
+        "from circle_core import *",
+        whole_graph_pass,
+        "counting = CountConvolutions()",
+        "counting.run(load('model.tflite').main)",
+        "print(counting.context.report)",
+    ]
+    assert "3 convolutions" in run_here("python", "-c", "\n".join(script))
+
+
+def test_the_tutorials_flags_reach_its_passes(run_here, tmp_path):
+    (code,) = (
+        code for code in blocks("docs/plugins.md", "python") if code.startswith("# tiny_dsp")
     )
+    (tmp_path / "tiny_dsp.py").write_text(code, encoding="utf-8")
+    installed = tmp_path / "tiny_dsp-1.0.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text("Name: tiny-dsp\nVersion: 1.0\n")
+    (installed / "entry_points.txt").write_text("[circle_core.plugins]\ntiny_dsp = tiny_dsp\n")
+    script = (
+        "import circle_core; print(circle_core.run('model.tflite', target='dsp', prune_below=0.01))"
+    )
+    assert "1  prune" in run_here("python", "-c", script)
 
 
 def test_the_python_examples_run(run_here, tmp_path):
@@ -73,12 +96,12 @@ def test_the_python_examples_run(run_here, tmp_path):
     assert (tmp_path / "model.int8.tflite").exists()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md"])
-def test_the_commands_run(run_here, page):
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/from-one.md"])
+def test_the_commands_run(run_here, tmp_path, page):
+    with h5py.File(tmp_path / "samples.h5", "w") as file:
+        file["value/0/0"] = np.load(tmp_path / "samples.npz")["input_0"][:1]
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [
-        shlex.split(line, comments=True) for line in lines if line.startswith("circle-run ")
-    ]
+    commands = [shlex.split(line, comments=True) for line in lines if line.startswith(COMMANDS)]
     assert commands
     for words in commands:
         run_here(*words)

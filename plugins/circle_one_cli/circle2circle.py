@@ -50,7 +50,7 @@ def _optimize(arguments: Namespace, flags: list[str]) -> None:
     installed = installed_passes()
     with editing(arguments, arguments.input, arguments.output) as module:
         for stage in _stages(arguments, list(given)):
-            passes = [name for name in stage if name in installed]  # the rest are options
+            passes = [name for name in stage if name not in SPARSIFY_OPTIONS]
             options = {name: given[name] for name in stage if isinstance(given.get(name), str)}
             declared = _output_types(module)
             pipeline = Pipeline(plugins="inference", passes=passes, options=options)

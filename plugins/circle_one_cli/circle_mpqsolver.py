@@ -13,7 +13,7 @@ from .program import editing, run_pipeline, run_program
 from .record_minmax import DATA_FORMATS
 
 _SIDES = {"auto": "auto", "true": "front", "false": "back"}
-_PATTERNS = {
+PATTERNS = {
     "u8_layernorm_with_s16_variance": "with --patterns, the variance of each layer norm",
     "u8_softmax_with_s16_sub_exp": "with --patterns, the Sub and Exp of each softmax",
 }
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     add("--visq_file", metavar="FILE", help="errors for --bisection auto (default: measure them)")
     parser.add_switch("--patterns", help="widen known patterns, which needs no samples")
-    for name, meaning in _PATTERNS.items():
+    for name, meaning in PATTERNS.items():
         parser.add_switch(f"--{name}", help=meaning)
     add("--input_dtype", metavar="TYPE", help="of the model's inputs (default: uint8)")
     add("--output_dtype", metavar="TYPE", help="of the model's outputs (default: uint8)")
@@ -45,11 +45,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _solve(arguments: argparse.Namespace) -> None:
-    patterns = [name for name in _PATTERNS if getattr(arguments, name)]
+    patterns = [name for name in PATTERNS if getattr(arguments, name)]
     if arguments.patterns == bool(arguments.bisection):
         raise UsageError("give either --bisection or --patterns")
     if arguments.patterns != bool(patterns):
-        raise UsageError(f"--patterns goes with --{' or --'.join(_PATTERNS)}")
+        raise UsageError(f"--patterns goes with --{' or --'.join(PATTERNS)}")
     options = {
         "quantize": "uint8",
         "granularity": "channel",

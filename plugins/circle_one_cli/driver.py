@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
-import io
-import os
-import re
-import shlex
 import sys
 import tempfile
 from argparse import Action, Namespace
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, TextIO
+from typing import ClassVar
 
-from circle_core import CircleError, UsageError, atomic_output, unknown
+from circle_core import CircleError, UsageError, unknown
 
 from .arguments import Parser
 from .config import Config, Settings, is_on
+from .job import Command, Job
 from .program import FAILURE, run_program, warn
-
-Command = list[str]
-"""The name of one of this package's programs, and its arguments."""
 
 
 def exit_status(error: CircleError) -> int:
@@ -116,40 +109,3 @@ def forwarded(arguments: Namespace, *names: str) -> list[str]:
     """These flags as they were given, for a program that has flags of the same names."""
     given = {name: getattr(arguments, name.replace("-", "_")) for name in names}
     return [word for name, value in given.items() for word in flag(name, value)]
-
-
-class Job:
-    """Commands that run in this process, one after the other, and are logged beside the output."""
-
-    def __init__(self, commands: list[Command], output: str, verbose: bool) -> None:
-        self.commands = [[name, *["--verbose"] * verbose, *words] for name, *words in commands]
-        self.output = output
-
-    def run(self) -> None:
-        log = io.StringIO()
-        for program, *words in self.commands:
-            print(shlex.join([program, *words]), file=log)
-            module = importlib.import_module(f".{program.replace('-', '_')}", __package__)
-            with (
-                contextlib.redirect_stdout(_Tee(sys.stdout, log)),
-                contextlib.redirect_stderr(_Tee(sys.stderr, log)),
-            ):
-                status = module.main(words)
-            if status:
-                sys.exit(status)
-        if os.path.isfile(self.output) and not self.output.startswith("/dev/"):
-            without_progress = re.sub(r"(?m)^.*\r(\x1b\[K)?", "", log.getvalue())
-            with atomic_output(f"{self.output}.log") as file:
-                file.write(without_progress.encode(errors="surrogateescape"))
-
-
-class _Tee:
-    def __init__(self, stream: TextIO, log: TextIO) -> None:
-        self._stream, self._log = stream, log
-
-    def write(self, text: str) -> int:
-        self._log.write(text)
-        return self._stream.write(text)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)

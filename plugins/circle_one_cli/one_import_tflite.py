@@ -6,7 +6,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from .driver import Command, Driver
+from .driver import Driver
+from .job import Command
 
 
 class OneImportTflite(Driver):

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .config import Settings, group_settings
-from .driver import Command, Driver, forwarded
+from .driver import Driver, forwarded
+from .job import Command
 from .pass_flags import add_pass_flags
 from .program import add_profile_switch
 

@@ -11,13 +11,14 @@ from pathlib import Path
 from circle_core import UsageError
 
 from .circle_eval_diff import METRICS
+from .circle_mpqsolver import PATTERNS
 from .config import read_json
-from .driver import Command, Driver, flag, forwarded
+from .driver import Driver, flag, forwarded
+from .job import Command
 from .program import add_profile_switch
 from .record_minmax import DATA_FORMATS
 
 _BISECTIONS = {"auto": "auto", "i16_front": "true", "i16_back": "false"}
-_PATTERNS = ("u8_layernorm_with_s16_variance", "u8_softmax_with_s16_sub_exp")
 
 _SWITCHES = {
     "TF-style_maxpool": "give a MaxPool's result the parameters of its input",
@@ -26,7 +27,7 @@ _SWITCHES = {
     "evaluate_result": "compare the float and the quantized model on --test_data",
     **{f"print_{metric}": f"with --evaluate_result, print the {metric}" for metric in METRICS},
     "ampq": "search for the operators that need int16",
-    **dict.fromkeys(_PATTERNS, "a pattern for --ampq_algorithm pattern"),
+    **dict.fromkeys(PATTERNS, "a pattern for --ampq_algorithm pattern"),
     "force_quantparam": "set the --scale and --zero_point of each --tensor_name",
     "copy_quantparam": "copy parameters from each --src_tensor_name to its --dst_tensor_name",
     "fake_quantize": "make a float model that imitates a quantized one",
@@ -143,7 +144,7 @@ def _scheme(arguments: Namespace) -> list[str]:
 def _search(arguments: Namespace, scratch: Path) -> list[Command]:
     recorded = _intermediate(arguments, scratch, "minmax_recorded")
     if arguments.ampq_algorithm == "pattern":
-        method = ["--patterns", *forwarded(arguments, *_PATTERNS)]
+        method = ["--patterns", *forwarded(arguments, *PATTERNS)]
     elif arguments.input_data:
         method = [
             *flag("bisection", _BISECTIONS[arguments.bisection_type or "auto"]),

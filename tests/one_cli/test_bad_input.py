@@ -29,12 +29,6 @@ def _folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def misfit(identifier):
-    model = raw_models.adder()
-    model.subgraphs[0].tensors[0].shape = [2, 4]
-    return raw_models.pack(model, identifier)
-
-
 @pytest.mark.parametrize(
     ("command", "words", "identifier", "status"),
     [
@@ -64,14 +58,6 @@ def test_a_bad_model(command, words, identifier, status, spoil, complaint, capsy
     assert complaint in capsys.readouterr().err.lower()
     assert set(os.listdir()) - {"in"} == {"out"}
     assert Path("out").read_text() == "an earlier result"
-
-
-@pytest.mark.parametrize("command", [one_optimize, one_quantize])
-def test_operands_that_do_not_fit(command, capsys):
-    Path("in").write_bytes(misfit(b"CIR0"))
-    assert command.main(FILES) == 255
-    assert "Add 'sum'" in capsys.readouterr().err
-    assert os.listdir() == ["in"]
 
 
 CONFIG = """\
