@@ -64,6 +64,10 @@ def test_the_tutorials_code_runs(run_here, tmp_path):
     *files, whole_graph_pass = blocks("docs/plugins.md", "python")
     for code in files:
         (tmp_path / code.partition("\n")[0].removeprefix("# ")).write_text(code, encoding="utf-8")
+    installed = tmp_path / "tiny_dsp-1.0.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text("Name: tiny-dsp\nVersion: 1.0\n")
+    (installed / "entry_points.txt").write_text("[circle_core.plugins]\ntiny_dsp = tiny_dsp\n")
     assert "5 passed" in run_here("python", "-m", "pytest", *map(str, tmp_path.glob("test_*.py")))
 
     script = [
@@ -72,23 +76,11 @@ def test_the_tutorials_code_runs(run_here, tmp_path):
         "counting = CountConvolutions()",
         "counting.run(load('model.tflite').main)",
         "print(counting.context.report)",
+        "print(run('model.tflite', target='dsp', prune_below=0.01))",
     ]
-    assert "3 convolutions" in run_here("python", "-c", "\n".join(script))
-
-
-def test_the_tutorials_flags_reach_its_passes(run_here, tmp_path):
-    (code,) = (
-        code for code in blocks("docs/plugins.md", "python") if code.startswith("# tiny_dsp")
-    )
-    (tmp_path / "tiny_dsp.py").write_text(code, encoding="utf-8")
-    installed = tmp_path / "tiny_dsp-1.0.dist-info"
-    installed.mkdir()
-    (installed / "METADATA").write_text("Name: tiny-dsp\nVersion: 1.0\n")
-    (installed / "entry_points.txt").write_text("[circle_core.plugins]\ntiny_dsp = tiny_dsp\n")
-    script = (
-        "import circle_core; print(circle_core.run('model.tflite', target='dsp', prune_below=0.01))"
-    )
-    assert "1  prune" in run_here("python", "-c", script)
+    printed = run_here("python", "-c", "\n".join(script))
+    assert "3 convolutions" in printed
+    assert "1  prune" in printed
 
 
 def test_the_python_examples_run(run_here, tmp_path):

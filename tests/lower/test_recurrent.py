@@ -70,6 +70,14 @@ def test_lstm_of_unknown_length_stays():
     assert_unchanged(UNROLL, lstm(steps=None))
 
 
+def test_lstm_that_claims_a_billion_steps_stays():
+    report = Pipeline(passes="unroll_unidirseqlstm").run(
+        lstm(steps=10**9).module, explain=["unroll_unidirseqlstm"]
+    )
+    assert not report.changes
+    assert "the limit is 10,000" in report.declined[0]
+
+
 def test_lstm_with_quantized_weights_stays():
     graph = lstm()
     weights = Value.constant(np.ones((UNITS, INPUTS)), DType.INT8, qparam=QParam(0.1, 0))
