@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from circle_core import Pipeline
 
 from .arguments import Parser
-from .program import editing, read_circle, run_pipeline, run_program, warn
+from .program import editing, reading, run_pipeline, run_program, warn
 from .record_minmax import random_samples
 
 _IGNORED = "accepted, and without effect"
@@ -62,7 +62,8 @@ def _equalize(arguments: Namespace) -> None:
 
 def _detect(arguments: Namespace) -> None:
     pipeline = Pipeline(passes="fme_detect", options={"fme_patterns": arguments.output})
-    run_pipeline(arguments, pipeline, read_circle(arguments.input))
+    with reading(arguments.input) as module:
+        run_pipeline(arguments, pipeline, module)
 
 
 def _apply(arguments: Namespace) -> None:
