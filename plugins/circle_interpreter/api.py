@@ -1,13 +1,12 @@
-"""Public: running graphs and nodes, making inputs for them, and comparing their results."""
+"""Public: running graphs and nodes, and comparing their results."""
 
 from .execution import Interpreter, NoKernel, Observer
 from .fidelity import Fidelity, sqnr
 from .hookspecs import Kernel
-from .inputs import generated_inputs
 from .kernels.convolutions import patches
 from .reals import from_real, to_real
 
 __all__ = [
-    "Fidelity", "Interpreter", "Kernel", "NoKernel", "Observer", "from_real", "generated_inputs",
-    "patches", "sqnr", "to_real",
+    "Fidelity", "Interpreter", "Kernel", "NoKernel", "Observer", "from_real", "patches",
+    "sqnr", "to_real",
 ]  # fmt: skip

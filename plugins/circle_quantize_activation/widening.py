@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from circle_core import Graph, Node, QParam, ops
-from circle_quantization.api import Stage, is_float_activation, range_of
+from collections.abc import Mapping
+
+from circle_core import Graph, Node, QParam, Value, ops
+from circle_quantization.api import Stage, Tie, is_float_activation, range_of
 
 from .spans import reach_of
 
@@ -13,9 +15,10 @@ _GAIN_OF_SUMS = 2**12
 _GAIN_OF_PRODUCTS = 2**14
 """How much finer than their operands the results may be: kernels have only so many spare bits."""
 
-_SUMS = (ops.Add, ops.Sub, ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Relu0To1, ops.LeakyRelu)
-"""With one term or two."""
-_SELECTIONS = (ops.Maximum, ops.Minimum, ops.Select, ops.SelectV2)
+_RESCALING = (
+    ops.Add, ops.Sub, ops.SquaredDifference, ops.HardSwish, ops.Relu, ops.Relu6, ops.ReluN1To1,
+    ops.Relu0To1, ops.LeakyRelu,
+)  # fmt: skip
 
 
 class WidenVanishingRanges(Stage):
@@ -29,29 +32,39 @@ class WidenVanishingRanges(Stage):
 
     def run(self, graph: Graph) -> bool:
         changed = False
+        floors: dict[Value, float] = {}
         for value in filter(is_float_activation, graph.values()):
             if not (recorded := range_of(value)):
                 continue
             low, high = recorded
-            least = max(self.least_reach(value.producer), 0 if low or high else _REACH_OF_ZEROS)
+            floors[value] = self.least_reach(value.producer, floors)
+            least = max(floors[value], 0 if low or high else _REACH_OF_ZEROS)
             if max(-low, high) < least:
                 value.qparam = QParam(min=-least if low < 0 else 0, max=least)
                 changed = True
         return changed
 
-    def least_reach(self, node: Node | None) -> float:
+    def least_reach(self, node: Node | None, floors: Mapping[Value, float]) -> float:
+        """What the node's result must reach. `floors` holds that for the earlier ones."""
         recipe = self.recipe
         if not (node and recipe.scheme_of(node)):
             return 0
         if layer := recipe.layer_of(node):
             products = reach_of(layer.input, recipe) * reach_of(layer.filter, recipe)
             return products / _GAIN_OF_PRODUCTS
-        data = list(recipe.data_of(node).values())
-        if isinstance(node, _SELECTIONS):  # their constants saturate, with no kernel involved
-            data = [value for value in data if not value.is_stored]
-        elif not isinstance(node, (*_SUMS, ops.HardSwish, ops.SquaredDifference)):
-            return 0
-        reach = max((reach_of(value, recipe) for value in data), default=0)
+        reaches = {value: reach_of(value, recipe) for value in self.rescaled_by(node)}
+        reach = max(reaches.values(), default=0)
         if isinstance(node, ops.SquaredDifference):
             return reach**2 / _GAIN_OF_PRODUCTS
-        return reach / (_GAIN_OF_HARD_SWISH if isinstance(node, ops.HardSwish) else _GAIN_OF_SUMS)
+        if isinstance(node, ops.HardSwish):
+            return reach / _GAIN_OF_HARD_SWISH
+        if Tie.BACKWARD in recipe.tie_of(node):  # the operands' producers may get its parameters
+            return max([reach / _GAIN_OF_SUMS, *(floors.get(value, 0) for value in reaches)])
+        return reach / _GAIN_OF_SUMS
+
+    def rescaled_by(self, node: Node) -> list[Value]:
+        """The operands that a kernel converts to the result's scale, or a Quantize ahead of it."""
+        data = self.recipe.data_of(node).values()
+        if Tie.BACKWARD in self.recipe.tie_of(node):
+            return [value for value in data if not value.is_stored]
+        return list(data) if isinstance(node, _RESCALING) else []

@@ -7,7 +7,8 @@ import pytest
 from circle_core import CircleError, Context, DType, Graph, QParam, Value, ops
 from circle_core.testing import f32, i32, quantized, randn, tensor, trace
 from circle_interpreter import control
-from circle_interpreter.api import Fidelity, NoKernel, generated_inputs, sqnr
+from circle_interpreter.api import Fidelity, NoKernel, sqnr
+from circle_interpreter.inputs import generated_inputs
 
 
 def subgraph(g, function, *types):

@@ -207,6 +207,15 @@ def test_a_result_that_vanishes_does_not_stop_litert(dead, scheme):
     assert fidelity_on_litert(graph, scheme) > 30
 
 
+@pytest.mark.parametrize("scheme", ["int8", "int16x8"])
+@pytest.mark.parametrize(
+    "move", [lambda g, x: g.reshape(x, [2, 4]), lambda g, x: g.concatenation(x, x)]
+)
+def test_a_widened_range_survives_backward_propagation(move, scheme):
+    graph = trace(lambda g, x: move(g, g.sub(x, x)), f32(8))
+    assert fidelity_on_litert(graph, scheme, [999 * randn(8)]) == np.inf
+
+
 @pytest.mark.parametrize("clamp", ["relu", "relu6"])
 def test_a_clamp_that_cuts_everything_gives_zeros(clamp):
     graph, x = trace(lambda g, x: getattr(g, clamp)(x), f32(64)), -30 * np.abs(randn(64))
