@@ -226,7 +226,7 @@ def test_a_signature_in_another_order_with_metadata_and_a_zip(lines):
 ODD_NAMES = [
     "\x1b[2J\x07line\nbreak\r\x9b",
     "</title></script><img src=x>&amp;\"'",
-    "../../up/C:\\dir\\%s{0}[*]",
+    "../../up/C:\\dir\\%s{0}[*], ",
     b"latin \xe9 \xff\xfe".decode(errors="surrogateescape"),
 ]
 
@@ -257,6 +257,13 @@ def test_odd_names_stay_text_and_survive(oddly_named, lines, capsys):
             names = ([value.name for value in getattr(g, side)] for g in (oddly_named, after))
             assert next(names) == next(names)
     assert_plain_text("".join(capsys.readouterr()))
+
+
+def test_a_cut_at_a_name_with_a_comma(oddly_named):
+    inner = oddly_named.nodes[1].result.name
+    line = ["circle-run", "in.tflite", "-o", "out.tflite", "--change-outputs", inner]
+    assert commands.run(line) == 0
+    assert [value.name for value in load("out.tflite").main.outputs] == [inner]
 
 
 QUANTIZE = "circle-run in.tflite --quantize int8"

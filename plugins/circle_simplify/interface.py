@@ -48,12 +48,13 @@ class Cut(Pass):
         raise NotImplementedError
 
     def listed_values(self, graph: Graph) -> list[Value]:
-        given = self.context.options[self.name] or ()
-        names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
-        if not names:
-            raise UsageError(f"{self.name} needs the names of tensors, in the option of that name")
         values = graph.values()
         bearers = Counter(value.name for value in values if value.name)
+        names = self.context.options[self.name] or ()
+        if isinstance(names, str):  # a name may have commas of its own
+            names = [names] if names in bearers else [name.strip() for name in names.split(",")]
+        if not names:
+            raise UsageError(f"{self.name} needs the names of tensors, in the option of that name")
         for name, mentions in Counter(names).items():
             if name not in bearers:
                 raise unknown("tensor", name, bearers)
