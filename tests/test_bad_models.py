@@ -35,7 +35,7 @@ def operands_that_do_not_fit(suffix):
 
 
 CAUSES = {truncated: "truncated", zero_stride: "stride 0", operands_that_do_not_fit: "broadcast"}
-EXIT_WITH_1 = ("circle", "one-optimize", "one-quantize", "onecc")
+ALWAYS_255 = ("tflite2circle", "one-import-tflite", "record-minmax")
 
 
 @pytest.mark.parametrize("line", [*commands.FLOAT, *commands.QUANTIZING, *commands.READING])
@@ -46,10 +46,7 @@ def test_a_bad_model_is_refused(make, line, tmp_path, monkeypatch, capsys):
         Path(f"in{suffix}").write_bytes(make(suffix))
     np.savez("data.npz", randn(1, 4, 4, 2))
 
-    status = commands.run(line)
-    assert status in (1, 255)
-    if line.startswith(EXIT_WITH_1):
-        assert status == 1
+    assert commands.run(line) == (255 if line.startswith(ALWAYS_255) else 1)
     (error,) = (line for line in capsys.readouterr().err.splitlines() if ": warning: " not in line)
     assert CAUSES[make] in error
     assert {path.name for path in tmp_path.iterdir()} == {"in.tflite", "in.circle", "data.npz"}
