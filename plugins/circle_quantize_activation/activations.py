@@ -89,15 +89,17 @@ class QuantizeActivations(Stage):
             self.borrow_ranges(node)
             if not all(map(range_of, filter(is_float_activation, node.values))):
                 scheme, reason = None, "no range"
-            elif not self.kernel_takes_scales(node, scheme, scheme.activations):
-                scheme, reason = None, f"a range beyond the {scheme.name} kernel"
+            elif not self.kernel_takes_scales(node, scheme):
+                reason = f"a range beyond the {scheme.name} kernel"
+                scheme = None
         if reason:
             self.left_float[node.kind, reason].append(node.result.name if node.results else "")
         return scheme
 
-    def kernel_takes_scales(self, node: Node, scheme: Scheme, encoding: Encoding) -> bool:
+    def kernel_takes_scales(self, node: Node, scheme: Scheme) -> bool:
+        encoding = scheme.activations
         for operator, (least, greatest) in scheme.input_scales.items():
-            if isinstance(node, operator):
+            if encoding and isinstance(node, operator):
                 spans = (
                     span_of(value, self.recipe) for value in self.recipe.data_of(node).values()
                 )
