@@ -9,10 +9,8 @@ import numpy as np
 from circle_core import Array, Graph, ModelError, Node, OpTable, Value, ops
 
 from .hookspecs import Kernel
+from .limits import MAX_LOOP_ITERATIONS, EndlessLoop
 from .reals import is_scaled
-
-MAX_LOOP_ITERATIONS = 100_000
-"""How often the bodies of all While loops together may run for one sample."""
 
 CONTROL: OpTable[Kernel] = OpTable()
 """Each takes the session, then what a kernel takes, and gives a list."""
@@ -68,7 +66,7 @@ def loop(session: Session, node: ops.While, *inputs: Array) -> list[Array]:
     while _is_true(node, session.call(node, node.cond_subgraph_index, carried)):
         session.iterations += 1
         if session.iterations > MAX_LOOP_ITERATIONS:
-            raise ModelError(f"{node} has not ended after {MAX_LOOP_ITERATIONS:,} iterations")
+            raise EndlessLoop(f"{node} has not ended after {MAX_LOOP_ITERATIONS:,} iterations")
         carried = session.call(node, node.body_subgraph_index, carried)
     return _as_results(node, carried)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from circle_core import MAX_COMPUTED_BYTES, Array, DType, Graph, ModelError, Node, Value, ops
 
+from .limits import TOO_LARGE
 from .reals import is_scaled
 
 _PLAIN_INTEGERS = 10
@@ -25,8 +26,11 @@ def generated_inputs(graph: Graph, seed: int = 0, *, dynamic_size: int = 1) -> l
     def sample(value: Value) -> Array:
         shape = [dynamic_size if dim is None else dim for dim in value.shape]
         dtype = value.dtype
-        if dtype.is_opaque or dtype.bytes_for(math.prod(shape)) > MAX_COMPUTED_BYTES:
-            raise ModelError(f"no data can be made up for the input {value.name!r}: {value.type}")
+        refusal = f"no data can be made up for the input {value.name!r}: {value.type}"
+        if dtype.is_opaque:
+            raise ModelError(refusal)
+        if dtype.bytes_for(math.prod(shape)) > MAX_COMPUTED_BYTES:
+            raise ModelError(f"{refusal} is {TOO_LARGE}")
         if dtype is DType.STRING:
             return np.full(shape, b"", object)
         if dtype.numpy.kind in "fc":

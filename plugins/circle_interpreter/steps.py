@@ -13,6 +13,7 @@ from circle_core import MAX_COMPUTED_BYTES, Array, CircleError, ModelError, Node
 from .control import Session
 from .hookspecs import Kernel
 from .kernels.activations import activate
+from .limits import TOO_LARGE
 from .reals import from_real, is_scaled, to_real
 
 _KERNEL_FAULTS = (
@@ -64,7 +65,7 @@ class Step:
         for result in node.results:
             elements = math.prod(dim or 1 for dim in result.shape)
             if 0 not in result.shape and result.dtype.bytes_for(elements) > MAX_COMPUTED_BYTES:
-                raise ModelError(f"{node}: its result {result.type} is too large to compute")
+                raise ModelError(f"{node}: its result {result.type} is {TOO_LARGE}")
 
     def run(self, read: Callable[[Value], Array], session: Session) -> list[Array]:
         operands = [read(value) if value else None for value in self.node.operands]

@@ -4,7 +4,7 @@ import weakref
 import numpy as np
 import pytest
 
-from circle_core import CircleError, Context, DType, Graph, QParam, Value, ops
+from circle_core import CircleError, Context, DType, Graph, Pipeline, QParam, Value, ops
 from circle_core.testing import f32, i32, quantized, randn, tensor, trace
 from circle_interpreter import control
 from circle_interpreter.api import Fidelity, NoKernel, sqnr
@@ -41,6 +41,26 @@ def test_endless_loop_is_refused(interpreter, monkeypatch):
     monkeypatch.setattr(control, "MAX_LOOP_ITERATIONS", 50)
     with pytest.raises(CircleError, match=r"While .* has not ended after 50 iterations"):
         interpreter.run(trace(doubling_loop, f32(1)), [np.float32([0])])
+
+
+def test_a_check_gives_up_at_the_first_endless_loop(monkeypatch):
+    runs = []
+    monkeypatch.setattr(control, "MAX_LOOP_ITERATIONS", 0)
+    monkeypatch.setattr(control.Session, "call", lambda *call: runs.append(call) or [np.True_])
+    report = Pipeline(plugins=[], options={"check": True}).run(trace(doubling_loop, f32(1)).module)
+    assert "has not ended" in report.warnings[0]
+    assert len(runs) == 1
+
+
+def test_an_endless_sequence_is_refused(interpreter):
+    def build(g, x):
+        weights = randn(3, 1)
+        return g.node(
+            ops.GRU, x, weights, None, weights, None, randn(1, 1), types=[f32(1, 1, 1)]
+        ).result
+
+    with pytest.raises(CircleError, match=r"GRU .* the limit is 100,000"):
+        interpreter.run(trace(build, f32(100_001, 1, 1)), [randn(100_001, 1, 1)])
 
 
 @pytest.mark.parametrize("condition", [False, True])
@@ -140,7 +160,7 @@ def test_real_numbers_go_through_a_quantized_model(interpreter):
         ),
         (lambda g, i: g.read_variable(i, types=[i.type]), [0, 0], "ReadVariable .* never assigned"),
         (lambda g, i: g.fill(i, 1.0), [2**30, 2**30], "Fill .* too large"),
-        (lambda g, i: g.tile(randn(1, 1), [2**20, 2**20]), [0, 0], "Tile .* too large"),
+        (lambda g, i: g.tile(randn(1, 1), [2**20, 2**20]), [0, 0], "Tile .* too large.* 2 GiB"),
     ],
 )
 def test_faults_name_the_node(interpreter, build, elements, complaint):

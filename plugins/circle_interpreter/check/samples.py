@@ -9,6 +9,7 @@ import numpy as np
 from circle_core import Array, CircleError
 
 from ..inputs import generated_inputs
+from ..limits import EndlessLoop
 from ..reals import to_real
 from .comparison import Incomparable
 from .runnable import Runnable
@@ -30,7 +31,7 @@ def given_trials(original: Runnable, samples: Iterable[Sequence[Array]]) -> Iter
 
 def generated_trials(original: Runnable, *, vary_sizes: bool) -> Iterator[Trial]:
     """Leaves out samples that the model cannot take, unless that is all of them."""
-    graph, faults = original.graph, []
+    graph, faults, has_run = original.graph, [], False
     for seed, vary in enumerate(_FLOATS):
         try:
             elements = generated_inputs(graph, seed, dynamic_size=1 + seed * vary_sizes)
@@ -39,7 +40,10 @@ def generated_trials(original: Runnable, *, vary_sizes: bool) -> Iterator[Trial]
             expected = original.run(sample)
         except CircleError as fault:
             faults.append(fault)
+            if isinstance(fault, EndlessLoop):
+                break
         else:
+            has_run = True
             yield sample, expected
-    if len(faults) == len(_FLOATS):
+    if not has_run:
         raise Incomparable(f"the model doesn't run on generated inputs: {faults[0]}; try --data")

@@ -12,6 +12,7 @@ from circle_core import MAX_COMPUTED_BYTES, Array, DType, Node, OpTable, Value, 
 from circle_inference.api import slice_ranges, strided_slice_axes
 
 from ..hookspecs import Kernel
+from ..limits import TOO_LARGE
 
 kernels: OpTable[Kernel] = OpTable()
 
@@ -24,7 +25,7 @@ def ints(array: Array) -> list[int]:
 def affordable(shape: list[int], like: Array) -> list[int]:
     """A shape that was computed from data, unless it is absurd."""
     if math.prod(shape) * like.itemsize > MAX_COMPUTED_BYTES:
-        raise ValueError(f"a result of shape {shape} is too large")
+        raise ValueError(f"a result of shape {shape} is {TOO_LARGE}")
     return shape
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from circle_core import Array, OpTable, ops
 
 from ..hookspecs import Kernel
+from ..limits import MAX_LOOP_ITERATIONS
 from .activations import activate, logistic
 from .convolutions import plus_bias
 
@@ -22,6 +23,12 @@ kernels: OpTable[Kernel] = OpTable()
 def _store(state: Array, elements: Array) -> None:
     if state.flags.writeable:
         state[...] = elements.reshape(state.shape)
+
+
+def _limited(steps: Array) -> Array:
+    if len(steps) > MAX_LOOP_ITERATIONS:
+        raise ValueError(f"it has {len(steps):,} steps, and the limit is {MAX_LOOP_ITERATIONS:,}")
+    return steps
 
 
 def _by_time(node: Any, x: Array) -> Array:
@@ -45,8 +52,9 @@ def rnn_step(
 @kernels.register(ops.UnidirectionalSequenceRNN)
 def rnn(node: Any, x: Array, weights: Array, recurrent: Array, bias: Array, state: Array) -> Array:
     state = np.require(state, requirements="W")
-    steps = [rnn_step(node, step, weights, recurrent, bias, state) for step in _by_time(node, x)]
-    return _by_time(node, np.stack(steps))
+    steps = _limited(_by_time(node, x))
+    outputs = [rnn_step(node, step, weights, recurrent, bias, state) for step in steps]
+    return _by_time(node, np.stack(outputs))
 
 
 class _Gate(NamedTuple):
@@ -77,7 +85,7 @@ def _lstm(node: Any, steps: Array, *given: Array | None) -> Array:
     projection, projection_bias, *states = operands[15:19]
     hidden, cell = (state.reshape(steps.shape[1], -1) for state in states)
     outputs = []
-    for x in steps:
+    for x in _limited(steps):
         kept = logistic(forget_gate.level(x, hidden, cell))
         taken = (
             1 - kept if input_gate.weights is None else logistic(input_gate.level(x, hidden, cell))
@@ -120,7 +128,7 @@ def gru(
 ) -> Array:
     """As in ONE's runtimes, the first axis is time, and the reset gate follows the product."""
     hidden, outputs = state.reshape(-1, recurrent.shape[1]), []
-    for x in steps:
+    for x in _limited(steps):
         new = np.split(plus_bias(x @ weights.T, bias), 3, -1)
         old = np.split(plus_bias(hidden @ recurrent.T, recurrent_bias), 3, -1)
         update, reset = logistic(new[0] + old[0]), logistic(new[1] + old[1])
