@@ -9,7 +9,7 @@ from circle_core import Pipeline, UsageError, printable
 
 from .arguments import Parser
 from .program import read_circle, reading, run_pipeline, run_program, warn
-from .record_minmax import DATA_FORMATS, random_samples
+from .samples import DATA_FORMATS, random_samples
 
 METRICS = ("mae", "mape", "mpeir", "mse", "top1_match", "top5_match")
 

@@ -10,7 +10,7 @@ from circle_core import Pipeline, UsageError, printable
 
 from .arguments import Parser
 from .program import editing, run_pipeline, run_program
-from .record_minmax import DATA_FORMATS
+from .samples import DATA_FORMATS
 
 _SIDES = {"auto": "auto", "true": "front", "false": "back"}
 PATTERNS = {

@@ -11,7 +11,7 @@ from circle_core import Pipeline
 
 from .arguments import Parser
 from .program import editing, reading, run_pipeline, run_program, warn
-from .record_minmax import random_samples
+from .samples import random_samples
 
 _IGNORED = "accepted, and without effect"
 

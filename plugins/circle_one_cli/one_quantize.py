@@ -16,7 +16,7 @@ from .config import read_json
 from .driver import Driver, flag, forwarded
 from .job import Command
 from .program import add_profile_switch
-from .record_minmax import DATA_FORMATS
+from .samples import DATA_FORMATS
 
 _BISECTIONS = {"auto": "auto", "i16_front": "true", "i16_back": "false"}
 

@@ -3,22 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-
-from circle_core import Array, Graph, Pipeline, UsageError
+from circle_core import Pipeline, UsageError
 
 from .arguments import Parser
 from .program import FAILURE, add_profile_switch, editing, run_pipeline, run_program, warn
+from .samples import DATA_FORMATS, random_samples
 
-DATA_FORMATS = {
-    "h5": "h5", "hdf5": "h5", "list": "list", "filelist": "list", "dir": "dir", "directory": "dir",
-}  # fmt: skip
-"""ONE's names for the values of `--data-format`."""
-
-_RANDOM_SAMPLES, _RANDOM_SEED = 3, 5489
 _SETTINGS = "min_percentile", "max_percentile", "moving_avg_batch", "moving_avg_const"
 
 
@@ -57,21 +50,3 @@ def _record(arguments: argparse.Namespace) -> None:
             warn(arguments, "without --input_data the ranges are random, and not meaningful")
             options["data"] = list(random_samples(module.main))
         run_pipeline(arguments, Pipeline(passes="record_minmax", options=options), module)
-
-
-def random_samples(graph: Graph) -> Iterator[list[Array]]:
-    """The samples that ONE draws when it is given none. An unknown dimension is 1."""
-    generator = np.random.RandomState(_RANDOM_SEED)  # the same stream as std::mt19937
-
-    def draw(shape: list[int], dtype: np.dtype[np.generic]) -> Array:
-        bits = np.asarray(generator.randint(0, 2**32, shape, np.uint32))
-        if dtype.kind == "f":
-            return np.asarray(bits.astype(np.float32) / np.float32(2**32) * 10 - 5, dtype)
-        bound = 2 if dtype.kind == "b" else 101
-        return np.asarray(bits.astype(np.int64) * bound >> 32, dtype)
-
-    for _ in range(_RANDOM_SAMPLES):
-        yield [
-            draw([1 if dim is None else dim for dim in value.shape], value.dtype.numpy)
-            for value in graph.inputs
-        ]

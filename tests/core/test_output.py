@@ -76,7 +76,7 @@ def test_running_out_of_room_is_one_line_and_loses_nothing(model):
 def test_a_signal_in_mid_write_leaves_the_earlier_output(model, number):
     before = model.read_bytes()
     script = f"""
-import os, sys
+import os, signal, sys
 from circle_core import atomic_output, run_command
 
 def body():
@@ -84,6 +84,7 @@ def body():
         file.write(b"half")
         os.kill(os.getpid(), {int(number)})
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none
 sys.exit(run_command("writer", body))
 """
     done = subprocess.run([sys.executable, "-c", script, model], capture_output=True)

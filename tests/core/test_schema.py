@@ -10,9 +10,15 @@ from circle_schema.v0_10 import circle
 from circle_core import Node, load, ops, to_bytes
 from raw_models import adder, make, pack, plain
 
+
+def members(enum):
+    """Since Python 3.13 a class also has an integer `__firstlineno__`."""
+    return {name: code for name, code in vars(enum).items() if not name.startswith("_")}
+
+
 CODES = {
     name: code
-    for name, code in vars(circle.BuiltinOperator.BuiltinOperator).items()
+    for name, code in members(circle.BuiltinOperator.BuiltinOperator).items()
     if name.isupper()
 }
 del CODES["PLACEHOLDER_FOR_GREATER_OP_CODES"]
@@ -61,7 +67,7 @@ def test_every_option_is_understood_and_written_back(kind):
     union = (
         circle.BuiltinOptions2.BuiltinOptions2 if second else circle.BuiltinOptions.BuiltinOptions
     )
-    table = filled_table(next(name for name, code in vars(union).items() if code == tag))
+    table = filled_table(next(name for name, code in members(union).items() if code == tag))
     field = "builtinOptions2" if second else "builtinOptions"
     model = adder()
     model.operatorCodes = [make("OperatorCode", builtinCode=kind.code)]
@@ -94,7 +100,7 @@ def test_every_option_is_understood_and_written_back(kind):
 def test_absent_options_mean_the_schemas_defaults(kind):
     name = next(
         name
-        for name, code in vars(circle.BuiltinOptions.BuiltinOptions).items()
+        for name, code in members(circle.BuiltinOptions.BuiltinOptions).items()
         if code == kind._table
     )
     model = adder()
@@ -115,7 +121,7 @@ def test_absent_options_mean_the_schemas_defaults(kind):
 
 def test_an_operators_table_bears_its_name():
     tags = {
-        code: name for name, code in vars(tflite.BuiltinOptions).items() if isinstance(code, int)
+        code: name for name, code in members(tflite.BuiltinOptions).items() if isinstance(code, int)
     }
     shared = {"Pool2D", "Reducer", "MaximumMinimum", "L2Norm", "SequenceRNN", "Conv3D", "Random"}
     for kind in WITH_TABLE:

@@ -3,7 +3,8 @@ import pytest
 
 from circle_core import DType, load, save
 from circle_core.testing import f32, i32, tensor, trace
-from circle_one_cli.record_minmax import main, random_samples
+from circle_one_cli.record_minmax import main
+from circle_one_cli.samples import random_samples
 
 FILES = ["--input_model", "in.circle", "--output_model", "out.circle"]
 
@@ -51,3 +52,9 @@ def test_random_data_follows_the_mersenne_twister():
 def test_failures_exit_with_255_and_write_nothing(folder, flags):
     assert main([*FILES, *flags]) == 255
     assert not (folder / "out.circle").exists()
+
+
+def test_no_random_data_is_made_for_an_input_of_terabytes(capsys):
+    save(trace(lambda g, x: g.abs(x), f32(2**20, 2**20)).module, "in.circle")
+    assert main(FILES) == 255
+    assert "'input_0' is f32[1048576,1048576], too large" in capsys.readouterr().err
