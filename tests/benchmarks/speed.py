@@ -137,7 +137,8 @@ def chain(g, x, blocks):
 
 
 def growth(small, large):
-    return f"{large.seconds / small.seconds:.1f}x the time, {large.megabytes / small.megabytes:.1f}x the memory"
+    time, memory = (after / before for before, after in zip(small, large, strict=True))
+    return f"{time:.1f}x the time, {memory:.1f}x the memory"
 
 
 def show(label, ratio, cost=None):
