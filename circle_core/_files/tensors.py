@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +10,9 @@ from .._errors import ModelError
 from .._ir.qparam import QParam, QuantizationDetails
 from .._ir.sparsity import SparseLevel, Sparsity
 from .._ir.storage import InMemory, Storage
-from .._ir.types import DType, Shape
+from .._ir.types import DType, Shape, shape_text
 from .._ir.value import Value
-from .._limits import MAX_RANK
+from .._limits import MAX_EMPTY_EXTENT, MAX_RANK
 from .flatbuffer import Record, Sink, Source
 from .schema import INDEX_VECTORS, Dialect
 
@@ -47,8 +48,11 @@ def attach_data(value: Value, block: Storage | None, *, is_free: bool, packed: b
         if block:
             value._extras = {**(value._extras or {}), "unused_data": (value.type, block)}
         return
+    is_empty = 0 in value.shape and value.is_static
+    if is_empty and math.prod(filter(None, value.shape)) > MAX_EMPTY_EXTENT:
+        raise ModelError(f"it is empty, yet claims the shape {shape_text(value.shape)}")
     if block is None:
-        if 0 in value.shape and value.is_static:
+        if is_empty:
             value._store(InMemory(b""), encoded=value.dtype is DType.STRING)
         return
     if not value.is_static:

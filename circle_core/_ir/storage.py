@@ -44,7 +44,9 @@ class Storage:
     def sample(self) -> bytes:
         """All of them if they are few, else the first few."""
         raw = self.read()
-        return (raw if self.size < LARGE else raw[:256]).tobytes()
+        sample = (raw if self.size < LARGE else raw[:256]).tobytes()
+        self.release()
+        return sample
 
 
 class InMemory(Storage):

@@ -82,7 +82,7 @@ def _constant(value: Value) -> str:
         checksum = zlib.crc32(value._storage.read().data)
         value._storage.release()
         return f"{'sparse ' if value.sparsity else ''}{_type(value)}#{checksum:08x}"
-    elements = _literal(value.data.tolist())
+    elements = _literal(value.data.tolist() if value.size else [])
     is_evident = value.dtype in (DType.FLOAT32, DType.INT32) and value.size and not value.qparam
     return elements if is_evident else f"{_type(value)} {elements}"
 

@@ -83,6 +83,8 @@ def setting(path, **fields):
         (setting("weights", shape=[4]), "'weights'.*needs 16 bytes, and has 12"),
         (setting("weights", shape=[2**30] * 3), "'weights'.*needs"),
         (setting("weights", shape=[1] * 40), "rank"),
+        (setting("weights", shape=[2**30, 0]), "empty, yet claims"),
+        (setting("weights", shape=[2**30, 2**30, 2**30, 0], buffer=0), "empty, yet claims"),
         (setting("weights", shape=[-3]), "negative"),
         (setting("weights", type=99), "element type 99"),
         (setting("graph", outputs=[88]), "no tensor 88"),
