@@ -4,6 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from speed import models_in
 
@@ -31,7 +32,7 @@ def timer(module, resolver):
 
     def once():
         for detail, array in feeds:
-            runner.set_tensor(detail["index"], array.astype(detail["dtype"]))
+            runner.set_tensor(detail["index"], np.resize(array, detail["shape"]))
         start = time.perf_counter()
         runner.invoke()
         return time.perf_counter() - start
@@ -69,7 +70,8 @@ def main():
         counts = [
             f"{number:,}" for number in (count, circle.operator_count, pair[1].operator_count)
         ]
-        print("", name, *counts, *(f"{ratio:.2f}×" for ratio in ratios), "", sep=" | ", flush=True)
+        cells = name, *counts, *(f"{ratio:.2f}×" for ratio in ratios)
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
