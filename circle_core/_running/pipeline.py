@@ -93,8 +93,7 @@ class Pipeline:
             defaults = (name for name, entry in registry.entries.items() if entry.facts.default)
             names = dict.fromkeys([*defaults, *(self.plugins or ())])
             plugins = [name for name in names if name not in (DEFAULT, *self.skip)]
-        target = self.target or choose_format(Module(), output, registry.formats()).target
-        return self.replace(plugins=plugins, target=target)
+        return self.replace(plugins=plugins, target=self._target_for(Module(), output, registry))
 
     def plan(self, *, registry: Registry | None = None) -> tuple[Step, ...]:
         """The steps that a run would take."""
@@ -120,8 +119,7 @@ class Pipeline:
             progress: Whether long work shows its progress on standard error.
         """
         registry = registry or Registry.default()
-        target = self.target or choose_format(module, "", registry.formats()).target
-        context = plan(self, registry, target)
+        context = plan(self, registry, self._target_for(module, "", registry))
         context._explained, context._shows_progress = _names(explain), progress
         for name in context._explained:
             registry.named("pass", name, "circle_passes")
@@ -146,12 +144,16 @@ class Pipeline:
         formats = registry.formats()
         module = load(source, formats=formats)
         size = os.path.getsize(source)
-        target = self.target or choose_format(module, output or "", formats).target
+        target = self._target_for(module, output or "", registry)
         report = self.replace(target=target).run(module, registry=registry, **settings)
         report.bytes_before = size or None  # a pipe has none
         if output is not None:
             report.bytes_after = save(module, output, formats=formats, warn=report.warnings.append)
         return module, report
+
+    def _target_for(self, module: Module, output: StrPath, registry: Registry) -> str:
+        """The target that was named; else that of the output's format; else of the module's."""
+        return self.target or choose_format(module, output, registry.formats()).target
 
 
 def _volunteers(context: Context) -> list[str]:
