@@ -17,7 +17,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from circle_core import Node, Registry, ops
+from circle_core import Context, Graph, Node, Pipeline, Registry, operand, ops
 from circle_core.patterns import op
 
 SNAPSHOT = Path(__file__).resolve().parents[1] / "tests" / "public_api.txt"
@@ -35,25 +35,40 @@ def describe_function(name: str, function: Any) -> Iterator[str]:
         yield f"{name}({place}{stars}{parameter.name}{'!' if is_required else ''})"
 
 
+def describe_operator(name: str, kind: type[Node]) -> Iterator[str]:
+    operands = [f"{each.index}:{each.name}" for each in kind.declared_operands.values()]
+    traits = [f"<{base.__name__}" for base in kind.__mro__[1:-2]]
+    yield from (f"{name} {fact}" for fact in (*operands, *kind.declared_options, *traits))
+
+
+def members_of(kind: type) -> dict[str, Any]:
+    """Those of the class, and the attributes that it declares or its methods set."""
+    try:
+        assigned = re.findall(r"self\.(\w+)(?=[^=\n(]*(?<![=!<>+|-])= )", inspect.getsource(kind))
+    except OSError:
+        assigned = []
+    return dict.fromkeys([*assigned, *inspect.get_annotations(kind)]) | dict(vars(kind))
+
+
 def describe_class(name: str, kind: type) -> Iterator[str]:
-    if issubclass(kind, Node) and kind is not Node:
-        bases = [base.__name__ for base in kind.__mro__[1:-2]]
-        operands = [f"{each.index}:{each.name}" for each in kind.declared_operands.values()]
-        yield " ".join([name, *operands, *kind.declared_options, *(f"<{base}" for base in bases)])
-        return
     yield name
-    if not issubclass(kind, enum.Enum | BaseException | dict):
+    own = [base for base in kind.__mro__ if base.__module__.startswith("circle_")]
+    if issubclass(kind, Node) and kind is not Node:
+        yield from describe_operator(name, kind)
+        own = [kind]
+    elif not issubclass(kind, enum.Enum | BaseException | dict):
         yield from describe_function(name, kind)
-    own = (base for base in kind.__mro__ if base.__module__.startswith("circle_"))
-    for member, held in (item for base in own for item in vars(base).items()):
-        if not member.startswith("_"):
-            function = getattr(held, "__func__", held)
-            is_function = inspect.isfunction(function)
-            yield from (
-                describe_function(f"{name}.{member}", function)
-                if is_function
-                else [f"{name}.{member}"]
-            )
+    for member, held in (item for base in own for item in members_of(base).items()):
+        function = getattr(held, "__func__", held)
+        if member.startswith("_") or member in getattr(kind, "declared_operands", ()):
+            continue
+        if issubclass(kind, Node) and kind is not Node:
+            is_own = not hasattr(Node, member) and member not in kind.declared_options
+            yield from (f"{name}.{member}",) * is_own
+        elif inspect.isfunction(function):
+            yield from describe_function(f"{name}.{member}", function)
+        else:
+            yield f"{name}.{member}"
 
 
 def describe_module(name: str) -> Iterator[str]:
@@ -87,6 +102,10 @@ def describe_commands() -> Iterator[str]:
             yield from (f"{script.name} {flag}" for flag in re.findall(r"(?<= )--?[\w-]+", line))
 
 
+def is_buildable(kind: type[Node]) -> bool:
+    return hasattr(Context.standalone().builder(Graph()), kind.__name__.lower())
+
+
 def facts() -> set[str]:
     """A `!` marks a parameter that callers must give."""
     registry = Registry.default()
@@ -99,6 +118,17 @@ def facts() -> set[str]:
     modules += filter(importlib.util.find_spec, candidates)
     found = {fact for module in modules for fact in describe_module(module)}
     found |= {f"circle_core.patterns.op().{name}" for name in dir(op(ops.Add)()) if name[0] != "_"}
+    for kind in vars(ops).values():
+        if inspect.isclass(kind) and issubclass(kind, Node) and kind.code is not None:
+            found |= {f"circle_core.Builder {kind.__name__}"} if is_buildable(kind) else set()
+    reachable = {
+        "circle_core.Registry.entries[]": registry.entry("inference"),
+        "circle_core.Step.passes[]": Pipeline().plan()[0].passes[0],
+        "circle_core.operand()": operand(),
+    }
+    for name, example in reachable.items():
+        found |= {f"{name}.{member}" for member in members_of(type(example)) if member[0] != "_"}
+    found |= {f"option {option.name}" for option in registry.options()}
     for plugin in plugins:
         found |= {f"plugin {plugin}", *(f"pass {kind.name}" for kind in registry.passes(plugin))}
     found |= {f"target {target.name}" for target in registry.targets()}
