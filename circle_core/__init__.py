@@ -4,10 +4,11 @@ Public are the names below, and the modules `ops`, `patterns`, `hookspecs` and `
 """
 
 from . import ops
+from ._cli.command import run_command
+from ._edit.builder import Builder
 from ._errors import CircleError, ModelError, NotStatic, PluginError, UsageError, printable, unknown
 from ._files.formats import FileFormat, load, save, to_bytes
 from ._files.output import atomic_output
-from ._ir.builder import Builder
 from ._ir.graph import Graph
 from ._ir.inference import Inference, ShapeRule, TypeRule
 from ._ir.module import Module, Signature
@@ -19,15 +20,14 @@ from ._ir.value import Value
 from ._ir.visitor import NodeVisitor, OpTable, visits
 from ._limits import MAX_COMPUTED_BYTES
 from ._passes.base import Pass
+from ._passes.context import Context
+from ._passes.report import Report
 from ._passes.rewrite import Declined, Rewrite, require
-from ._running.command import run_command
-from ._running.context import Context
-from ._running.declarations import API_VERSION, Option, Plugin
-from ._running.pipeline import Pipeline, run
-from ._running.planning import Step
-from ._running.registry import Registry
-from ._running.report import Report
-from ._running.targets import Target
+from ._passes.targets import Target
+from ._plugins.declarations import API_VERSION, Option, Plugin
+from ._plugins.registry import Registry
+from ._run.pipeline import Pipeline, run
+from ._run.planning import Step
 from .hookspecs import hookimpl, hookspec
 
 __all__ = [

@@ -58,3 +58,7 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from . import Array, Context, DType, Graph, Module, Pass, Pipeline, QParam, TensorType, Value
-from ._files.consistency import check_module
+from ._edit.consistency import check_module
 from ._ir.text import graph_text
 from ._ir.types import Dim
 

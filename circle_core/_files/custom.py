@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import ops
+from .._edit.consistency import check_operands
 from .._errors import ModelError
 from .._ir.module import Module
 from .._ir.node import Node
-from .consistency import check_operands
 
 
 def recognise_custom_operators(
@@ -46,7 +46,7 @@ def custom_options(node: ops.DeclaredCustom) -> bytes:
     as_read, stored, raw = (node._extras or {}).get("custom", (None, {}, b""))
     if node.options == as_read or not node.options:
         return bytes(raw)
-    from .flexbuffer import encode_map
+    from ..ops._flexbuffer import encode_map
 
     plain: dict[str, Any] = {
         name: getattr(held, "value", held) for name, held in node.options.items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import mmap
 import os
 import warnings
@@ -102,11 +103,15 @@ def choose_format(module: Module, path: StrPath, formats: Sequence[FileFormat]) 
     return next(found for ending in endings for found in formats if ending.endswith(found.suffix))
 
 
-def pickled(module: Module) -> tuple[Any, ...]:
+def _pickled(module: Module) -> tuple[Any, ...]:
+    """The ring of nodes is deeper than pickle can recurse; a file is flat."""
     kinds = {type(node) for graph in module.graphs for node in graph}
     circle_only = any((kind.code or 0) < 0 for kind in kinds)
     declared = [kind for kind in kinds if issubclass(kind, DeclaredCustom)]
     return _unpickled, (to_bytes(module, ".circle" if circle_only else None), declared)
+
+
+copyreg.pickle(Module, _pickled)
 
 
 def _unpickled(raw: bytes, declared: list[type[DeclaredCustom]]) -> Module:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from .. import ops
+from .._edit.consistency import check_module
 from .._errors import ModelError
 from .._ir.graph import Graph
 from .._ir.module import Module, Signature
@@ -16,7 +17,6 @@ from .._ir.node import BUILTINS, Node
 from .._ir.storage import Mapped
 from .._ir.value import Value
 from .archive import find_archive
-from .consistency import check_module
 from .flatbuffer import Record, Source, damaged
 from .options import read_options
 from .origin import COMPRESSION, Origin

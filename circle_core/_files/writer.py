@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
+from .._edit.consistency import check_module
 from .._errors import ModelError
 from .._ir.graph import Graph
 from .._ir.module import Module, Signature
@@ -17,7 +18,6 @@ from .._ir.node import Node
 from .._ir.storage import Deferred, InMemory, Prefetched, Storage
 from .._ir.value import Value
 from .archive import moved
-from .consistency import check_module
 from .custom import custom_options
 from .flatbuffer import ALIGNMENT, Record, Sink
 from .options import write_options

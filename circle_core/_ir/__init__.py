@@ -1,1 +1,1 @@
-"""The graph, its values and nodes, and the means to build, walk and print them."""
+"""The graph with its values and nodes, and the means to walk and print them."""

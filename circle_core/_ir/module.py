@@ -41,12 +41,6 @@ class Module:
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.graphs))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # The ring of nodes is deeper than pickle can recurse; a file is flat.
-        from .._files.formats import pickled
-
-        return pickled(self)
-
     @property
     def main(self) -> Graph:
         return self.graphs[0]

@@ -1,1 +1,1 @@
-"""Passes, rewrites, and the driver that applies them safely."""
+"""Passes, the driver that applies rewrites safely, and what a pass may ask of its run."""

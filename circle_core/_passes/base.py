@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 if TYPE_CHECKING:
     from .._ir.graph import Graph
     from .._ir.module import Module
-    from .._running.context import Context
+    from .context import Context
 
 
 class Pass:
@@ -36,7 +36,7 @@ class Pass:
     def __init__(self, context: Context | None = None) -> None:
         """Without a context it stands alone, and has the tables of all installed plugins."""
         if context is None:
-            from .._running.context import Context
+            from .context import Context
 
             context = Context.standalone(self.name)
         self.context = context

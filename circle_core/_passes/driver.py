@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .._edit.builder import Builder
 from .._errors import ModelError, NotStatic, PluginError
-from .._ir.builder import Builder
 from .._ir.graph import Graph
 from .._ir.node import Node
 from .._ir.value import Value
@@ -16,7 +16,7 @@ from . import safety
 from .rewrite import Declined, Rewrite
 
 if TYPE_CHECKING:
-    from .._running.context import Context
+    from .context import Context
 
 _SPARE_GENERATIONS = 1000
 _MAX_ROUNDS = 100

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import ops
-from .._ir.builder import Builder
+from .._edit.builder import Builder
 from .._ir.node import Node
 from .._ir.value import Value
 from ..patterns import _Op

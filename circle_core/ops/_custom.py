@@ -20,7 +20,7 @@ class Custom(Effectful, code=_CUSTOM):
 
     def parsed_options(self) -> dict[str, Any]:
         """The options as a FlexBuffer map, which by convention they are."""
-        from .._files.flexbuffer import parse_map
+        from ._flexbuffer import parse_map
 
         try:
             return parse_map(self.custom_options)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from circle_core import CircleError, DType, Pipeline, ops, save, to_bytes
-from circle_core._running.cli import main
+from circle_core._cli.main import main
 from circle_core.testing import f32, i32, randn, trace
 from circle_interpreter.api import from_real, sqnr, to_real
 from litert import run_on_litert

@@ -12,7 +12,7 @@ import pytest
 
 from circle_accuracy.report import harm
 from circle_core import CircleError, Context, Pipeline, UsageError, Value, load, ops, save
-from circle_core._running.cli import main
+from circle_core._cli.main import main
 from circle_core.testing import f32, randn, trace
 from circle_interpreter.api import Interpreter, from_real, sqnr, to_real
 from litert import run_on_litert

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from circle_core import Pipeline, UsageError, load, run, save
-from circle_core._running.cli import main
+from circle_core._cli.main import main
 from circle_core.testing import f32, kinds, randn, trace
 
 

@@ -7,12 +7,12 @@ from functools import cache
 from typing import Any, TypeVar
 
 from .. import ops
-from .graph import Graph
-from .inference import Inference
-from .node import BUILTINS, Node
-from .qparam import QParam
-from .types import DType, Shape, TensorType
-from .value import Value
+from .._ir.graph import Graph
+from .._ir.inference import Inference
+from .._ir.node import BUILTINS, Node
+from .._ir.qparam import QParam
+from .._ir.types import DType, Shape, TensorType
+from .._ir.value import Value
 
 N = TypeVar("N", bound=Node)
 

@@ -5,24 +5,23 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from .._errors import CircleError, PluginError
-from .._ir.builder import Builder
+from .._edit.builder import Builder
+from .._errors import CircleError, PluginError, describe
 from .._ir.graph import Graph
 from .._ir.inference import Inference
 from .._ir.module import Module
 from .._ir.node import Node
 from .._ir.visitor import OpTable
-from .._passes.base import Pass
-from .order import order_plugins
-from .registry import Registry, describe
+from .base import Pass
 from .report import Report
 from .targets import CIRCLE, Target
 
 if TYPE_CHECKING:
-    from .pipeline import Pipeline
-    from .planning import Step
+    from .._plugins.registry import Registry
+    from .._run.pipeline import Pipeline
+    from .._run.planning import Step
 
 T = TypeVar("T")
 
@@ -40,6 +39,9 @@ class Context:
         options: The value of every installed plugin's options, by name.
         steps: The plan.
     """
+
+    _outside_any_run: ClassVar[Callable[..., Context]]
+    """Planning supplies this, since it takes the installed plugins."""
 
     def __init__(
         self, pipeline: Pipeline, registry: Registry, plugins: Sequence[str], target: Target
@@ -71,15 +73,7 @@ class Context:
         Args:
             passes: The names of the passes that count as requested.
         """
-        from .pipeline import Pipeline
-
-        registry = Registry.default()
-        plugins, _ = order_plugins({name: registry.entries[name] for name in registry.usable})
-        if isinstance(target, str):
-            _, target = registry.target(target)
-        context = Context(Pipeline(passes=passes, options=options), registry, plugins, target)
-        context._explained = passes
-        return context
+        return Context._outside_any_run(passes, target, options)
 
     def collect(self, hook: str) -> list[Any]:
         """The items that the run's plugins give for a hook without arguments, in their order."""
@@ -128,11 +122,7 @@ class Context:
 
         With `report.changes` this finds the change at which something first went wrong.
         """
-        from .execution import execute
-
-        again = Context(self.pipeline, self.registry, self.plugins, self.target)
-        again.steps = self.steps
-        execute(again, module, observed=False, max_changes=changes)
+        self.pipeline._replay(self, module, changes)
 
     def _count_change(self, changer: Pass) -> None:
         self.report.changes.append(changer.name)

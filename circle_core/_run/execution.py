@@ -13,8 +13,8 @@ from .._files.custom import recognise_custom_operators
 from .._files.output import StrPath, atomic_output
 from .._ir.module import Module
 from .._passes.base import Pass
+from .._passes.context import Context, OutOfChanges
 from .._passes.rewrite import Rewrite
-from .context import Context, OutOfChanges
 from .planning import Step
 
 

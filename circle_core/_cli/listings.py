@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 
-from .order import Planned
-from .planning import Step
-from .registry import Registry
+from .._plugins.order import Planned
+from .._plugins.registry import Registry
+from .._run.planning import Step
 
 
 def plan_lines(steps: Sequence[Step]) -> Iterator[str]:

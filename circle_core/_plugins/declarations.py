@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .._errors import UsageError, unknown
 
 if TYPE_CHECKING:
-    from .pipeline import Pipeline
+    from .._run.pipeline import Pipeline
 
 API_VERSION = 1
 

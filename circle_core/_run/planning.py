@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._errors import unknown
-from .context import Context
-from .order import Planned, order_passes, order_plugins
-from .registry import Registry
+from .._passes.context import Context
+from .._plugins.order import Planned, order_passes, order_plugins
+from .._plugins.registry import Registry
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline

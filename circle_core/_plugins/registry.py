@@ -9,12 +9,12 @@ from typing import Any
 import pluggy
 
 from .. import hookspecs
-from .._errors import CircleError, PluginError, UsageError, unknown
+from .._errors import CircleError, PluginError, UsageError, describe, unknown
 from .._files.formats import BUILTIN_FORMATS, FileFormat
 from .._passes.base import Pass
+from .._passes.targets import BUILTIN_TARGETS, Target
 from .declarations import API_VERSION, Option, Plugin
 from .discovery import Package, entry_points
-from .targets import BUILTIN_TARGETS, Target
 
 
 class Entry:
@@ -219,7 +219,3 @@ class Registry:
 
 def _constant(module: object) -> Callable[[], object]:
     return lambda: module
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"

@@ -11,8 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
-from .._errors import CircleError, printable
-from .registry import describe
+from .._errors import CircleError, describe, printable
 
 
 def run_command(

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 
 from .._errors import UsageError, printable, unknown
 from .._files.output import is_standard_output
+from .._plugins.registry import Registry
+from .._run.pipeline import Pipeline
 from .command import run_command
-from .pipeline import Pipeline
-from .registry import Registry
 
 PROGRAM = "circle-run"
 _OPTION = "option:"

@@ -10,11 +10,13 @@ from typing import Any
 from .._files.formats import choose_format, load, save
 from .._files.output import StrPath
 from .._ir.module import Module
-from .context import Context
+from .._passes.context import Context
+from .._passes.report import Report
+from .._passes.targets import Target
+from .._plugins.order import order_plugins
+from .._plugins.registry import Registry
 from .execution import execute
 from .planning import DEFAULT, Step, plan
-from .registry import Registry
-from .report import Report
 
 Names = str | Iterable[str]
 """Names in a list, or in one string with commas between them. Their case doesn't matter."""
@@ -151,9 +153,27 @@ class Pipeline:
             report.bytes_after = save(module, output, formats=formats, warn=report.warnings.append)
         return module, report
 
+    def _replay(self, context: Context, module: Module, changes: int) -> None:
+        again = Context(self, context.registry, context.plugins, context.target)
+        again.steps = context.steps
+        execute(again, module, observed=False, max_changes=changes)
+
     def _target_for(self, module: Module, output: StrPath, registry: Registry) -> str:
         """The target that was named; else that of the output's format; else of the module's."""
         return self.target or choose_format(module, output, registry.formats()).target
+
+
+def _standalone(passes: Names, target: Target | str, options: Mapping[str, Any]) -> Context:
+    registry = Registry.default()
+    plugins, _ = order_plugins({name: registry.entries[name] for name in registry.usable})
+    if isinstance(target, str):
+        _, target = registry.target(target)
+    context = Context(Pipeline(passes=passes, options=options), registry, plugins, target)
+    context._explained = _names(passes)
+    return context
+
+
+Context._outside_any_run = _standalone
 
 
 def _volunteers(context: Context) -> list[str]:

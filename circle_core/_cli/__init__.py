@@ -1,0 +1,1 @@
+"""The command `circle-run`, and what all commands share."""

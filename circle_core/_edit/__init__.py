@@ -1,0 +1,1 @@
+"""Changing graphs: the builder, transactions and the verifier."""

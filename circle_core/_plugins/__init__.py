@@ -1,0 +1,1 @@
+"""Finding plugins, calling their hooks, and putting them in order."""
