@@ -6,6 +6,8 @@ plugin, so import the passes and tables inside the hook that returns them.
 
 Hooks that give tables are called once in a run, and only on its chosen plugins unless said
 otherwise. Where two give an entry for the same operator, the plugin that is ordered later wins.
+Hooks that watch a run are called in the plugins' order. Wrappers, `tryfirst` and `trylast` work
+as in pytest, among the plugins of the run.
 """
 
 from __future__ import annotations
@@ -43,8 +45,13 @@ def circle_passes() -> Sequence[type[Pass]]:
 
 
 @hookspec
+def circle_settings() -> type:
+    """Gives an attrs class of `setting`s, which `Context.settings` fills. Called on every plugin."""
+
+
+@hookspec
 def circle_options() -> Sequence[Option]:
-    """Gives the plugin's flags, whose values are in `Context.options`. Called on every plugin."""
+    """Gives single flags, whose values are in `Context.options`. Called on every plugin."""
 
 
 @hookspec

@@ -16,8 +16,10 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Any, Self
+
+import numpy as np
 
 from . import ops
 from ._ir.node import Node
@@ -170,8 +172,9 @@ class _Op(Pattern):
         self._kinds = kinds
         self._rest = operands[-1].pattern if operands and isinstance(operands[-1], _Each) else None
         self._operands: Sequence[Pattern] = operands[:-1] if self._rest else operands
+        self._copies: list[Pattern] = []
         self._options = {
-            name: wanted if isinstance(wanted, set | frozenset | _Anything) else (wanted,)
+            name: wanted if wanted is ANY else _accepted(kinds, name, wanted)
             for name, wanted in options.items()
         }
 
@@ -221,14 +224,27 @@ class _Op(Pattern):
         spare = len(operands) - len(self._operands)
         if spare < 0:
             return zip(self._operands, (*operands, *[None] * -spare), strict=True)
-        patterns = [*self._operands, *[self._rest] * spare] if self._rest else self._operands
+        patterns = [*self._operands, *self._repeated(spare)] if self._rest else self._operands
         return zip(patterns, operands)  # noqa: B905
+
+    def _repeated(self, count: int) -> list[Pattern]:
+        """An operator's pattern matches one node, so each operand needs a copy of its own."""
+        assert self._rest is not None
+        self._copies += [copy.deepcopy(self._rest) for _ in range(count - len(self._copies))]
+        return self._copies[:count]
 
     def _parts(self) -> Iterable[Pattern]:
         return self._operands
 
     def _roots(self) -> list[_Op]:
         return [self]
+
+
+def _accepted(kinds: tuple[type[Node], ...], name: str, wanted: Any) -> list[Any]:
+    """What an option may hold. A file rounds a float to single precision."""
+    option = next(kind.declared_options[name] for kind in kinds if name in kind.declared_options)
+    choices = list(map(option.converted, wanted if isinstance(wanted, Set) else [wanted]))
+    return choices + [float(np.float32(each)) for each in choices if isinstance(each, float)]
 
 
 def op(*kinds: type[Node]) -> Callable[..., _Op]:

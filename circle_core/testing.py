@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from . import Array, Context, DType, Graph, Module, Pass, Pipeline, QParam, TensorType, Value
-from ._edit.consistency import check_module
 from ._ir.text import graph_text
 from ._ir.types import Dim
+from ._run.verification import verify
 
 __all__ = [
     "assert_rewrites",
@@ -149,7 +149,7 @@ def assert_rewrites(
         raise AssertionError("\n".join(["nothing was changed in", str(graph), *reasons]))
     if not reported:
         raise AssertionError("the pass changed the graph, but returned False")
-    check_module(_module(graph))
+    verify(_module(graph), change.context if isinstance(change, Pass) else None)
     if isinstance(into, str):
         assert_text(graph, into)
     elif into is not None and kinds(graph) != list(into):

@@ -14,7 +14,7 @@ PUBLIC_CORE = {CORE, *(f"{CORE}.{name}" for name in ("hookspecs", "ops", "patter
 
 
 class PluginsHaveNoPrivileges(Contract):
-    """The core imports no plugin. A plugin imports only public modules, of what it requires."""
+    """The core imports no plugin. A plugin imports only public modules, of what it builds on."""
 
     def check(self, graph: ImportGraph, verbose: bool) -> ContractCheck:
         faults = [
@@ -37,10 +37,21 @@ def _package(module: str) -> str:
 def _allowed(importer: str) -> set[str]:
     if _package(importer) == CORE:
         return set()
-    required = _requirements(_package(importer).removeprefix("circle_"))
+    plugin = _package(importer).removeprefix("circle_")
+    required = [*_requirements(plugin), *_extended_by(plugin)]
     return PUBLIC_CORE | {
         f"circle_{name}.{part}" for name in required for part in ("api", "hookspecs")
     }
+
+
+def _extended_by(plugin: str) -> Iterator[str]:
+    """The plugins whose hooks it implements."""
+    registry = Registry.default()
+    own = vars(registry.entry(plugin).module)
+    for name in registry.usable:
+        specs = registry.ask(name, "circle_hookspecs")
+        if specs and any(hook.startswith("circle_") and hook in own for hook in vars(specs)):
+            yield name
 
 
 def _requirements(plugin: str) -> Iterator[str]:

@@ -37,7 +37,7 @@ def describe_function(name: str, function: Any) -> Iterator[str]:
 
 def describe_operator(name: str, kind: type[Node]) -> Iterator[str]:
     operands = [f"{each.index}:{each.name}" for each in kind.declared_operands.values()]
-    traits = [f"<{base.__name__}" for base in kind.__mro__[1:-2]]
+    traits = [f"<{base.__name__}" for base in kind.__mro__[1:-2] if base.__name__[0] != "_"]
     yield from (f"{name} {fact}" for fact in (*operands, *kind.declared_options, *traits))
 
 

@@ -27,10 +27,7 @@ def plan_lines(steps: Sequence[Step]) -> Iterator[str]:
 
 def _nearest_before(chosen: Planned, planned: dict[str, Planned]) -> Iterator[str]:
     """What it must follow, less what that implies. Several passes of a plugin go by its name."""
-    implied: set[str] = set()
-    for name, each in reversed(planned.items()):
-        if name in implied or name in chosen.follows:
-            implied |= each.follows
+    implied = set().union(*(planned[name].follows for name in chosen.follows if name in planned))
     nearest = (each for name, each in planned.items() if name in chosen.follows - implied)
     for plugin, passes in itertools.groupby(nearest, lambda each: each.plugin):
         first, *others = passes

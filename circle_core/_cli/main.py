@@ -10,12 +10,14 @@ from typing import Any, NoReturn
 from .._errors import UsageError, printable, unknown
 from .._files.output import is_standard_output
 from .._plugins.registry import Registry
+from .._plugins.scope import Scope
 from .._run.pipeline import Pipeline
 from .command import run_command
 
 PROGRAM = "circle-run"
 _OPTION = "option:"
 """Keeps the plugins' options apart from our own among the parsed arguments."""
+_NEWER_SWITCHES = {"--verify-each": "verify the model after each step, to find a faulty pass"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,13 +32,15 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message} (see {PROGRAM} --help)")
 
 
-def _parser(registry: Registry) -> argparse.ArgumentParser:
+def _parser(scope: Scope | None) -> argparse.ArgumentParser:
     parser = _Parser(
         prog=PROGRAM,
         usage="%(prog)s INPUT [-o OUTPUT] [options]",
         description="Optimises and quantizes Circle and TFLite models.",
         allow_abbrev=False,
+        add_help=scope is not None,
     )
+    parser.set_defaults(verify_each=False)
     add = parser.add_argument
     add("input", nargs="?", metavar="INPUT", help="a .circle or .tflite model")
     add("-o", "--output", help="where to write it; the extension picks the format")
@@ -62,28 +66,43 @@ def _parser(registry: Registry) -> argparse.ArgumentParser:
     add("-q", "--quiet", action="store_true", help="no summary")
     add("-v", "--verbose", action="store_true", help="the time of each pass, and tracebacks")
 
-    add = parser.add_argument_group("options of plugins").add_argument
-    options = {
-        option.name: (plugin, option) for plugin, option in registry.everywhere("circle_options")
-    }
-    for plugin, option in options.values():
-        shape: dict[str, Any] = {"action": "store_const", "const": True}
-        if option.type is not bool:
-            shape = {"metavar": option.metavar or "|".join(option.choices) or option.name.upper()}
-        try:
-            add(
-                option.flag,
-                dest=_OPTION + option.name,
-                help=option.help.replace("%", "%%"),
-                **shape,
-            )
-        except argparse.ArgumentError:
-            registry.warnings.append(str(registry.clash("flag", option.flag, ["", plugin])))
+    if scope:
+        _add_plugins_options(parser, scope)
     return parser
 
 
+def _add_plugins_options(parser: argparse.ArgumentParser, scope: Scope) -> None:
+    """The first to claim a flag has it. Our newer flags give way to a plugin that the run names."""
+    add = parser.add_argument_group("options of plugins").add_argument
+    registry = scope.registry
+
+    def add_options(*, named: bool) -> None:
+        for key, (plugin, option) in scope.options.items():
+            if (plugin in scope.named and not registry.entries[plugin].is_builtin) != named:
+                continue
+            shape: dict[str, Any] = {"action": "store_const", "const": True}
+            if option.type is not bool:
+                shape = {
+                    "metavar": option.metavar or "|".join(option.choices) or option.name.upper()
+                }
+            flag = f"--{plugin}:{option.flag[2:]}"
+            is_free = key == option.name and option.flag not in parser._option_string_actions
+            shape["dest"] = _OPTION + key
+            add(option.flag if is_free else flag, help=option.help.replace("%", "%%"), **shape)
+            if is_free:
+                add(flag, help=argparse.SUPPRESS, **shape)
+
+    add_options(named=True)
+    for flag, meaning in _NEWER_SWITCHES.items():
+        if flag not in parser._option_string_actions:
+            parser.add_argument(flag, action="store_true", help=meaning)
+    add_options(named=False)
+
+
 def _parse(words: list[str], registry: Registry) -> argparse.Namespace:
-    parser = _parser(registry)
+    # Which plugin a flag belongs to depends on the plugins that the other flags name.
+    request, _ = _parser(None).parse_known_args(words)
+    parser = _parser(registry._scope(_pipeline(request)))
     arguments, rest = parser.parse_known_args(words)
     for word in rest:
         if word.startswith("-"):
@@ -145,6 +164,7 @@ def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> None:
         explain=arguments.explain or (),
         dump=arguments.dump,
         max_changes=arguments.max_changes,
+        verify_each=arguments.verify_each,
         progress=sys.stderr.isatty() and not arguments.quiet,
     )
     _warn(report.warnings)

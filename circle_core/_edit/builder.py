@@ -77,7 +77,7 @@ class Builder:
             types: The results' types and shapes in full, in place of inference.
             name: The first result's name.
         """
-        node = operator(self._as_values(operator, operands), **_frozen(options))
+        node = operator(self._as_values(operator, operands), **options)
         if qparam is None and isinstance(node, ops.MovesData):
             inherited = node.input.qparam
             qparam = inherited if inherited and len(inherited.scale) <= 1 else None
@@ -105,7 +105,7 @@ class Builder:
             operands = node.declared_operands[name].put(changes.pop(name), operands)
         results = [Value(result.dtype, None, qparam=result.qparam) for result in node.results]
         twin = node._copy(self._as_values(type(node), operands), results)
-        for name, held in _frozen(changes).items():
+        for name, held in changes.items():
             if name not in node.declared_options:
                 known = ", ".join([*node.declared_operands, *node.declared_options])
                 raise TypeError(f"{node.kind} has no operand or option {name}, only {known}")
@@ -151,7 +151,3 @@ class Builder:
         node.complete()
         self.created.append(self.graph.insert(node, before=self.before))
         return node
-
-
-def _frozen(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(held) if isinstance(held, list) else held for name, held in options.items()}

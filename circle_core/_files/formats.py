@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import copyreg
 import mmap
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from .._errors import CircleError, ModelError
+from .._errors import CircleError, ModelError, PluginError, describe
 from .._ir.module import Module
 from ..ops import DeclaredCustom
 from .custom import recognise_custom_operators
@@ -40,6 +41,29 @@ class FileFormat:
     write: Callable[[Module, Callable[[str], None]], Iterable[bytes | memoryview]]
 
 
+def blaming(given: FileFormat, owner: object) -> FileFormat:
+    """The same format, whose unforeseen failures name its plugin."""
+
+    @contextlib.contextmanager
+    def blame() -> Iterator[None]:
+        try:
+            yield
+        except (CircleError, MemoryError):
+            raise
+        except Exception as error:
+            raise PluginError(
+                f"the format {given.suffix} of {owner} failed: {describe(error)}"
+            ) from error
+
+    def pieces(module: Module, warn: Callable[[str], None]) -> Iterator[bytes | memoryview]:
+        with blame():
+            yield from given.write(module, warn)
+
+    return replace(
+        given, recognises=blame()(given.recognises), read=blame()(given.read), write=pieces
+    )
+
+
 def _format(suffix: str, target: str, dialect: Dialect) -> FileFormat:
     return FileFormat(
         suffix=suffix,
@@ -63,7 +87,7 @@ _IMPOSTORS = {
 
 def load(source: StrPath | bytes, *, formats: Sequence[FileFormat] = BUILTIN_FORMATS) -> Module:
     """Reads a model from a path or from bytes. Weights stay in the file until they are needed."""
-    data = source if isinstance(source, bytes) else _mapped(source)
+    data = source if isinstance(source, bytes) else _mapped(source, formats)
     try:
         found = _recognise(data[:64], formats)
         module = found.read(data)
@@ -120,15 +144,16 @@ def _unpickled(raw: bytes, declared: list[type[DeclaredCustom]]) -> Module:
     return module
 
 
-def _mapped(path: StrPath) -> mmap.mmap | bytes:
+def _mapped(path: StrPath, formats: Sequence[FileFormat]) -> mmap.mmap | bytes:
     try:
         with open(path, "rb") as file:
             try:
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            except (ValueError, OSError):  # empty, or a pipe or a device
+            except (ValueError, OSError):  # empty, or a pipe or a device that may never end
                 head = file.read(64)
-                is_model = any(known.recognises(head) for known in BUILTIN_FORMATS)
-                return head + file.read() if is_model else head
+                return (
+                    head + file.read() if any(each.recognises(head) for each in formats) else head
+                )
     except OSError as error:
         raise CircleError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
 

@@ -6,10 +6,10 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from .._errors import CircleError
+from .._errors import CircleError, UsageError
 
 StrPath = str | os.PathLike[str]
 _BUFFER = 1 << 20
@@ -56,3 +56,21 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def destination(flag: str, *suffixes: str) -> Callable[[str], str]:
+    """Parses an option that names a file to write, and checks it before the work that fills it.
+
+    The suffix keeps a slip of the hand from overwriting a model or its data.
+    """
+
+    def checked(path: str) -> str:
+        if not path.lower().endswith(suffixes):
+            raise UsageError(f"{flag} needs a name that ends in {suffixes[0]}, not {path!r}")
+        if os.path.isdir(path):
+            raise UsageError(f"{flag}: {path} is a folder")
+        if not os.path.isdir(folder := os.path.dirname(path) or "."):
+            raise UsageError(f"{flag}: there is no folder {folder}")
+        return path
+
+    return checked

@@ -110,7 +110,7 @@ class _Reader:
         for node in graph.nodes:
             node._versioned_for = [value.dtype for value in node.values]
         graph._extras = {name: record[name] for name in self.dialect.subgraph_extras}
-        graph._edited = False
+        graph._edited = 0
         return graph
 
     def complete(

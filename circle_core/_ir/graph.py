@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .module import Module
 
 N = TypeVar("N", bound=Node)
+_CLOCK = itertools.count(1)
 
 
 class Graph:
@@ -31,7 +32,7 @@ class Graph:
         self._exit = Return(())
         self._exit.graph, self._exit._previous, self._exit._next = self, self._exit, self._exit
         self._length = 0
-        self._edited = False
+        self._edited = 0  # when it was last edited, if ever
         self._extras: dict[str, Any] = {}  # what only reader and writer care for
         self._taken_names: set[str] | None = None
         self._invented_names: set[str] = set()
@@ -101,7 +102,7 @@ class Graph:
         for result in node.results:
             result.producer = node
         self._length += 1
-        self._edited = True
+        self._touch()
         return node
 
     def erase(self, node: Node) -> None:
@@ -117,7 +118,7 @@ class Graph:
         node.graph = None
         del node._previous, node._next
         self._length -= 1
-        self._edited = True
+        self._touch()
 
     def replace_uses(self, old: Value, new: Value, *, sparing: Node | None = None) -> None:
         """Makes every user of `old` read `new`, the graph's outputs included."""
@@ -137,9 +138,12 @@ class Graph:
         self._absorb(old, new)
         self.replace_uses(old, new)
 
-    def _absorb(self, gone: Value, heir: Value) -> None:
+    def _touch(self) -> None:
+        self._edited = next(_CLOCK)
+
+    def _absorb(self, gone: Value, successor: Value) -> None:
         if gone.name and gone.name not in self._invented_names:
-            self.absorbed[gone.name] = heir.name
+            self.absorbed[gone.name] = successor.name
 
     def has_effects(self, node: Node) -> bool:
         """Whether running the node matters beyond its results, or depends on when it runs."""

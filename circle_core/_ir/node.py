@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 from .types import DType
@@ -93,12 +94,26 @@ class Attribute(Generic[T]):
     def __get__(self, node: Node | None, owner: type) -> Any:
         return self if node is None else node.options[self.name]
 
+    def converted(self, given: Any) -> Any:
+        """`given` as the option holds it. An enumeration's member may go by name or number."""
+        kind = type(self.default)
+        if isinstance(given, list):
+            return tuple(given)
+        if isinstance(given, kind) or not issubclass(kind, Enum):
+            return given
+        for member in kind:
+            if given == member.value or str(given).upper() == member.name.upper():
+                return member
+        names = ", ".join(member.name for member in kind)
+        raise TypeError(f"the option {self.name} cannot be {given!r}; choose from {names}")
+
     def __set__(self, node: Node, value: T) -> None:
+        value = self.converted(value)
         if node.options[self.name] != value:
             node.options = {**node.options, self.name: value}
             node.version = None
             if node.graph is not None:
-                node.graph._edited = True
+                node.graph._touch()
 
 
 class Node:
@@ -159,10 +174,11 @@ class Node:
     ) -> None:
         self.operands = tuple(operands)
         self.results = tuple(results)
-        self.options = self._defaults | options if options else self._defaults
-        if len(self.options) != len(self._defaults):
-            strangers = ", ".join(options.keys() - self._defaults.keys())
-            raise TypeError(f"{type(self).__name__} has no option {strangers}")
+        self.options = dict(self._defaults) if options else self._defaults
+        for name, given in options.items():
+            if name not in self.options:
+                raise TypeError(f"{type(self).__name__} has no option {name}")
+            self.options[name] = self.declared_options[name].converted(given)
 
     def __str__(self) -> str:
         """How messages name it: its operator and its first result."""
@@ -209,7 +225,7 @@ class Node:
         self._leave_users()
         self.operands = tuple(operands)
         self._join_users()
-        self.graph._edited = True
+        self.graph._touch()
 
     def set_operand(self, index: int, value: Value | None) -> None:
         self.set_operands((*self.operands[:index], value, *self.operands[index + 1 :]))

@@ -3,17 +3,37 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .types import Array
+from .._errors import ModelError
+from .types import Array, DType
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from .value import Value
+
+
+class Rounding(enum.Enum):
+    """Where a number goes that lies halfway between two whole ones."""
+
+    HALF_AWAY = enum.auto()
+    """From zero, as in the runtimes' kernels and in ONE."""
+    HALF_EVEN = enum.auto()
+    """As in ONNX and numpy."""
+
+    def __call__(self, numbers: Array) -> Array:
+        """The nearest whole numbers, in the same float type."""
+        if self is Rounding.HALF_EVEN:
+            return np.asarray(np.rint(numbers))
+        # A whole half would carry the greatest number below 0.5 up to 1.
+        pushed = np.asarray(np.copysign(np.nextafter(0.5, 0, dtype=numbers.dtype), numbers))
+        pushed += numbers
+        return np.asarray(np.trunc(pushed, out=pushed))
 
 
 class QuantizationDetails(NamedTuple):
@@ -38,6 +58,7 @@ def _listed(numbers: ArrayLike, dtype: type[np.generic]) -> tuple[Any, ...]:
 class QParam:
     """`real = scale * (q - zero_point)`, with one pair for the tensor or one per index of `axis`.
 
+    Blockwise weights have a pair for each run of elements along the last axis, in `details`.
     A float tensor carries only `min` and `max`: the range that calibration saw. Each list may be
     given as a number or an array, and is rounded to the type that a file stores.
     """
@@ -95,8 +116,43 @@ class QParam:
         zero_point = np.array(self.zero_point or 0, np.int64)
         return along_axis(np.array(self.scale, np.float32)), along_axis(zero_point)
 
+    def quantize(
+        self,
+        numbers: Array,
+        dtype: DType,
+        *,
+        rounding: Rounding = Rounding.HALF_AWAY,
+        limits: tuple[int, int] | None = None,
+    ) -> Array:
+        """The integers nearest to `numbers`, within `limits` or else those of `dtype`."""
+        grouped, scale, zero_point = self._grouped(np.asarray(numbers))
+        steps = rounding(np.asarray(grouped / scale, _exact_type(dtype.bits)))
+        steps += zero_point.astype(steps.dtype)
+        low, high = limits or dtype.limits
+        return np.asarray(np.fmin(np.fmax(steps, low), high), dtype.numpy).reshape(
+            np.shape(numbers)
+        )
+
     def dequantize(self, integers: Array) -> Array:
         """The float32 numbers that `integers` stand for."""
-        scale, zero_point = self.broadcast(integers.ndim)
-        exact = np.float32 if integers.itemsize <= 2 else np.float64
-        return np.asarray((integers.astype(exact) - zero_point.astype(exact)) * scale, np.float32)
+        grouped, scale, zero_point = self._grouped(integers)
+        exact = _exact_type(8 * integers.itemsize)
+        numbers = (grouped.astype(exact) - zero_point.astype(exact)) * scale
+        return np.asarray(numbers, np.float32).reshape(integers.shape)
+
+    def _grouped(self, array: Array) -> tuple[Array, Array, Array]:
+        """The array, the scale and the zero point, shaped to combine with each other."""
+        if self.details is None:
+            return array, *self.broadcast(array.ndim)
+        fields = dict(self.details.fields)
+        if self.details.kind != "Blockwise" or fields.get("block_shape"):
+            raise ModelError(f"quantization of the kind {self.details.kind} cannot be decoded")
+        zero_points = fields["zero_points"].data if fields.get("zero_points") else np.zeros(1)
+        scales = fields["scales"].data.astype(np.float32)
+        blocks = array.reshape(-1, fields["block_size"])
+        return blocks, scales.reshape(-1, 1), zero_points.reshape(-1, 1)
+
+
+def _exact_type(bits: int) -> type[np.floating[Any]]:
+    """The narrowest float that holds every integer of that width."""
+    return np.float32 if bits <= 16 else np.float64

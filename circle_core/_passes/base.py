@@ -2,12 +2,36 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+import enum
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from .._edit.transaction import Transaction
 
 if TYPE_CHECKING:
     from .._ir.graph import Graph
     from .._ir.module import Module
+    from .._ir.node import Node
     from .context import Context
+
+
+class Phase(enum.IntEnum):
+    """The parts of a run, in order. Repeating passes of neighbouring phases still form one group."""
+
+    PREPARE = enum.auto()
+    OPTIMISE = enum.auto()
+    LOWER = enum.auto()
+    CALIBRATE = enum.auto()
+    QUANTIZE = enum.auto()
+    REFINE = enum.auto()
+    FINISH = enum.auto()
+    VERIFY = enum.auto()
+
+
+def as_names(given: Sequence[str]) -> tuple[str, ...]:
+    """`("fuse")` lacks its comma, and is not meant letter by letter."""
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 class Pass:
@@ -27,11 +51,22 @@ class Pass:
     """Whether it is meant to change the model's inputs or outputs, so that a check must allow it."""
     repeats: ClassVar[bool] = False
     """Whether it runs, with its repeating neighbours in the plan, until none changes anything."""
+    phase: ClassVar[Phase | None] = None
+    """When it runs, if not in its plugin's phase."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """What it builds on, such as "ranges". The run's passes that provide it go first."""
+    provides: ClassVar[tuple[str, ...]] = ()
     requires: ClassVar[tuple[str, ...]] = ()
     """Passes that are added to the run, and go first."""
     after: ClassVar[tuple[str, ...]] = ()
     """Passes or plugins that go first if they are in the run. This overrides the plugins' order."""
     before: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        for declaration in ("needs", "provides", "requires", "after", "before"):
+            if declaration in vars(cls):
+                setattr(cls, declaration, as_names(getattr(cls, declaration)))
 
     def __init__(self, context: Context | None = None) -> None:
         """Without a context it stands alone, and has the tables of all installed plugins."""
@@ -49,7 +84,14 @@ class Pass:
     @property
     def requested(self) -> bool:
         """Whether it was asked for by name, and so should act even where that doesn't pay."""
-        return self.name.lower() in self.context.pipeline.passes
+        return self.name.lower() in self.context._requested
+
+    def transaction(self, node: Node, *others: Node) -> Transaction:
+        """Begins an edit of these nodes, under the rules that every rewrite keeps."""
+        context = self.context
+        targets = [context.target] if self.requested else [context.target, *context._kept_targets]
+        note = partial(context._note_decline, self)
+        return Transaction((node, *others), context.inference, targets, note)
 
     def run(self, graph: Graph) -> bool:
         """Works on one subgraph. True only if something changed."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -16,7 +17,7 @@ from .._ir.node import Node
 from .._ir.visitor import OpTable
 from .base import Pass
 from .report import Report
-from .targets import CIRCLE, Target
+from .targets import Target
 
 if TYPE_CHECKING:
     from .._plugins.registry import Registry
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from .._run.planning import Step
 
 T = TypeVar("T")
+Subject = TypeVar("Subject", Graph, Module)
 
 
 class OutOfChanges(BaseException):
@@ -38,6 +40,7 @@ class Context:
         plugins: The names of the run's plugins, in order.
         options: The value of every installed plugin's options, by name.
         steps: The plan.
+        passes: Those of the plan; while it is being made, those that are in it so far.
     """
 
     _outside_any_run: ClassVar[Callable[..., Context]]
@@ -46,20 +49,16 @@ class Context:
     def __init__(
         self, pipeline: Pipeline, registry: Registry, plugins: Sequence[str], target: Target
     ) -> None:
-        self.pipeline, self.registry, self.plugins, self.target = (
-            pipeline,
-            registry,
-            plugins,
-            target,
-        )
+        self.pipeline, self.registry = pipeline, registry
+        self.plugins, self.target = plugins, target
         self.steps: tuple[Step, ...] = ()
+        self.passes: Sequence[type[Pass]] = ()
         self.report = Report()
-        self.options: dict[str, Any] = {
-            option.name: option.default for option in registry.options()
-        }
-        for name, given in pipeline.options.items():
-            _, option = registry.named("option", name, "circle_options")
-            self.options[name] = option.default if given is None else option.parse(given)
+        self._scope = registry._scope(pipeline)
+        self.options: dict[str, Any] = self._scope.option_values()
+        self._requested = {name.rpartition(":")[2] for name in pipeline.passes}
+        self._kept_targets = target.portable_to
+        self._analyses: dict[tuple[Any, Any], tuple[object, Any]] = {}
         self._tables: dict[str, OpTable[Any]] = {}
         self._states: dict[Any, Any] = {}
         self._explained: Sequence[str] = ()
@@ -67,7 +66,7 @@ class Context:
         self._shows_progress = False
 
     @staticmethod
-    def standalone(*passes: str, target: Target | str = CIRCLE, **options: Any) -> Context:
+    def standalone(*passes: str, target: Target | str = "circle", **options: Any) -> Context:
         """A context outside any run, with the tables of all installed plugins.
 
         Args:
@@ -75,17 +74,45 @@ class Context:
         """
         return Context._outside_any_run(passes, target, options)
 
-    def collect(self, hook: str) -> list[Any]:
-        """The items that the run's plugins give for a hook without arguments, in their order."""
-        return [item for plugin in self.plugins for item in self.registry.ask(plugin, hook) or ()]
+    def aside(self, **options: Any) -> Context:
+        """A context with the run's plan and other options, for trying passes out unreported."""
+        twin = copy.copy(self)
+        twin.options, twin.report, twin._states, twin._analyses = (
+            self.options | options,
+            Report(),
+            {},
+            {},
+        )
+        twin._change_limit, twin._shows_progress = None, False
+        return twin
+
+    def settings(self, kind: type[T]) -> T:
+        """The run's values of a plugin's settings."""
+        return self._scope.settings(kind, self.options)
+
+    def is_named(self, kind: type[Pass]) -> bool:
+        """Whether the request names the pass or its plugin."""
+        named = (self.registry.passes(plugin) for plugin in self._scope.plugins)
+        return kind.name in self._requested or any(kind in passes for passes in named)
+
+    def collect(self, hook: str, *, builtin: bool = False) -> list[Any]:
+        """The items that the run's plugins give for a hook without arguments, in their order.
+
+        Args:
+            builtin: Whether the built-in plugins count even if they are not in the run.
+        """
+        answers = self.registry.call(hook, self._in_reach if builtin else self.plugins)
+        return [item for answer in reversed(answers) for item in answer]
 
     def table(self, hook: str) -> OpTable[Any]:
         """The mappings by operator that the run's plugins give for a hook, merged."""
         if hook not in self._tables:
-            table = self._tables[hook] = OpTable()
-            for plugin in self.plugins:
-                table.update(self.registry.ask(plugin, hook) or {})
+            self._tables[hook] = self.registry._table(hook, self.plugins)
         return self._tables[hook]
+
+    @property
+    def _in_reach(self) -> list[str]:
+        return list(dict.fromkeys([*self.registry._builtin, *self.plugins]))
 
     @cached_property
     def inference(self) -> Inference:
@@ -100,6 +127,15 @@ class Context:
             self._states[make] = make(self)
         state: T = self._states[make]
         return state
+
+    def analysis(self, compute: Callable[[Subject], T], subject: Subject) -> T:
+        """`compute(subject)`, remembered until a node is edited or a pass reports a change."""
+        graphs = subject.graphs if isinstance(subject, Module) else [subject]
+        stamp = len(self.report.changes), [graph._edited for graph in graphs]
+        if self._analyses.get((compute, subject), (None,))[0] != stamp:
+            self._analyses[compute, subject] = stamp, compute(subject)
+        result: T = self._analyses[compute, subject][1]
+        return result
 
     def warn(self, message: str) -> None:
         if message not in self.report.warnings:
@@ -142,7 +178,7 @@ class Context:
         owners = [
             each.plugin for step in self.steps for each in step.passes if each.kind is type(culprit)
         ]
-        owner = f" of {self.registry.entries[owners[0]]}" if owners else ""
+        owner = f" of {self.registry.entries[owners[0]]}" if any(owners) else ""
         place = f" at {node}" if node else ""
         blamed = PluginError(f"the pass {culprit.name}{owner} failed{place}: {describe(error)}")
         blamed.__cause__ = error

@@ -7,13 +7,14 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._edit.builder import Builder
-from .._errors import ModelError, NotStatic, PluginError
+from .._edit.transaction import Declined, Transaction
+from .._errors import NotStatic, PluginError
 from .._ir.graph import Graph
 from .._ir.node import Node
 from .._ir.value import Value
 from ..patterns import _Op, _source
 from . import safety
-from .rewrite import Declined, Rewrite
+from .rewrite import Rewrite
 
 if TYPE_CHECKING:
     from .context import Context
@@ -107,61 +108,47 @@ class Driver:
         return None
 
     def attempt(self, rule: _Rule, root: Node) -> list[Node] | None:
-        graph = root.graph
-        assert graph is not None
         try:
             ways = rule.root._matches_node(root, {})
         except NotStatic:
             return None
         for bound in ways:
             matched = {pattern: node for pattern, node in bound.items() if isinstance(pattern, _Op)}
-            build = self.context.builder(graph, before=root)
-            was_edited = graph._edited
-            try:
+            users = [user for result in root.results for user in result.users]
+            with rule.rewrite.transaction(root, *matched.values()) as edit:
                 safety.check_match(rule.rewrite, matched, root)
-                replacements = self.build_replacements(rule, {**bound, "root": root}, build)
-                safety.check_new_nodes(rule.rewrite, build, matched, root)
-            except (Declined, NotStatic, ModelError) as reason:
-                for node in reversed(build.created):
-                    graph.erase(node)
-                graph._edited = was_edited
-                self.context._note_decline(rule.rewrite, root, reason)
-            else:
-                return self.commit(root, replacements, build)
+                if rule.rewrite.lowers and not self.context.target.supports(root):
+                    edit._targets = ()  # other lowerings spell its parts out in turn
+                replacements = self.build_replacements(rule, {**bound, "root": root}, edit.build)
+                for old, new in zip(root.results, replacements, strict=True):
+                    edit.replace(old, new)
+            if edit:
+                return self.neighbours(root, edit, users)
         return None
 
-    def build_replacements(self, rule: _Rule, bound: dict[Any, Any], build: Builder) -> list[Value]:
-        root = bound["root"]
+    def build_replacements(
+        self, rule: _Rule, bound: dict[Any, Any], build: Builder
+    ) -> Sequence[Value]:
         built = rule.rewrite.replace(build, **{name: bound.get(name) for name in rule.parameters})
         if built is None:
             raise Declined("the rewrite passed it over")
         if isinstance(built, Value):
-            built = [safety.keep_activation(built, rule.root, root, build)]
-        pairs = zip(root.results, built, strict=True)
-        return [safety.fit_replacement(old, new, build) for old, new in pairs]
+            return [safety.keep_activation(built, rule.root, bound["root"], build)]
+        return built
 
-    def commit(self, root: Node, replacements: list[Value], build: Builder) -> list[Node]:
-        graph = build.graph
-        users = [
-            user for result in root.results for user in result.users if user is not graph._exit
-        ]
-        for old, new in zip(root.results, replacements, strict=True):
-            graph.substitute(old, new)
-        graph.erase(root)
-        producers = [value.producer for value in root.operands if value and value.producer]
-        erased = graph.remove_dead_nodes([*producers, *build.created])
-        for node in erased:
+    def neighbours(self, root: Node, edit: Transaction, users: list[Node]) -> list[Node]:
+        """The nodes that a change may have given a match."""
+        graph, created = edit.build.graph, edit.build.created
+        if root.graph is graph:  # it has no results to replace, only side effects
+            graph.erase(root)
+        for node in edit.erased[1:]:
             for result in node.results:
-                graph._absorb(result, replacements[0])
+                graph._absorb(result, edit._replacements[root.result])
         # A value that has lost a user may now be free to fuse with the one that is left.
-        heirs = [
-            heir
-            for node in (root, *erased)
-            for value in node.operands
-            if value and (heir := value.sole_user) and heir is not graph._exit
-        ]
-        self.age(root, build.created)
-        return [*build.created, *heirs, *users]
+        operands = (value for node in edit.erased for value in node.operands if value)
+        last_users = filter(None, (value.sole_user for value in operands))
+        self.age(root, created)
+        return [node for node in (*created, *last_users, *users) if node is not graph._exit]
 
     def age(self, root: Node, created: list[Node]) -> None:
         generation = self.generations.pop(root, 0) + 1

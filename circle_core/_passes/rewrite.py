@@ -13,16 +13,6 @@ if TYPE_CHECKING:
     from ..patterns import Pattern
 
 
-class Declined(Exception):
-    """A rewrite leaves this match alone. The message says why."""
-
-
-def require(condition: object, reason: str) -> None:
-    """Declines the match unless `condition` holds. `--explain` shows `reason`."""
-    if not condition:
-        raise Declined(reason)
-
-
 class Rewrite(Pass):
     """Replaces each match of `pattern` by what `replace` builds.
 

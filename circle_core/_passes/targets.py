@@ -1,27 +1,125 @@
-"""Targets: which operators and types a runtime takes."""
+"""Targets: what a runtime can run, and why not."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+import dataclasses
+import enum
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from .. import ops
-from .._ir.node import BUILTINS, Node
+from .._ir.node import Node
 from .._ir.types import DType
-from .._ir.visitor import OpTable
+from .._ir.value import Value
+
+if TYPE_CHECKING:
+    from .base import Pass
+
+
+class Tie(enum.Flag):
+    """Which way quantization parameters travel across a kernel that needs them equal."""
+
+    NONE = 0
+    FORWARD = enum.auto()
+    """The results have the input's."""
+    BACKWARD = enum.auto()
+    """The inputs have the result's."""
+    BOTH = FORWARD | BACKWARD
+
+
+class Precision(enum.Flag):
+    """The kind of numbers that a node works on. A runtime has a kernel for each, or none."""
+
+    FLOAT32 = enum.auto()
+    FLOAT16 = enum.auto()
+    INT8 = enum.auto()
+    """Quantized, as are UINT8 and INT16."""
+    UINT8 = enum.auto()
+    INT16 = enum.auto()
+    WEIGHTS8 = enum.auto()
+    """Float activations, with quantized weights of 8 bits."""
+    WEIGHTS4 = enum.auto()
+    INT32 = enum.auto()
+    INT64 = enum.auto()
+    BOOL = enum.auto()
+    OTHER = enum.auto()
+    """Such as strings, or narrow integers that aren't quantized."""
+
+    @staticmethod
+    def of(node: Node) -> Precision:
+        data = _data_of(node)
+        if data is None:
+            return Precision.OTHER
+        weights = node.filter if isinstance(node, ops.Linear) else None
+        if isinstance(node, ops.EmbeddingLookup):
+            data, weights = node.result, node.input
+        if weights and weights.is_quantized and data.dtype is DType.FLOAT32:
+            return _OF_WEIGHTS.get(weights.dtype, Precision.OTHER)
+        if data.dtype.is_integer and data.dtype.bits <= 16 and not data.is_quantized:
+            return Precision.OTHER
+        return Precision.__members__.get(data.dtype.name, Precision.OTHER)
+
+
+_OF_WEIGHTS = dict.fromkeys([DType.INT8, DType.UINT8], Precision.WEIGHTS8)
+_OF_WEIGHTS |= dict.fromkeys([DType.INT4, DType.UINT4], Precision.WEIGHTS4)
+_DATA_OPERANDS = "input", "x", "value", "on_value", "updates", "sparse_values"
+
+
+def _data_of(node: Node) -> Value | None:
+    """The tensor by whose type a runtime picks the kernel."""
+    for name in _DATA_OPERANDS:
+        if name in node.declared_operands:
+            data: Value | None = getattr(node, name)
+            return data
+    return next(iter(node.values), None)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """What a runtime has for one operator.
+
+    Attributes:
+        tie: The parameters that its integer forms need equal, beyond those that any runtime does.
+        limits: Each gives the reason why a node is refused or miscomputed, or else None.
+    """
+
+    precisions: Precision = ~Precision(0)
+    _: KW_ONLY
+    max_rank: int | None = None
+    max_operands: int | None = None
+    tie: Tie = Tie.NONE
+    limits: Sequence[Callable[[Any], str | None]] = ()
+
+    def obstacle(self, node: Node) -> str | None:
+        if (precision := Precision.of(node)) not in self.precisions:
+            return f"no {str(precision.name).lower()} kernel"
+        if self.max_rank is not None and any(value.rank > self.max_rank for value in node.values):
+            return f"a rank above {self.max_rank}"
+        if self.max_operands is not None and len(node.operands) > self.max_operands:
+            return f"more than {self.max_operands} operands"
+        return next(filter(None, (limit(node) for limit in self.limits)), None)
 
 
 @dataclass(frozen=True)
 class Target:
-    """A runtime. No rewrite introduces an operator that it doesn't support.
+    """A runtime. No pass introduces a node that it cannot run.
 
     Attributes:
         lacks: Operators and traits that it has no kernel for.
         lacks_types: Element types that it doesn't take.
-        accepts: A last word on single nodes, for limits on ranks and options.
+        accepts: A last word on single nodes.
         plugins: Plugins that join every run for this target.
         rescales: Whether its kernels that only move data convert between quantizations too.
+        kernels: By operator or trait; the most specific entry counts, and None means no kernel.
+        static_shapes: Whether it must know every shape before it runs.
+        finishing: Passes that run last in any run that has changed the model.
+        pins: Whether a node works around one of its faults, and so must stay though it seems idle.
+        portable_to: A model that one of these runs must still run there after the default passes.
+        family: That of the quantization schemes which are made for it; by default its name.
+        refuses: By name, the schemes that it cannot run, each with the reason and what would work.
+        cautions: By name, the schemes that deserve a warning.
+        quantizes_inputs: Whether a layer with integer weights rounds its float input to 8 bits.
     """
 
     name: str
@@ -32,58 +130,59 @@ class Target:
     accepts: Callable[[Node], bool] | None = None
     plugins: Sequence[str] = ()
     rescales: bool = False
+    kernels: Mapping[type[Node], Kernel | None] = field(
+        default_factory=lambda: {Node: Kernel()}, hash=False, repr=False
+    )
+    static_shapes: bool = False
+    finishing: Sequence[type[Pass]] = ()
+    pins: Callable[[Node], bool] | None = None
+    portable_to: Sequence[Target] = ()
+    family: str = ""
+    refuses: Mapping[str, str] = field(default_factory=dict, hash=False)
+    cautions: Mapping[str, str] = field(default_factory=dict, hash=False)
+    quantizes_inputs: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "family", self.family or self.name)
+
+    def derive(self, name: str, description: str = "", **changes: Any) -> Target:
+        """A target like this one.
+
+        `lacks`, `lacks_types`, `accepts`, `plugins` and `finishing` add to what it inherits. An
+        entry of `kernels` replaces those that it covers, so one for `Node` starts afresh.
+        """
+        for key in changes.keys() & {"lacks", "lacks_types", "plugins", "finishing"}:
+            changes[key] = (*getattr(self, key), *changes[key])
+        own = changes.get("kernels", {})
+        inherited = (
+            entry for entry in self.kernels.items() if not issubclass(entry[0], tuple(own))
+        )
+        changes["kernels"] = {**dict(inherited), **own}
+        if (first := self.accepts) and (second := changes.get("accepts")):
+            changes["accepts"] = lambda node: first(node) and second(node)
+        return dataclasses.replace(self, name=name, description=description, **changes)
+
+    def kernel_of(self, node: Node) -> Kernel | None:
+        for kind in type(node).__mro__:
+            if kind in self.kernels:
+                return None if isinstance(node, tuple(self.lacks)) else self.kernels[kind]
+        return None
+
+    def obstacle(self, node: Node) -> str | None:
+        """Why it cannot run the node; None if it can."""
+        kernel = self.kernel_of(node)
+        if kernel is None:
+            return "no kernel"
+        for value in node.values if self.lacks_types or self.static_shapes else ():
+            if value.dtype in self.lacks_types:
+                return f"no {value.dtype} tensors"
+            if self.static_shapes and None in value.shape:
+                return "a shape that is not static"
+        if reason := kernel.obstacle(node):
+            return reason
+        return (
+            None if self.accepts is None or self.accepts(node) else "a form that it doesn't accept"
+        )
 
     def supports(self, node: Node) -> bool:
-        if isinstance(node, tuple(self.lacks)):
-            return False
-        if self.lacks_types and any(value.dtype in self.lacks_types for value in node.values):
-            return False
-        return self.accepts is None or self.accepts(node)
-
-
-_BY_RANK: dict[int, tuple[type[Node], ...]] = {
-    4: (ops.PRelu, ops.SquaredDifference, ops.Pow, ops.FloorDiv, ops.FloorMod, ops.Comparison,
-        ops.L2Normalization),
-    5: (ops.Div, ops.Maximum, ops.Minimum, ops.SelectV2, ops.BatchMatMul, ops.Slice,
-        ops.StridedSlice, ops.Pad, ops.PadV2),
-    6: (ops.Transpose, ops.Add, ops.Sub, ops.Mul),
-}  # fmt: skip
-_LITERT_RANKS = OpTable((kind, rank) for rank, kinds in _BY_RANK.items() for kind in kinds)
-"""The highest ranks that the kernels of LiteRT 2.1 take."""
-
-
-def _litert_accepts(node: Node) -> bool:
-    if isinstance(node, ops.Conv2D):
-        return node.bias is not None
-    if isinstance(node, ops.FullyConnected):
-        return node.weights_format is not ops.WeightsFormat.SHUFFLED16x1FLOAT32
-    if isinstance(node, ops.Relu | ops.Relu6 | ops.ReluN1To1):
-        return node.input.dtype.is_float or node.input.is_quantized
-    if isinstance(node, ops.PRelu) and node.result.shape != node.x.shape:
-        return False
-    if isinstance(node, ops.ReverseV2) and node.axis.is_constant and node.input.rank:
-        axes = sorted(axis % node.input.rank for axis in node.axis.ints)
-        return all(later == axis + 1 for axis, later in itertools.pairwise(axes))
-    limit = _LITERT_RANKS.find(node)
-    return limit is None or all(value.rank <= limit for value in node.values)
-
-
-def _onert_accepts(node: Node) -> bool:
-    # Its kernel reads only the first row of each table, whatever the position.
-    tables = (node.sin, node.cos) if isinstance(node, ops.RoPE) else ()
-    return all(set(table.shape[:-1]) <= {1} for table in tables)
-
-
-CIRCLE = Target("circle", "all of Circle")
-ONERT = Target(
-    "onert",
-    "ONE's runtime and interpreter: Circle, but no RoPE with a table for each position",
-    accepts=_onert_accepts,
-)
-LITERT = Target(
-    "litert",
-    "LiteRT and LiteRT for Microcontrollers: none of Circle's own operators",
-    lacks=tuple(operator for code, operator in BUILTINS.items() if code < 0),
-    accepts=_litert_accepts,
-)
-BUILTIN_TARGETS = CIRCLE, LITERT, ONERT
+        return self.obstacle(node) is None

@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
 from .._errors import UsageError, unknown
+from .._passes.base import Phase, as_names
 
 if TYPE_CHECKING:
     from .._run.pipeline import Pipeline
@@ -26,6 +27,8 @@ class Plugin:
         when: Adds it to any run whose request satisfies this, as by giving one of its options.
             Among plugins that declare no order, those with a `when` go last.
         api: The version of the core's API that it was written for.
+        phase: That of its passes, unless they have their own. Without one, the order alone counts.
+        bundles: Plugins that its name stands for, wherever a plugin may be named.
     """
 
     requires: Sequence[str] = ()
@@ -34,6 +37,12 @@ class Plugin:
     default: bool = False
     when: Callable[[Pipeline], object] | None = None
     api: int = 1
+    phase: Phase | None = None
+    bundles: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("requires", "after", "before", "bundles"):
+            object.__setattr__(self, name, as_names(getattr(self, name)))
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,9 @@ class Option:
         type: Converts text to the value; `bool` makes a switch. Other objects pass as they are.
         choices: The words that it takes, in lower case. Users may write them in any case.
         runs: Passes that giving it adds to a run, whatever else the run holds.
+        needs: Without one of these it has no effect, and giving it is warned of. Each is a pass,
+            an option, or an option with its value as in `ranges=percentile`.
+        takes: The classes of values other than text that it takes, if not all.
     """
 
     name: str
@@ -55,12 +67,23 @@ class Option:
     choices: Sequence[str] = ()
     runs: Sequence[str] = ()
     metavar: str | None = None
+    needs: Sequence[str] = ()
+    takes: Sequence[Any] = (object,)
 
     @property
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
 
+    @property
+    def _takes_truth(self) -> bool:
+        """To Python, True is a number too."""
+        return self.type is bool or object in self.takes
+
     def parse(self, given: Any) -> Any:
+        if not isinstance(given, (str, *self.takes)) or (given is True and not self._takes_truth):
+            if given is False:
+                return self.default
+            raise UsageError(f"{self.name} cannot be {given!r}; {self.flag} is for: {self.help}")
         if self.choices:
             given = str(given).strip().lower()
             if given not in self.choices:

@@ -1,82 +1,52 @@
-"""Finds the entry points of installed packages.
-
-Importing `importlib.metadata` takes a quarter as long as importing numpy, which every run would
-pay. So the one file that matters is read here, and that module is asked only for messages.
-"""
+"""Finds the plugins of installed packages."""
 
 from __future__ import annotations
 
-import contextlib
-import importlib
-import os
-import re
-import sys
-from collections.abc import Iterator
-from functools import cache, reduce
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from importlib.metadata import distributions
+
+from .._errors import describe
+from .declarations import Option, Plugin
 
 GROUP = "circle_core.plugins"
+OWN_PACKAGE = "circle-run"
 
 
-class Package(NamedTuple):
-    """An installed distribution, by its folder of metadata."""
+class Entry:
+    """One installed plugin. If it cannot be used, `fault` says why.
 
-    folder: str
+    Attributes:
+        package: The name and version of the distribution that holds it.
+    """
+
+    def __init__(self, name: str, load: Callable[[], object], package: str = "") -> None:
+        self.name, self.package, self._load = name, package, load
+        self.module: object = None
+        self.facts = Plugin()
+        self.fault = ""
+        self._settings: list[Option] = []
 
     def __str__(self) -> str:
-        return _name_and_version(self.folder)
+        return f"plugin {self.name!r} ({self.package})" if self.package else f"plugin {self.name!r}"
 
     @property
-    def key(self) -> str:
-        """Its name, as installers normalise it."""
-        name = os.path.basename(self.folder).rpartition(".")[0].partition("-")[0]
-        return name.lower().replace(".", "_")
+    def is_builtin(self) -> bool:
+        """Whether it came with circle-run, so that its names count in a run that doesn't name it."""
+        return self.package.partition(" ")[0] == OWN_PACKAGE
 
 
-class EntryPoint(NamedTuple):
-    name: str
-    reference: str
-    package: Package
-
-    def load(self) -> object:
-        module, _, attributes = self.reference.partition(":")
-        path = re.findall(r"\w+", attributes)
-        return reduce(getattr, path, importlib.import_module(module.strip()))
-
-
-def entry_points() -> Iterator[EntryPoint]:
-    """Those of our group. Of two copies of a package, the first on `sys.path` counts."""
+def installed_plugins(warn: Callable[[str], None]) -> Iterator[Entry]:
+    """Of two copies of a package, the first on `sys.path` counts."""
     seen = set()
-    for package in _packages():
-        if package.key not in seen:
-            seen.add(package.key)
-            yield from _entry_points_of(package)
-
-
-def _packages() -> Iterator[Package]:
-    for place in sys.path:
-        with contextlib.suppress(OSError):
-            for name in sorted(os.listdir(place or ".")):
-                if name.endswith((".dist-info", ".egg-info")):
-                    yield Package(os.path.join(place, name))
-
-
-def _entry_points_of(package: Package) -> Iterator[EntryPoint]:
-    try:
-        with open(os.path.join(package.folder, "entry_points.txt"), encoding="utf-8") as file:
-            _, _, section = file.read().partition(f"[{GROUP}]")
-    except (OSError, ValueError):
-        return
-    for line in map(str.strip, section.splitlines()):
-        if line.startswith("["):
-            return
-        if match := re.match(r"([^#=]+?)\s*=\s*([^[]+)", line):
-            yield EntryPoint(match[1].lower(), match[2], package)
-
-
-@cache
-def _name_and_version(folder: str) -> str:
-    from importlib.metadata import Distribution
-
-    metadata = Distribution.at(folder).metadata
-    return f"{metadata['Name']} {metadata['Version']}"
+    for distribution in distributions():  # one by one, since any package's file may be damaged
+        try:
+            if GROUP not in (distribution.read_text("entry_points.txt") or ""):
+                continue
+            points, metadata = distribution.entry_points.select(group=GROUP), distribution.metadata
+            name, version = metadata["Name"].lower().replace("_", "-"), metadata["Version"]
+        except Exception as error:
+            warn(f"a package in {distribution.locate_file('')} is damaged: {describe(error)}")
+            continue
+        if name not in seen:
+            seen.add(name)
+            yield from (Entry(each.name.lower(), each.load, f"{name} {version}") for each in points)

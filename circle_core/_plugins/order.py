@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 from .._errors import PluginError
-from .._passes.base import Pass
-from .registry import Entry
+from .._passes.base import Pass, Phase
+from .registry import Registry
 
 Precedence = dict[str, set[str]]
 """For each name, those that go before it."""
@@ -21,41 +22,52 @@ class Planned(NamedTuple):
     plugin: str
     reason: str
     follows: Set[str] = frozenset()
+    phase: Phase | None = None
 
 
-def order_plugins(entries: Mapping[str, Entry]) -> tuple[list[str], Precedence]:
+def order_plugins(registry: Registry, names: Iterable[str]) -> tuple[list[str], Precedence]:
     """The plugins in order, and for each one all that go before it."""
-    earlier: Precedence = {name: set() for name in entries}
-    for name, entry in entries.items():
-        earlier[name] |= entries.keys() & {*entry.facts.requires, *entry.facts.after}
-        for later in entries.keys() & entry.facts.before:
-            earlier[later].add(name)
-    order = _sorted(
-        earlier,
-        priority=lambda name, previous: (entries[name].facts.when is not None, name),
-        describe=lambda name: str(entries[name]),
-    )
-    return order, _closure(earlier, order)
+    facts = {name: registry.entries[name].facts for name in names}
+    declared: Precedence = {name: set() for name in facts}
+    for name, own in facts.items():
+        declared[name] |= facts.keys() & registry._unbundled([*own.requires, *own.after])
+        for later in facts.keys() & registry._unbundled(own.before):
+            declared[later].add(name)
+    earlier = _closure(declared, lambda name: str(registry.entries[name]))
+    _add_where_free(earlier, _by_phase({name: facts[name].phase for name in sorted(facts)}))
+    return _sorted(earlier, lambda name, _: (facts[name].when is not None, name)), earlier
 
 
 def order_passes(
-    passes: Mapping[str, Planned], plugins: Precedence, entries: Mapping[str, Entry]
+    registry: Registry, passes: Mapping[str, Planned], plugins: Precedence
 ) -> list[Planned]:
-    """`passes` come in the order that breaks ties: by plugin, then as the plugin lists them."""
-    by_plugin: Precedence = {plugin: set() for plugin in plugins}
-    for name, planned in passes.items():
-        by_plugin[planned.plugin].add(name)
+    """By their own declarations; where those allow it by phase; and then as their plugins go.
 
-    def meant(names: Iterable[str], itself: str) -> set[str]:
-        named = [{name} if name in passes else by_plugin.get(name, set()) for name in names]
-        return set().union(*named) - {itself}
+    `passes` come in the order that breaks ties: by plugin, then as the plugin lists them.
+    """
+    members: defaultdict[str, set[str]] = defaultdict(set)
+    providers: defaultdict[str, set[str]] = defaultdict(set)
+    for name, planned in passes.items():
+        members[planned.plugin].add(name)
+        for provided in planned.kind.provides:
+            providers[provided].add(name)
+
+    def meant(names: Iterable[str]) -> set[str]:
+        named = ({name} if name in passes else members[name] for name in registry._unbundled(names))
+        return set().union(*named)
 
     declared: Precedence = {name: set() for name in passes}
     for name, (kind, *_) in passes.items():
-        declared[name] |= meant((*kind.requires, *kind.after), name)
-        for later in meant(kind.before, name):
+        ahead = meant((*kind.requires, *kind.after)).union(*map(providers.__getitem__, kind.needs))
+        declared[name] |= ahead - {name}
+        for later in meant(kind.before) - {name}:
             declared[later].add(name)
-
+    earlier = _closure(declared, lambda name: f"{name} of {registry.entries[passes[name].plugin]}")
+    _add_where_free(earlier, _by_phase({name: each.phase for name, each in passes.items()}))
+    inherited = {
+        name: set().union(*(members[other] for other in plugins[name])) for name in plugins
+    }
+    _add_where_free(earlier, {name: inherited[each.plugin] for name, each in passes.items()})
     position = {name: number for number, name in enumerate(passes)}
 
     def priority(name: str, previous: str | None) -> tuple[bool, int]:
@@ -63,49 +75,46 @@ def order_passes(
         in_group = previous is not None and passes[previous].kind.repeats
         return passes[name].kind.repeats != in_group, position[name]
 
-    def describe(name: str) -> str:
-        return f"{name} of {entries[passes[name].plugin]}"
-
-    # The plugins' order holds between two passes unless the passes' own declarations reverse it.
-    earlier = {name: set(names) for name, names in declared.items()}
-    leaders = set().union(*declared.values())
-    for name, planned in passes.items():
-        inherited = set().union(*(by_plugin[plugin] for plugin in plugins[planned.plugin]))
-        earlier[name] |= inherited - _followers(name, earlier) if name in leaders else inherited
-
-    order = _sorted(earlier, priority, describe)
-    return [passes[name]._replace(follows=earlier[name]) for name in order]
+    return [passes[name]._replace(follows=earlier[name]) for name in _sorted(earlier, priority)]
 
 
-def _sorted(
-    earlier: Precedence, priority: Callable[[str, str | None], Any], describe: Callable[[str], str]
-) -> list[str]:
-    sorter = TopologicalSorter({name: sorted(names) for name, names in earlier.items()})
+def _by_phase(phases: Mapping[str, Phase | None]) -> Precedence:
+    ahead = {
+        phase: {name for name, other in phases.items() if other and other < phase}
+        for phase in Phase
+    }
+    return {name: ahead[phase] for name, phase in phases.items() if phase}
+
+
+def _closure(declared: Precedence, describe: Callable[[str], str]) -> Precedence:
+    """For each name, all that go before it, however indirectly."""
+    closed: Precedence = {}
     try:
-        sorter.prepare()
+        for name in TopologicalSorter(
+            {name: sorted(declared[name]) for name in declared}
+        ).static_order():
+            closed[name] = declared[name].union(*(closed[other] for other in declared[name]))
     except CycleError as error:
         cycle = " goes before ".join(map(describe, error.args[1]))
         raise PluginError(f"the declared order has a cycle: {cycle}") from None
-    order: list[str] = []
-    ready: list[str] = []
-    while sorter.is_active():
-        ready += sorter.get_ready()
-        order.append(min(ready, key=lambda name: priority(name, order[-1] if order else None)))
-        ready.remove(order[-1])
-        sorter.done(order[-1])
-    return order
-
-
-def _followers(name: str, earlier: Precedence) -> set[str]:
-    """All that must go after `name`, however indirectly."""
-    found = {name}
-    while more := {other for other in earlier.keys() - found if earlier[other] & found}:
-        found |= more
-    return found
-
-
-def _closure(earlier: Precedence, order: list[str]) -> Precedence:
-    closed: Precedence = {}
-    for name in order:
-        closed[name] = earlier[name].union(*(closed[other] for other in earlier[name]))
     return closed
+
+
+def _add_where_free(earlier: Precedence, wishes: Precedence) -> None:
+    """Adds to a closure each wish that doesn't contradict it."""
+    for name, wished in wishes.items():
+        if granted := {other for other in wished - earlier[name] if name not in earlier[other]}:
+            granted = granted.union(*(earlier[other] for other in granted))
+            for other, ahead in earlier.items():
+                if other == name or name in ahead:
+                    ahead |= granted
+
+
+def _sorted(earlier: Precedence, priority: Callable[[str, str | None], Any]) -> list[str]:
+    order: list[str] = []
+    pending = set(earlier)
+    while pending:
+        ready = (name for name in pending if earlier[name].isdisjoint(pending))
+        order.append(min(ready, key=lambda name: priority(name, order[-1] if order else None)))
+        pending.remove(order[-1])
+    return order

@@ -1,44 +1,33 @@
-"""The installed plugins, found by entry point."""
+"""The installed plugins, and what they offer."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
-from typing import Any
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
-import pluggy
-
-from .. import hookspecs
-from .._errors import CircleError, PluginError, UsageError, describe, unknown
-from .._files.formats import BUILTIN_FORMATS, FileFormat
+from .._errors import PluginError, UsageError, describe, unknown
+from .._files.formats import BUILTIN_FORMATS, FileFormat, blaming
+from .._ir.visitor import OpTable
 from .._passes.base import Pass
-from .._passes.targets import BUILTIN_TARGETS, Target
+from .._passes.targets import Target
 from .declarations import API_VERSION, Option, Plugin
-from .discovery import Package, entry_points
+from .discovery import OWN_PACKAGE, Entry, installed_plugins
+from .hooks import Hooks
+from .scope import Scope
+from .settings import options_of
 
+if TYPE_CHECKING:
+    from .._run.pipeline import Pipeline
 
-class Entry:
-    """One installed plugin. If it cannot be used, `fault` says why."""
-
-    def __init__(self, name: str, package: Package | None = None) -> None:
-        self.name = name
-        self.module: object = None
-        self.facts = Plugin()
-        self.fault = ""
-        self._package = package
-
-    def __str__(self) -> str:
-        return f"plugin {self.name!r} ({self.package})" if self.package else f"plugin {self.name!r}"
-
-    @property
-    def package(self) -> str:
-        """The name and version of the distribution that holds it."""
-        return str(self._package or "")
-
-    @property
-    def is_builtin(self) -> bool:
-        """Whether it came with circle-run. This matters only to what the user is told."""
-        return self._package is not None and self._package.key == "circle_run"
+_ITEMS = {"circle_options": Option, "circle_targets": Target, "circle_formats": FileFormat}
+_STAND_INS = [
+    Target(each.target, f"whatever a {each.suffix} file holds") for each in BUILTIN_FORMATS
+]
+"""The formats' targets, for when no plugin describes them."""
 
 
 class Registry:
@@ -54,18 +43,16 @@ class Registry:
     ) -> None:
         self.entries: dict[str, Entry] = {}
         self.warnings: list[str] = []
-        self._manager = pluggy.PluginManager("circle_core")
-        self._manager.add_hookspecs(hookspecs)
+        self._hooks = Hooks()
         self._answers: dict[tuple[str, str], Any] = {}
-        found = [(Entry(name), _constant(module)) for name, module in (plugins or {}).items()]
-        if installed:
-            found += [(Entry(point.name, point.package), point.load) for point in entry_points()]
-        for entry, load in sorted(found, key=lambda pair: pair[0].name):
-            self._add(entry, load)
-        self.warnings += [
-            f"{entry} {entry.fault}" for entry in self.entries.values() if entry.fault
-        ]
-        self._find_misspelt_hooks()
+        found = [Entry(name, partial(_itself, module)) for name, module in (plugins or {}).items()]
+        found += installed_plugins(self.warnings.append) if installed else ()
+        self._taken = {entry.name for entry in found if not entry.is_builtin}
+        for entry in sorted(found, key=lambda entry: (not entry.is_builtin, entry.name)):
+            self._add(entry)
+        self.entries = dict(sorted(self.entries.items()))
+        self.warnings += [f"{each} {each.fault}" for each in self.entries.values() if each.fault]
+        self.warnings += [f"{self.entries[name]}: {why}" for name, why in self._hooks.misspelt()]
 
     @staticmethod
     @cache
@@ -90,132 +77,178 @@ class Registry:
             raise PluginError(f"{entry} {entry.fault}")
         return entry
 
+    def call(self, hook: str, plugins: Iterable[str], **arguments: Any) -> Any:
+        """Calls a hook as pluggy does, on just these plugins."""
+        return self._hooks.call(hook, [self.entries[name] for name in plugins], **arguments)
+
     def ask(self, plugin: str, hook: str) -> Any:
         """What one plugin's hook gives, or None if it has no such hook."""
         if (plugin, hook) not in self._answers:
-            caller = getattr(self._manager.hook, hook, None)
-            own = (
-                [impl for impl in caller.get_hookimpls() if impl.plugin_name == plugin]
-                if caller
-                else []
-            )
-            try:
-                self._answers[plugin, hook] = own[0].function() if own else None
-            except Exception as error:
-                raise PluginError(
-                    f"{self.entries[plugin]} failed in {hook}: {describe(error)}"
-                ) from error
+            answer = self.call(hook, [plugin])
+            self._answers[plugin, hook] = answer[0] if answer else None
         return self._answers[plugin, hook]
 
     def everywhere(self, hook: str) -> list[tuple[str, Any]]:
         """The items that all plugins give, each with its plugin. A hook that fails is a warning."""
-        items = []
-        for plugin in self.usable:
-            try:
-                items += [(plugin, item) for item in self.ask(plugin, hook) or ()]
-            except PluginError as error:
-                self._answers.pop((plugin, hook), None)
-                if str(error) not in self.warnings:
-                    self.warnings.append(str(error))
-        return items
+        return self._offers(hook, self.usable)
 
     def named(
-        self, kind: str, name: str, hook: str, builtin: Iterable[Any] = ()
+        self,
+        kind: str,
+        name: str,
+        hook: str,
+        builtin: Iterable[Any] = (),
+        *,
+        among: Collection[str] = (),
     ) -> tuple[str, Any]:
-        """The one item called `name` among all that `hook` gives, with its plugin."""
-        items = [*(("", item) for item in builtin), *self.everywhere(hook)]
-        found = [
-            (plugin, item) for plugin, item in items if item.name.lower() == name.strip().lower()
-        ]
-        if not found:
-            raise unknown(kind, name, (item.name for _, item in items))
-        if any(item != found[0][1] for _, item in found):
-            raise self.clash(kind, name, [plugin for plugin, _ in found])
-        return found[0]
+        """The item called `name` or `plugin:name` among all that `hook` gives, with its plugin.
+
+        A bare name is looked for `among` these plugins, then in the built-in ones, then in
+        `builtin`, and only then in all others.
+        """
+        wanted, seen = name.strip().lower(), []
+        for tier in self._tiers(among):
+            items = [("", item) for item in builtin] if tier is None else self._offers(hook, tier)
+            found = [
+                (plugin, item)
+                for plugin, item in items
+                if wanted in (item.name.lower(), f"{plugin}:{item.name}".lower())
+            ]
+            if any(item != found[0][1] for _, item in found):
+                raise self.clash(kind, name, [plugin for plugin, _ in found])
+            if found:
+                return found[0]
+            seen += [item.name for _, item in items]
+        raise unknown(kind, name, set(seen))
 
     def clash(self, kind: str, name: str, plugins: Iterable[str]) -> PluginError:
         owners = " and ".join(str(self.entries.get(plugin, "the core")) for plugin in plugins)
         return PluginError(f"the {kind} {name!r} is defined by both {owners}")
 
     def passes(self, plugin: str) -> list[type[Pass]]:
-        passes = list(self.ask(plugin, "circle_passes") or ())
-        for given in passes:
-            if not (isinstance(given, type) and issubclass(given, Pass) and hasattr(given, "name")):
-                raise PluginError(
-                    f"{self.entries[plugin]} gives {given!r}, not a Pass class with a `name`"
-                )
-        return passes
+        return self._as_passes(plugin, self.ask(plugin, "circle_passes") or ())
 
     def options(self) -> list[Option]:
         return [option for _, option in self.everywhere("circle_options")]
 
     def targets(self) -> list[Target]:
-        return [*BUILTIN_TARGETS, *(target for _, target in self.everywhere("circle_targets"))]
+        given = [target for _, target in self.everywhere("circle_targets")]
+        names = {target.name for target in given}
+        return [*(target for target in _STAND_INS if target.name not in names), *given]
 
-    def target(self, name: str) -> tuple[str, Target]:
-        return self.named("target", name, "circle_targets", BUILTIN_TARGETS)
+    def target(self, name: str, *, among: Collection[str] = ()) -> tuple[str, Target]:
+        return self.named("target", name, "circle_targets", _STAND_INS, among=among)
 
-    def formats(self) -> list[FileFormat]:
-        return [*BUILTIN_FORMATS, *(found for _, found in self.everywhere("circle_formats"))]
+    def formats(self, *, among: Collection[str] = ()) -> list[FileFormat]:
+        """Circle and TFLite, then those of the plugins, in the order in which `named` looks."""
+        plugins = [plugin for tier in self._tiers(among) for plugin in tier or ()]
+        offers = self._offers("circle_formats", plugins)
+        return [*BUILTIN_FORMATS, *(blaming(each, self.entries[name]) for name, each in offers)]
 
-    def call(self, hook: str, plugins: Iterable[str], **arguments: Any) -> Any:
-        """Calls a hook that takes arguments, as pluggy does, on just these plugins."""
-        chosen = set(plugins)
-        left_out = [each for name, each in self._manager.list_name_plugin() if name not in chosen]
-        try:
-            return self._manager.subset_hook_caller(hook, left_out)(**arguments)
-        except (CircleError, MemoryError):
-            raise
-        except Exception as error:
-            raise PluginError(
-                f"{self._culprit(hook, error)} failed in {hook}: {describe(error)}"
-            ) from error
+    @property
+    def _builtin(self) -> list[str]:
+        return [name for name in self.usable if self.entries[name].is_builtin]
 
-    def _culprit(self, hook: str, error: Exception) -> Entry | str:
-        from traceback import walk_tb
+    def _scope(self, pipeline: Pipeline) -> Scope:
+        return Scope(self, pipeline)
 
-        running = {frame.f_code for frame, _ in walk_tb(error.__traceback__)}
-        for impl in getattr(self._manager.hook, hook).get_hookimpls():
-            if impl.function.__code__ in running:
-                return self.entries[impl.plugin_name]
-        return "a plugin"
+    def _tiers(self, among: Collection[str]) -> list[list[str] | None]:
+        """The plugins by whose names count first. None is the place of the core."""
+        others = [name for name in self.usable if not self.entries[name].is_builtin]
+        named = [name for name in others if name in among]
+        return [named, self._builtin, None, [name for name in others if name not in among]]
 
-    def _add(self, entry: Entry, load: Callable[[], object]) -> None:
+    def _table(self, hook: str, plugins: Iterable[str]) -> OpTable[Any]:
+        answers = reversed(self.call(hook, plugins))
+        return OpTable(entry for answer in answers for entry in answer.items())
+
+    def _unbundled(self, names: Iterable[str]) -> list[str]:
+        """The names, each followed by those that it stands for."""
+        bundles = {name: entry.facts.bundles for name, entry in self.entries.items()}
+        return [each for name in names for each in (name, *bundles.get(name, ()))]
+
+    def _wrapped_passes(self, plugin: str, run: Iterable[str]) -> list[type[Pass]]:
+        """A plugin's passes, as the wrappers of a run's plugins leave them."""
+        around = [self.entries[name] for name in run]
+        answers = self._hooks.call("circle_passes", [self.entries[plugin]], around)
+        own = {getattr(kind, "name", None): kind for kind in self.passes(plugin)}
+        given = self._as_passes(plugin, [kind for answer in answers for kind in answer])
+        # A hook may make its classes anew at each call, and the plan has those of the first.
+        return [
+            own[kind.name] if repr(kind) == repr(own.get(kind.name)) else kind for kind in given
+        ]
+
+    def _as_passes(self, plugin: str, given: Any) -> list[type[Pass]]:
+        passes: list[Any] = list(given) if isinstance(given, Iterable) else [None]
+        for kind in passes:
+            if not (isinstance(kind, type) and issubclass(kind, Pass) and hasattr(kind, "name")):
+                raise PluginError(
+                    f"{self.entries[plugin]} gives {kind!r}, not a Pass class with a `name`"
+                )
+        return passes
+
+    def _offers(self, hook: str, plugins: Sequence[str]) -> list[tuple[str, Any]]:
+        items = []
+        for plugin in plugins:
+            try:
+                items += [(plugin, item) for item in self._items(plugin, hook)]
+            except PluginError as error:
+                self._warn(str(error))
+        return items
+
+    def _items(self, plugin: str, hook: str) -> Sequence[Any]:
+        if hook == "circle_passes":
+            return self.passes(plugin)
+        items = self.ask(plugin, hook) or ()
+        if not isinstance(items, Collection) or not all(
+            isinstance(item, _ITEMS.get(hook, object)) for item in items
+        ):
+            raise PluginError(f"{self.entries[plugin]} gives {items!r} for {hook}")
+        return [*items, *self.entries[plugin]._settings] if hook == "circle_options" else [*items]
+
+    def _warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def _add(self, entry: Entry) -> None:
+        if entry.is_builtin:
+            entry.name = self._builtin_name(entry.name)
         first = self.entries.setdefault(entry.name, entry)
-        try:
-            entry.module = load()
-            if entry is first:
-                self._register(entry)
-        except Exception as error:
-            cause = error.__cause__ if isinstance(error, PluginError) else None
-            entry.fault = f"failed to load: {describe(cause or error)}"
         if entry is not first:
             packages = sorted(other.package or "the caller" for other in (first, entry))
             first.fault = f"is provided by both {' and '.join(packages)}; uninstall one"
-        elif entry.facts.api != API_VERSION:
+            return
+        try:
+            with contextlib.redirect_stdout(sys.stderr):  # the model may be going there
+                self._register(entry)
+        except (Exception, SystemExit) as error:
+            cause = error.__cause__ if isinstance(error, PluginError) else None
+            entry.fault = f"failed to load: {describe(cause or error)}"
+        if entry.facts.api != API_VERSION:
             entry.fault = (
                 f"needs version {entry.facts.api} of the plugin API; this is {API_VERSION}"
             )
 
     def _register(self, entry: Entry) -> None:
-        self._manager.register(entry.module, entry.name)
+        entry.module = entry._load()
+        self._hooks.manager.register(entry.module, entry.name)
         facts = self.ask(entry.name, "circle_plugin") or Plugin()
         if not isinstance(facts, Plugin):
             raise UsageError("circle_plugin must return a Plugin")
+        if entry.is_builtin:
+            lists = "requires", "after", "before", "bundles"
+            renamed: Any = {key: map(self._builtin_name, getattr(facts, key)) for key in lists}
+            facts = dataclasses.replace(facts, **renamed)
         entry.facts = facts
+        if settings := self.ask(entry.name, "circle_settings"):
+            entry._settings = options_of(settings)
         if specs := self.ask(entry.name, "circle_hookspecs"):
-            self._manager.add_hookspecs(specs)
+            self._hooks.manager.add_hookspecs(specs)
 
-    def _find_misspelt_hooks(self) -> None:
-        callers = vars(self._manager.hook)
-        known = [name for name, caller in callers.items() if caller.has_spec()]
-        for name in sorted(callers.keys() - known):
-            for impl in callers[name].get_hookimpls():
-                if not impl.optionalhook:
-                    self.warnings.append(
-                        f"{self.entries[impl.plugin_name]}: {unknown('hook', name, known)}"
-                    )
+    def _builtin_name(self, name: str) -> str:
+        """Another package keeps a name that it has, lest a new built-in plugin break it."""
+        return f"{OWN_PACKAGE}:{name}" if name in self._taken else name
 
 
-def _constant(module: object) -> Callable[[], object]:
-    return lambda: module
+def _itself(module: object) -> object:
+    return module

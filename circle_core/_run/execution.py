@@ -9,13 +9,18 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+from .._edit.verifier import Fingerprints, fingerprints
+from .._errors import ModelError
 from .._files.custom import recognise_custom_operators
 from .._files.output import StrPath, atomic_output
 from .._ir.module import Module
+from .._ir.node import Node
 from .._passes.base import Pass
 from .._passes.context import Context, OutOfChanges
 from .._passes.rewrite import Rewrite
+from .._passes.targets import Target
 from .planning import Step
+from .verification import verify_since
 
 
 def execute(
@@ -25,6 +30,7 @@ def execute(
     observed: bool = True,
     dump: StrPath | None = None,
     max_changes: int | None = None,
+    verify_each: bool = False,
 ) -> None:
     def announce(hook: str, **arguments: Any) -> None:
         if observed:
@@ -32,17 +38,59 @@ def execute(
                 hook, context.plugins, context=context, module=module, **arguments
             )
 
+    def is_due(step: Step) -> bool:
+        kind = step.passes[0].kind
+        is_spare = kind in context.target.finishing and not context.is_named(kind)
+        return not is_spare or bool(context.report.changes) or context.pipeline.has_defaults
+
+    def take(number: int, step: Step) -> None:
+        announce("circle_before_pass", step=step)
+        changed = _run_step(context, step, module)
+        _dump(module, dump, f"{number:02}-{step.name}")
+        if verify_each:
+            _verify(context, module, sound, f"after {step.name}")
+        announce("circle_after_pass", step=step, changed=changed)
+
     context._change_limit = max_changes
     recognise_custom_operators(module, context.collect("circle_operators"))
+    steps = list(enumerate(context.steps if max_changes != 0 else (), 1))
+    sound = fingerprints(module) if steps and observed else {}
+    context._kept_targets = [
+        target for target in context.target.portable_to if steps and not _obstacles(target, module)
+    ]
     announce("circle_before_run")
     _dump(module, dump, "00-input")
-    with contextlib.suppress(OutOfChanges):
-        for number, step in enumerate(context.steps if max_changes != 0 else (), 1):
-            announce("circle_before_pass", step=step)
-            changed = _run_step(context, step, module)
-            _dump(module, dump, f"{number:02}-{step.name}")
-            announce("circle_after_pass", step=step, changed=changed)
+    is_cut_short = False
+    for number, step in steps:
+        if is_due(step) and (not is_cut_short or step.passes[0].kind in context.target.finishing):
+            try:
+                take(number, step)
+            except OutOfChanges:
+                is_cut_short = True
+    if steps and observed:
+        _verify(context, module, sound, "after the passes; --verify-each finds the one at fault")
+        for (kind, reason), nodes in _obstacles(context.target, module).items():
+            more = f" and {len(nodes) - 1} more {kind}" if nodes[1:] else ""
+            context.warn(f"the target {context.target.name} cannot run {nodes[0]}{more}: {reason}")
     announce("circle_after_run")
+
+
+def _verify(context: Context, module: Module, sound: Fingerprints, when: str) -> None:
+    try:
+        verify_since(sound, module, context)
+    except ModelError as error:
+        raise ModelError(
+            f"the model is not sound {when}", *error.lines[-len(error.lines[1:]) :]
+        ) from error
+
+
+def _obstacles(target: Target, module: Module) -> dict[tuple[str, str], list[Node]]:
+    """The nodes that a target cannot run, by their kind and the reason."""
+    found: dict[tuple[str, str], list[Node]] = {}
+    for node in (node for graph in module.graphs for node in graph):
+        if reason := target.obstacle(node):
+            found.setdefault((node.kind, reason), []).append(node)
+    return found
 
 
 def _dump(module: Module, folder: StrPath | None, title: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .._files.formats import choose_format, load, save
@@ -110,6 +110,7 @@ class Pipeline:
         dump: StrPath | None = None,
         max_changes: int | None = None,
         progress: bool = False,
+        verify_each: bool = False,
     ) -> Report:
         """Changes `module` in place.
 
@@ -119,17 +120,19 @@ class Pipeline:
             dump: A folder for the text form of the input, and of the model after each step.
             max_changes: Stop after this many changes, to see the model in between.
             progress: Whether long work shows its progress on standard error.
+            verify_each: Whether to verify the model after each step, and not only at the end.
         """
         registry = registry or Registry.default()
         context = plan(self, registry, self._target_for(module, "", registry))
         context._explained, context._shows_progress = _names(explain), progress
         for name in context._explained:
-            registry.named("pass", name, "circle_passes")
+            registry.named("pass", name, "circle_passes", among=context.plugins)
         report = context.report
         report.warnings += registry.warnings
+        report.warnings += _idle_options(context)
         report.notes += _volunteers(context)
         report.operators_before = module.operator_count
-        execute(context, module, dump=dump, max_changes=max_changes)
+        execute(context, module, dump=dump, max_changes=max_changes, verify_each=verify_each)
         report.operators_after = module.operator_count
         return report
 
@@ -143,7 +146,7 @@ class Pipeline:
     ) -> tuple[Module, Report]:
         """Reads `source`, does `run` with `settings`, and writes `output` if one is given."""
         registry = registry or Registry.default()
-        formats = registry.formats()
+        formats = registry.formats(among=registry._scope(self).named)
         module = load(source, formats=formats)
         size = os.path.getsize(source)
         target = self._target_for(module, output or "", registry)
@@ -155,7 +158,7 @@ class Pipeline:
 
     def _replay(self, context: Context, module: Module, changes: int) -> None:
         again = Context(self, context.registry, context.plugins, context.target)
-        again.steps = context.steps
+        again.steps, again.passes = context.steps, context.passes
         execute(again, module, observed=False, max_changes=changes)
 
     def _target_for(self, module: Module, output: StrPath, registry: Registry) -> str:
@@ -165,7 +168,7 @@ class Pipeline:
 
 def _standalone(passes: Names, target: Target | str, options: Mapping[str, Any]) -> Context:
     registry = Registry.default()
-    plugins, _ = order_plugins({name: registry.entries[name] for name in registry.usable})
+    plugins, _ = order_plugins(registry, registry.usable)
     if isinstance(target, str):
         _, target = registry.target(target)
     context = Context(Pipeline(passes=passes, options=options), registry, plugins, target)
@@ -174,6 +177,32 @@ def _standalone(passes: Names, target: Target | str, options: Mapping[str, Any])
 
 
 Context._outside_any_run = _standalone
+
+
+def _idle_options(context: Context) -> Iterator[str]:
+    """A warning for each option that is given, and that nothing in the run will read."""
+    passes = {kind.name for kind in context.passes}
+
+    def holds(condition: str) -> bool:
+        name, _, wanted = condition.partition("=")
+        held = context.options.get(name)
+        return name in passes or (
+            held == wanted if wanted else held is not None and held is not False
+        )
+
+    for _, plugin, option, held in context._scope.given():
+        if held is False or (isinstance(held, str | int | float | None) and held == option.default):
+            continue
+        if option.needs and not any(map(holds, option.needs)):
+            needs = (
+                "--" + each.replace("_", "-").replace("=", " ")
+                if each.partition("=")[0] in context.options
+                else f"the pass {each}"
+                for each in option.needs
+            )
+            yield f"{option.flag} has no effect without {' or '.join(needs)}"
+        elif plugin not in context.plugins:
+            yield f"{option.flag} has no effect: its plugin {plugin} is not in the run"
 
 
 def _volunteers(context: Context) -> list[str]:

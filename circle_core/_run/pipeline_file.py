@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from typing import Any
+
+import tomli_w
 
 from .._errors import UsageError, unknown
 from .._files.output import StrPath, atomic_output
@@ -52,40 +52,26 @@ def _checked(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def write_fields(fields: Mapping[str, Any], path: StrPath) -> None:
-    options = {name: held for name, held in fields["options"].items() if held is not None}
-    lines = [f"version = {VERSION}"]
-    lines += [
-        _entry(key, fields[key])
-        for key in ("target", "plugins", "passes", "skip")
-        if fields[key] or (key == "plugins" and fields[key] is not None)
-    ]
-    if options:
-        lines += ["", "[options]", *(_entry(name, held) for name, held in options.items())]
+    keys = (key for key in ("target", "plugins", "passes", "skip") if fields[key])
+    document: dict[str, Any] = {"version": VERSION, **{key: fields[key] for key in keys}}
+    if fields["plugins"] == ():
+        document["plugins"] = []
+    for name, held in fields["options"].items():
+        if held is not None:
+            document.setdefault("options", {})[name] = _plain(held, name)
     try:
-        text = "\n".join([*lines, ""]).encode()
+        text = tomli_w.dumps(document).encode()
     except UnicodeEncodeError as error:
         raise UsageError("a pipeline file cannot hold a name that is not UTF-8") from error
     with atomic_output(path) as file:
         file.write(text)
 
 
-def _entry(key: str, held: Any) -> str:
-    name = key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _literal(key, key)
-    return f"{name} = {_literal(held, key)}"
-
-
-def _literal(held: Any, key: str) -> str:
-    if isinstance(held, os.PathLike):
-        held = os.fspath(held)
-    if isinstance(held, bool | str):
-        return json.dumps(held, ensure_ascii=False).replace("\x7f", "\\u007f")
-    if isinstance(held, int | float):
-        return str(held)
+def _plain(held: Any, key: str) -> Any:
     if isinstance(held, Mapping):
-        return f"{{ {', '.join(_entry(*item) for item in held.items())} }}"
-    if not isinstance(held, list | tuple):
+        return {name: _plain(item, key) for name, item in held.items()}
+    if isinstance(held, list | tuple):
+        return [_plain(item, key) for item in held]
+    if not isinstance(held, os.PathLike | str | int | float):
         raise UsageError(f"a pipeline file cannot hold the {type(held).__name__} given for `{key}`")
-    items = [_literal(item, key) for item in held]
-    if any(isinstance(item, Mapping) for item in held):
-        return "".join(["[\n", *(f"    {item},\n" for item in items), "]"])
-    return f"[{', '.join(items)}]"
+    return os.fspath(held) if isinstance(held, os.PathLike) else held

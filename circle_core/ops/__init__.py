@@ -8,6 +8,7 @@ from ._control import *  # noqa: F403
 from ._custom import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
 from ._enums import *  # noqa: F403
+from ._interfaces import *  # noqa: F403
 from ._layers import *  # noqa: F403
 from ._recurrent import *  # noqa: F403
 from ._stablehlo import *  # noqa: F403

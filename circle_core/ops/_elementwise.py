@@ -3,6 +3,7 @@
 from .._ir.node import Attribute, operand, variadic_operand
 from .._ir.types import DType
 from ._enums import Activation
+from ._interfaces import _KeepsEqualAxes
 from ._traits import AbsorbsActivation, Binary, Commutative, Comparison, Elementwise, Unary
 
 
@@ -132,7 +133,7 @@ class Imag(Unary, code=133): ...
 class ComplexAbs(Unary, code=135): ...
 
 
-class Relu(Unary, code=19): ...
+class Relu(Unary, _KeepsEqualAxes, code=19): ...
 
 
 class Relu6(Unary, code=21): ...
@@ -162,7 +163,7 @@ class Quantize(Unary, code=114, table=89): ...
 class Dequantize(Unary, code=6, table=38): ...
 
 
-class LeakyRelu(Unary, code=98, table=75):
+class LeakyRelu(Unary, _KeepsEqualAxes, code=98, table=75):
     alpha = Attribute(0.0, 0)
 
 

@@ -1,12 +1,21 @@
 """Layers: convolutions, products, pools, norms and resizes. Channels are last."""
 
 from .._ir.node import Attribute, Effectful, Node, operand, optional_operand, variadic_operand
-from .._ir.types import DType
+from .._ir.types import Array, DType
 from ._enums import Activation, Padding, RoPEMode, WeightsFormat
+from ._interfaces import CommutesWithScale, Linear, Normalization, Weighted, _KeepsChannels
 from ._traits import AbsorbsActivation, Activated, MovesData
 
 
-class Conv2D(AbsorbsActivation, code=3, table=1):
+class _SlidingFilter(Linear, AbsorbsActivation):
+    padding: Attribute[Padding]
+
+    @property
+    def sees_borders(self) -> bool:
+        return self.padding is Padding.SAME and self.filter.shape[1:3] != (1, 1)
+
+
+class Conv2D(_SlidingFilter, code=3, table=1):
     """The filter is [O,H,W,I]."""
 
     input = operand()
@@ -21,7 +30,7 @@ class Conv2D(AbsorbsActivation, code=3, table=1):
     quantized_bias_type = Attribute(DType.FLOAT32, 6)
 
 
-class DepthwiseConv2D(AbsorbsActivation, code=4, table=2):
+class DepthwiseConv2D(_SlidingFilter, code=4, table=2):
     """The filter is [1,H,W,O], with O = I * depth_multiplier."""
 
     input = operand()
@@ -34,13 +43,17 @@ class DepthwiseConv2D(AbsorbsActivation, code=4, table=2):
     activation = Attribute(Activation.NONE, 4)
     dilation_w = Attribute(1, 5, absent=1)
     dilation_h = Attribute(1, 6, absent=1)
+    output_axis = 3
+
+    def along_inputs(self, numbers: Array) -> Array:
+        return numbers.repeat(self.filter.static_shape[-1] // numbers.size)
 
     def complete(self) -> None:
         if self.input.shape and (channels := self.input.shape[-1]):
             self.depth_multiplier = self.filter.static_shape[-1] // channels
 
 
-class TransposeConv(Activated, code=67, table=49):
+class TransposeConv(Linear, Activated, code=67, table=49):
     """The filter is [O,H,W,I]."""
 
     output_shape = operand()
@@ -54,7 +67,7 @@ class TransposeConv(Activated, code=67, table=49):
     quantized_bias_type = Attribute(DType.FLOAT32, 4)
 
 
-class FullyConnected(AbsorbsActivation, code=9, table=8):
+class FullyConnected(Linear, AbsorbsActivation, code=9, table=8):
     """The filter is [O,I]. Without `keep_num_dims` the result is [elements / I, O]."""
 
     input = operand()
@@ -76,7 +89,7 @@ class BatchMatMul(Node, code=126, table=101):
     asymmetric_quantize_inputs = Attribute(False, 2)
 
 
-class Convolution3D(Activated, table=106):
+class Convolution3D(Weighted, Activated, table=106):
     padding = Attribute(Padding.SAME, 0)
     stride_d = Attribute(1, 1)
     stride_w = Attribute(1, 2)
@@ -90,6 +103,7 @@ class Convolution3D(Activated, table=106):
 class Conv3D(Convolution3D, code=132):
     """The filter is [D,H,W,I,O]."""
 
+    output_axis = 4
     input = operand()
     filter = operand()
     bias = optional_operand()
@@ -98,6 +112,7 @@ class Conv3D(Convolution3D, code=132):
 class Conv3DTranspose(Convolution3D, code=141):
     """The filter is [D,H,W,O,I]."""
 
+    output_axis = 3
     output_shape = operand()
     filter = operand()
     input = operand()
@@ -114,10 +129,12 @@ class Pool2D(AbsorbsActivation, table=5):
     activation = Attribute(Activation.NONE, 5)
 
 
-class AveragePool2D(Pool2D, code=1): ...
+class AveragePool2D(Pool2D, _KeepsChannels, code=1):
+    commutes_with_negation = commutes_with_shift = True
 
 
-class MaxPool2D(Pool2D, code=17): ...
+class MaxPool2D(Pool2D, _KeepsChannels, code=17):
+    commutes_with_shift = True
 
 
 class L2Pool2D(Pool2D, code=12): ...
@@ -145,14 +162,15 @@ class LocalResponseNormalization(Node, code=13, table=13):
     beta = Attribute(0.0, 3)
 
 
-class ResizeBilinear(Node, code=23, table=15):
+class ResizeBilinear(_KeepsChannels, code=23, table=15):
+    commutes_with_negation = commutes_with_shift = True
     input = operand()
     size = operand()
     align_corners = Attribute(False, 2)
     half_pixel_centers = Attribute(False, 3)
 
 
-class ResizeNearestNeighbor(MovesData, code=97, table=74):
+class ResizeNearestNeighbor(MovesData, _KeepsChannels, code=97, table=74):
     size = operand()
     align_corners = Attribute(False, 0)
     half_pixel_centers = Attribute(False, 1)
@@ -224,7 +242,7 @@ class NonMaxSuppressionV5(NonMaxSuppression, code=121, table=96):
         return 3
 
 
-class InstanceNorm(AbsorbsActivation, code=-2, table=254):
+class InstanceNorm(Normalization, AbsorbsActivation, code=-2, table=254):
     """Normalises axes 1 and 2 of [N,H,W,C], or axis 2 of [N,C,L]."""
 
     input = operand()
@@ -232,6 +250,11 @@ class InstanceNorm(AbsorbsActivation, code=-2, table=254):
     beta = operand()
     epsilon = Attribute(0.0, 0)
     activation = Attribute(Activation.NONE, 1)
+    bias_name = "beta"
+
+    @property
+    def channel_axis(self) -> int:
+        return 1 if self.result.rank == 3 else self.result.rank - 1
 
 
 class BCQFullyConnected(AbsorbsActivation, code=-3, table=253):
@@ -253,7 +276,7 @@ class BCQGather(Node, code=-4, table=252):
     axis = Attribute(0, 1)
 
 
-class RmsNorm(Node, code=-6, table=250):
+class RmsNorm(Normalization, code=-6, table=250):
     """gamma * x / sqrt(mean(x², last axis) + epsilon)"""
 
     input = operand()
@@ -261,7 +284,8 @@ class RmsNorm(Node, code=-6, table=250):
     epsilon = Attribute(0.0, 0)
 
 
-class RoPE(Node, code=-7, table=249):
+class RoPE(CommutesWithScale, code=-7, table=249):
+    commutes_with_negation = True
     input = operand()
     sin = operand()
     cos = operand()

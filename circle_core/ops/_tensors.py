@@ -1,9 +1,10 @@
 """Operators that reshape, cut, join, index, reduce and create tensors."""
 
-from .._ir.node import Attribute, Node, operand, optional_operand, variadic_operand
+from .._ir.node import Attribute, Node, operand, optional_operand
 from .._ir.types import DType
 from ._enums import Activation, MirrorPadMode
-from ._traits import Activated, MovesData, Reduction, View
+from ._interfaces import _KeepsEqualAxes
+from ._traits import Activated, Join, MovesData, PadsWithZeros, Reduction, View, _ScalableReduction
 
 
 class Reshape(View, code=22, table=17):
@@ -27,8 +28,11 @@ class ExpandDims(View, code=70, table=52):
 class Transpose(MovesData, code=39, table=26):
     perm = operand()
 
+    def kept_axes(self) -> dict[int, int]:
+        return {source % self.input.rank: place for place, source in enumerate(self.perm.ints)}
 
-class Slice(MovesData, code=65, table=48):
+
+class Slice(MovesData, _KeepsEqualAxes, code=65, table=48):
     begin = operand()
     size = operand()
 
@@ -79,12 +83,16 @@ class Gather(MovesData, code=36, table=23):
     axis = Attribute(0, 0)
     batch_dims = Attribute(0, 1)
 
+    def kept_axes(self) -> dict[int, int]:
+        before, after = self.input.rank, self.result.rank
+        return {axis: axis + after - before for axis in range(self.axis % before + 1, before)}
+
 
 class GatherNd(MovesData, code=107, table=83):
     indices = operand()
 
 
-class Tile(MovesData, code=69, table=51):
+class Tile(MovesData, _KeepsEqualAxes, code=69, table=51):
     multiples = operand()
 
 
@@ -102,7 +110,7 @@ class ReverseSequence(MovesData, code=112, table=87):
     batch_dim = Attribute(0, 1)
 
 
-class Pad(MovesData, code=34, table=22):
+class Pad(PadsWithZeros, _KeepsEqualAxes, code=34, table=22):
     paddings = operand()
 
 
@@ -112,7 +120,7 @@ class PadV2(Node, code=60, table=43):
     constant_values = optional_operand()
 
 
-class MirrorPad(MovesData, code=100, table=77):
+class MirrorPad(MovesData, _KeepsEqualAxes, code=100, table=77):
     paddings = operand()
     mode = Attribute(MirrorPadMode.REFLECT, 0)
 
@@ -130,7 +138,7 @@ class BatchToSpaceND(MovesData, code=37, table=24):
     crops = operand()
 
 
-class SpaceToBatchND(MovesData, code=38, table=25):
+class SpaceToBatchND(PadsWithZeros, code=38, table=25):
     block_shape = operand()
     paddings = operand()
 
@@ -138,14 +146,12 @@ class SpaceToBatchND(MovesData, code=38, table=25):
 class Densify(MovesData, code=124, table=99): ...
 
 
-class Concatenation(Activated, code=2, table=10):
-    inputs = variadic_operand()
+class Concatenation(Join, Activated, code=2, table=10):
     axis = Attribute(0, 0)
     activation = Attribute(Activation.NONE, 1)
 
 
-class Pack(Node, code=83, table=59):
-    inputs = variadic_operand()
+class Pack(Join, code=83, table=59):
     values_count = Attribute(0, 0)
     axis = Attribute(0, 1)
 
@@ -194,19 +200,23 @@ class Bitcast(Node, code=159, table=124):
     input = operand()
 
 
-class Mean(Reduction, code=40): ...
+class Mean(_ScalableReduction, code=40):
+    commutes_with_negation = commutes_with_shift = True
 
 
-class Sum(Reduction, code=74): ...
+class Sum(_ScalableReduction, code=74):
+    commutes_with_negation = True
 
 
 class ReduceProd(Reduction, code=81): ...
 
 
-class ReduceMax(Reduction, code=82): ...
+class ReduceMax(_ScalableReduction, code=82):
+    commutes_with_shift = True
 
 
-class ReduceMin(Reduction, code=89): ...
+class ReduceMin(_ScalableReduction, code=89):
+    commutes_with_shift = True
 
 
 class ReduceAny(Reduction, code=91): ...

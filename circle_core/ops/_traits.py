@@ -1,10 +1,11 @@
 """What groups of operators have in common."""
 
 from .._errors import ModelError
-from .._ir.node import Attribute, Node, operand
+from .._ir.node import Attribute, Node, operand, variadic_operand
 from .._ir.node import Effectful as Effectful
 from .._ir.node import Return as Return
 from ._enums import Activation
+from ._interfaces import CommutesWithScale
 
 
 class Elementwise(Node):
@@ -40,10 +41,23 @@ class AbsorbsActivation(Activated):
     """Every runtime honours its fused activation, so a following one may move into it."""
 
 
-class MovesData(Node):
+class MovesData(CommutesWithScale):
     """Each element of a result is one of `input`'s, or padding; so quantization carries over."""
 
     input = operand()
+    commutes_with_negation = commutes_with_shift = True
+
+
+class PadsWithZeros(MovesData):
+    """Its padding is the real number zero, whatever integer stands for that."""
+
+    commutes_with_shift = False
+
+
+class Join(Node):
+    """Each element of the result is one of its operands', and each of those occurs once."""
+
+    inputs = variadic_operand()
 
 
 class View(MovesData):
@@ -59,6 +73,12 @@ class Reduction(Node, table=27):
     def axes(self) -> tuple[int, ...]:
         """The reduced axes: not negative, distinct and sorted. Raises `NotStatic` if computed."""
         return tuple(sorted({normalized_axis(axis, self.input.rank) for axis in self.axis.ints}))
+
+
+class _ScalableReduction(Reduction, CommutesWithScale):
+    def kept_axes(self) -> dict[int, int]:
+        kept = [axis for axis in range(self.input.rank) if axis not in self.axes]
+        return {axis: axis if self.keep_dims else place for place, axis in enumerate(kept)}
 
 
 def normalized_axis(axis: int, rank: int) -> int:

@@ -1,14 +1,15 @@
-"""Public: data sets, statistics of activations, and running many samples at once."""
+"""Public: data sets, and statistics of activations."""
 
+from ._compat import can_stack, evaluate_stacked, stack_size, walk_stacked
 from .data import DataError, DataSet, Sample, samples_of
 from .gathering import gather_statistics
 from .histogram import Histogram
 from .record import RecordMinMax
-from .stacked import can_stack, evaluate_stacked, stack_size, walk_stacked
+from .settings import Settings as CalibrationSettings
 from .statistics import Statistics, TensorStatistics
 
 __all__ = [
-    "DataError", "DataSet", "Histogram", "RecordMinMax", "Sample", "Statistics",
+    "CalibrationSettings", "DataError", "DataSet", "Histogram", "RecordMinMax", "Sample", "Statistics",
     "TensorStatistics", "can_stack", "evaluate_stacked", "gather_statistics", "samples_of",
     "stack_size", "walk_stacked",
 ]  # fmt: skip

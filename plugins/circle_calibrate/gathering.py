@@ -10,10 +10,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from circle_core import Array, Context, Module, NotStatic, Value
-from circle_interpreter.api import Interpreter
+from circle_interpreter.api import Interpreter, stack_size
 
 from .data import Sample
-from .stacked import stack_size, walk_stacked
 from .statistics import Statistics, activations
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def gather_statistics(
     """The statistics of all activations. They are the same with any executor, and with none.
 
     Args:
-        context: Gives the kernels and shows progress. Other processes use all installed kernels.
+        context: Gives the kernels and shows progress. Other processes need its plugins installed.
         tasks_ahead: How many tasks the executor holds at a time. This bounds the memory, and should
             be at least its number of workers.
     """
@@ -86,17 +85,15 @@ class _Observer:
             if key := self.keys.get(value):
                 statistics.tensors[key].observe(stack, histogram=self.histograms)
 
-        if len(samples) > 1:
-            for _ in walk_stacked(interpreter, graph, samples, observe):
-                pass
-        else:
-            interpreter.run(graph, samples[0], lambda value, array: observe(value, array[None]))
+        interpreter.run_stacked(graph, samples, observe)
         return statistics
 
     @functools.cached_property
     def _state(self) -> bytes:
         # The keys go along, because writing a model may rename values.
-        return pickle.dumps((self.module, list(self.keys.values()), self.histograms))
+        return pickle.dumps(
+            (self.module, list(self.keys.values()), self.histograms, self.context.plugins)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, (self._state,)
@@ -105,8 +102,10 @@ class _Observer:
 @functools.lru_cache(maxsize=1)
 def _restored(state: bytes) -> _Observer:
     """A worker reads the model once, however many tasks bring it."""
-    module, keys, histograms = pickle.loads(state)
-    observer = _Observer(module, Context.standalone(), histograms)
+    module, keys, histograms, plugins = pickle.loads(state)
+    context = Context.standalone()
+    context.plugins = [name for name in plugins if name in context.plugins]
+    observer = _Observer(module, context, histograms)
     observer.keys = dict(zip(observer.keys, keys, strict=True))
     return observer
 

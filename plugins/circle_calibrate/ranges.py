@@ -2,40 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numpy import float32 as f32
 
 from circle_core import Array, UsageError
 
+from .settings import Settings
+
 RangeMethod = Callable[[Array, Array], tuple[float, float]]
 """From the minima and the maxima of the samples, in order, to the range."""
 
 
-def range_method(options: Mapping[str, Any]) -> RangeMethod:
-    """The method that the options ask for."""
+def range_method(settings: Settings) -> RangeMethod:
+    """The method that the settings ask for."""
     limits = {"min_percentile": 100, "max_percentile": 100, "moving_avg_const": 1}
     for name, limit in limits.items():
-        if not 0 <= options[name] <= limit:
-            raise UsageError(f"{name} must be from 0 to {limit}, not {options[name]}")
-    step = options["moving_avg_batch"], options["moving_avg_const"]
+        if not 0 <= getattr(settings, name) <= limit:
+            raise UsageError(f"{name} must be from 0 to {limit}, not {getattr(settings, name)}")
+    step = settings.moving_avg_batch, settings.moving_avg_const
     if step[0] < 1:
         raise UsageError(f"moving_avg_batch must be at least 1, not {step[0]}")
 
     methods: dict[str, RangeMethod] = {
         "minmax": lambda minima, maxima: (minima.min(), maxima.max()),
         "percentile": lambda minima, maxima: (
-            percentile(minima, options["min_percentile"]),
-            percentile(maxima, options["max_percentile"]),
+            percentile(minima, settings.min_percentile),
+            percentile(maxima, settings.max_percentile),
         ),
         "moving_average": lambda minima, maxima: (
             -moving_maximum(-minima, *step),
             moving_maximum(maxima, *step),
         ),
     }
-    return methods[options["ranges"]]
+    return methods[settings.ranges]
 
 
 def percentile(numbers: Array, percent: float) -> float:

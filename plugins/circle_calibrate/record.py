@@ -10,6 +10,8 @@ import numpy as np
 
 from circle_core import CircleError, Context, Module, Pass, QParam
 
+from .settings import Settings
+
 if TYPE_CHECKING:
     from .statistics import Statistics
 
@@ -23,27 +25,24 @@ class RecordMinMax(Pass):
 
     name = "record_minmax"
     also_known_as = "record-minmax"
-    after = ("quantize_dequantize_weights",)
-    before = ("quantize_activation",)
+    needs = ("rounded filters",)
+    provides = ("ranges",)
 
     @classmethod
     def wanted(cls, context: Context) -> bool:
-        options = context.options
-        if "calibrate" in (context.pipeline.plugins or ()) or options["save_statistics"]:
+        settings = context.settings(Settings)
+        if context.is_named(cls) or settings.save_statistics:
             return True
-        return (
-            (options["data"] is not None or options["statistics"] is not None)
-            and "quantize_activation" in context.plugins
-            and any(kind.wanted(context) for kind in context.registry.passes("quantize_activation"))
-        )
+        has_source = settings.data is not None or settings.statistics is not None
+        return has_source and any("ranges" in kind.needs for kind in context.passes)
 
     def run_module(self, module: Module) -> bool:
         from .ranges import range_method
 
-        options, changed = self.context.options, False
-        choose_range = range_method(options)
+        settings, changed = self.context.settings(Settings), False
+        choose_range = range_method(settings)
         statistics = self._saved(module)
-        if options["data"] is not None or not statistics.samples:
+        if settings.data is not None or not statistics.samples:
             statistics.merge(self._gathered(module))
         for value, seen in statistics.by_value(module).items():
             if not seen.minima:
@@ -55,17 +54,17 @@ class RecordMinMax(Pass):
             recorded = QParam(min=low, max=high)
             changed |= recorded != value.qparam
             value.qparam = recorded
-        if options["save_statistics"]:
-            statistics.save(options["save_statistics"])
+        if settings.save_statistics:
+            statistics.save(settings.save_statistics)
         self.context.note(f"calibrated on {statistics.samples} samples")
         return changed
 
     def _saved(self, module: Module) -> Statistics:
         from .statistics import Statistics, activations
 
-        paths = self.context.options["statistics"] or ()
+        paths = self.context.settings(Settings).statistics or ()
         if isinstance(paths, str | os.PathLike):
-            paths = [paths] if os.path.exists(paths) else os.fspath(paths).split(",")
+            paths = [os.fspath(paths)] if os.path.exists(paths) else os.fspath(paths).split(",")
         total = Statistics()
         for path in paths:
             statistics = Statistics.load(path)
@@ -82,17 +81,17 @@ class RecordMinMax(Pass):
         from .data import samples_of
         from .gathering import gather_statistics
 
-        options = self.context.options
+        settings = self.context.settings(Settings)
         gather = functools.partial(
             gather_statistics,
             module,
             samples_of(self.context, module),
             context=self.context,
-            histograms=bool(options["save_statistics"]),
+            histograms=bool(settings.save_statistics),
         )
-        if options["workers"] == 1 and options["scheduler"] is None:
+        if settings.workers == 1 and settings.scheduler is None:
             return gather()
         from .executors import open_executor
 
-        with open_executor(options["workers"], options["scheduler"]) as (executor, workers):
+        with open_executor(settings.workers, settings.scheduler) as (executor, workers):
             return gather(executor=executor, tasks_ahead=2 * workers)

@@ -6,11 +6,11 @@ import array
 import json
 import os
 from collections import Counter, defaultdict
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from circle_core import Array, DType, Module, Value, atomic_output
+from circle_core import Array, CircleError, DType, Module, Value, atomic_output, read_json
 
 from .data.fitting import DataError, located
 from .histogram import BINS, Histogram
@@ -103,22 +103,18 @@ class Statistics:
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Statistics:
+        try:
+            saved = read_json(path)
+        except CircleError as error:
+            raise DataError(*error.lines) from error
         with located(os.fspath(path)):
             try:
-                return _parsed(Path(path).read_text("utf-8-sig"))
-            except (
-                ValueError,
-                LookupError,
-                TypeError,
-                AttributeError,
-                OverflowError,
-                RecursionError,
-            ):
+                return _parsed(saved)
+            except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 raise DataError("not a file that --save-statistics wrote, or damaged") from None
 
 
-def _parsed(text: str) -> Statistics:
-    saved = json.loads(text)
+def _parsed(saved: Any) -> Statistics:
     if saved["format"] != _FORMAT:
         raise ValueError
     if saved["version"] != _VERSION:

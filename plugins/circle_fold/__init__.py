@@ -1,11 +1,11 @@
 """Computes at compile time what depends only on constants."""
 
-from circle_core import Pass, Plugin, hookimpl
+from circle_core import Pass, Phase, Plugin, hookimpl
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["interpreter"], after=["simplify"], default=True)
+    return Plugin(phase=Phase.OPTIMISE, requires=["interpreter"], after=["simplify"], default=True)
 
 
 @hookimpl

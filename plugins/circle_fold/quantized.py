@@ -35,9 +35,9 @@ def moved_qparams(node: Node, move: Callable[[Array], list[Array]]) -> list[QPar
 
 def _sources(node: Node) -> tuple[Value, ...]:
     """The operands of which the results' elements are copies."""
-    if isinstance(node, ops.Concatenation | ops.Pack):
+    if isinstance(node, ops.Join):
         return node.inputs
-    if isinstance(node, ops.MovesData) and not isinstance(node, ops.Pad | ops.SpaceToBatchND):
+    if isinstance(node, ops.MovesData) and not isinstance(node, ops.PadsWithZeros):
         return (node.input,)
     raise Declined("how it computes with quantized numbers is the runtime's affair")
 

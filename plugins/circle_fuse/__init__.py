@@ -1,11 +1,13 @@
 """Fuses affine operators and activations into their neighbours, and recognises composites."""
 
-from circle_core import Pass, Plugin, hookimpl, ops
+from circle_core import Pass, Phase, Plugin, hookimpl, ops
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["inference"], after=["simplify", "fold"], default=True)
+    return Plugin(
+        phase=Phase.OPTIMISE, requires=["inference"], after=["simplify", "fold"], default=True
+    )
 
 
 @hookimpl

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,11 +9,10 @@ import numpy as np
 
 from circle_core import (
     Builder,
-    Context,
     Declined,
     DType,
     Module,
-    NotStatic,
+    Pass,
     TensorType,
     Value,
     ops,
@@ -53,7 +51,7 @@ class Bundle(NamedTuple):
         )
 
 
-def fuse_bcq(module: Module, context: Context) -> bool:
+def fuse_bcq(module: Module, owner: Pass) -> bool:
     outputs = module.main.outputs
     header = outputs[0] if outputs else None
     if not (header and header.is_constant and header.dtype is DType.INT32 and header.size >= 4):
@@ -65,7 +63,8 @@ def fuse_bcq(module: Module, context: Context) -> bool:
     for graph in module.graphs:
         for node in graph:
             if isinstance(node, ops.FullyConnected | ops.Gather):
-                _replace(node, bundles, context)
+                with owner.transaction(node) as edit:
+                    edit.replace(node.result, _coded(edit.build, node, bundles))
     _keep_outputs(module, range(1, count + 1))
     return True
 
@@ -90,22 +89,12 @@ def _stored(value: Value) -> Value:
     return value.producer.input if isinstance(value.producer, ops.Reshape) else value
 
 
-def _replace(
-    node: ops.FullyConnected | ops.Gather, bundles: list[Bundle], context: Context
-) -> None:
-    graph = node.graph
-    assert graph is not None
-    build = context.builder(graph, before=node)
-    with contextlib.suppress(Declined, NotStatic):
-        if isinstance(node, ops.Gather):
-            coded = _gather(build, node, _bundle_of(node.input, bundles))
-        elif node.input.is_constant:
-            coded = _product(build, node, _bundle_of(node.input, bundles))
-        else:
-            coded = _dense(build, node, _bundle_of(node.filter, bundles))
-        require(all(map(context.target.supports, build.created)), "the target lacks BCQ")
-        graph.substitute(node.result, coded)
-    graph.remove_dead_nodes([node, *build.created])
+def _coded(build: Builder, node: ops.FullyConnected | ops.Gather, bundles: list[Bundle]) -> Value:
+    if isinstance(node, ops.Gather):
+        return _gather(build, node, _bundle_of(node.input, bundles))
+    if node.input.is_constant:
+        return _product(build, node, _bundle_of(node.input, bundles))
+    return _dense(build, node, _bundle_of(node.filter, bundles))
 
 
 def _bundle_of(weights: Value, bundles: list[Bundle]) -> Bundle:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from circle_core import Module, Pass
+from circle_core import Module, Pass, Phase
 
 
 class FuseBCQ(Pass):
@@ -15,12 +15,12 @@ class FuseBCQ(Pass):
     name = "fuse_bcq"
     also_known_as = "FuseBCQPass"
     lossy = True
-    before = ("simplify", "fold", "layout", "lower")
+    phase = Phase.PREPARE
 
     def run_module(self, module: Module) -> bool:
         from .bcq import fuse_bcq
 
-        return fuse_bcq(module, self.context)
+        return fuse_bcq(module, self)
 
 
 PASSES: list[type[Pass]] = [FuseBCQ]

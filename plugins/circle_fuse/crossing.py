@@ -4,46 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from circle_core import Array, Declined, DType, Node, OpTable, Shape, Value, ops, require
+from circle_core import (
+    Array,
+    Declined,
+    DType,
+    Node,
+    Shape,
+    Value,
+    ops,
+    require,
+    require_plain,
+)
 
 from .affine import Affine, only_along
 
 
-class Commutes(NamedTuple):
-    """With what an operator commutes besides a positive scale."""
-
-    negative_scale: bool
-    shift: bool
-
-
-AVERAGING = Commutes(negative_scale=True, shift=True)
-LINEAR = Commutes(negative_scale=True, shift=False)
-ORDERING = Commutes(negative_scale=False, shift=True)
-RECTIFYING = Commutes(negative_scale=False, shift=False)
-
-CROSSABLE = OpTable(
-    dict.fromkeys([ops.MovesData, ops.Mean, ops.AveragePool2D, ops.ResizeBilinear], AVERAGING)
-    | dict.fromkeys([ops.Pad, ops.SpaceToBatchND, ops.Sum, ops.RoPE], LINEAR)
-    | dict.fromkeys([ops.MaxPool2D, ops.ReduceMax, ops.ReduceMin], ORDERING)
-    | dict.fromkeys([ops.Relu, ops.LeakyRelu], RECTIFYING)
-)
-
-
 def check_plain(node: Node) -> None:
     """What the driver checks of a pattern's operators, for those that a search finds."""
-    assert node.graph is not None
-    weights_format = node.options.get("weights_format", ops.WeightsFormat.DEFAULT)
-    is_plain = (
-        [result.dtype for result in node.results] == [DType.FLOAT32]
-        and all(value.has_rank and not value.is_quantized for value in node.values)
-        and weights_format is ops.WeightsFormat.DEFAULT
-        and not node.graph.has_effects(node)
-    )
-    if not is_plain:
+    require_plain(node)
+    if [result.dtype for result in node.results] != [DType.FLOAT32]:
         raise Declined(f"{node} is not a plain float32 operator")
 
 
@@ -56,16 +38,18 @@ def cross_activation(node: Node, affine: Affine) -> None:
     """Declines unless the node's fused activation, if it has one, commutes with `affine`."""
     if isinstance(node, ops.Activated) and node.activation is not ops.Activation.NONE:
         require(node.activation is ops.Activation.RELU, "a fused activation is in the way")
-        _check(RECTIFYING, node, affine)
+        _check_commutes(ops.Relu, node, affine)
 
 
-def cross(node: Any, affine: Affine, *, backward: bool) -> Affine:
-    """The same map, on the other side of an operator of `CROSSABLE`."""
-    _check(CROSSABLE.find(node), node, affine)
+def cross(node: Node, affine: Affine, *, backward: bool) -> Affine:
+    """The same map, on the other side of an operator."""
+    if not isinstance(node, ops.CommutesWithScale):
+        raise Declined(f"{node} is in the way")
+    _check_commutes(type(node), node, affine)
     near, far = (node.result, node.input) if backward else (node.input, node.result)
     if isinstance(node, ops.View) or affine.scale.size == affine.shift.size == 1:
         return affine.map(lambda array: regroup(array, near.shape, far.shape))
-    axes = _kept_axes(node)
+    axes = node.kept_axes()
     if backward:
         axes = {after: before for before, after in axes.items()}
     return affine.map(lambda array: move_axes(array, axes, far.rank))
@@ -105,29 +89,8 @@ def regroup(array: Array, old: Shape, new: Shape) -> Array:
     return array
 
 
-def _check(commutes: Commutes | None, node: Node, affine: Affine) -> None:
-    if commutes is None:
-        raise Declined(f"{node} is in the way")
-    if affine.shifts and not commutes.shift:
+def _check_commutes(kind: type[ops.CommutesWithScale], node: Node, affine: Affine) -> None:
+    if affine.shifts and not kind.commutes_with_shift:
         raise Declined(f"a shift cannot cross {node}")
-    if not (commutes.negative_scale or (affine.scale > 0).all()):
+    if not (kind.commutes_with_negation or (affine.scale > 0).all()):
         raise Declined(f"only a positive scale can cross {node}")
-
-
-def _kept_axes(node: Any) -> dict[int, int]:
-    """The input's axes along which the operator neither moves nor mixes, each with its new place."""
-    before, after = node.input.shape, node.result.shape
-    axes = range(len(before))
-    if isinstance(node, ops.Transpose):
-        return {source % len(before): place for place, source in enumerate(node.perm.ints)}
-    if isinstance(node, ops.Reduction):
-        kept = [axis for axis in axes if axis not in node.axes]
-        return {axis: axis if node.keep_dims else place for place, axis in enumerate(kept)}
-    if isinstance(node, ops.Gather):
-        later = axes[node.axis % len(before) + 1 :]
-        return {axis: axis + len(after) - len(before) for axis in later}
-    if isinstance(node, ops.Pool2D | ops.ResizeBilinear | ops.ResizeNearestNeighbor):
-        return {0: 0, 3: 3}
-    if isinstance(node, ops.Unary | ops.Pad | ops.MirrorPad | ops.Slice | ops.Tile):
-        return {axis: axis for axis in axes if before[axis] and before[axis] == after[axis]}
-    return {}

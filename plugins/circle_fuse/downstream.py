@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from circle_core import Node, Value, ops, require
+from circle_core import Node, Transaction, Value, ops, require
 
 from .affine import Affine, quotient
-from .crossing import CROSSABLE, check_plain, check_unrecorded, cross, cross_activation
+from .crossing import check_plain, check_unrecorded, cross, cross_activation
 from .layers import (
     Constants,
-    Linear,
     absorb_before,
     float_constant,
     is_cheap_to_change,
@@ -43,13 +42,12 @@ def may_take(user: Node) -> bool:
     """Whether the search can go on at `user`, judging by its kind alone."""
     if isinstance(user, ops.Add):
         return user.x.is_constant or user.y.is_constant
-    return isinstance(user, Linear) or CROSSABLE.find(user) is not None
+    return isinstance(user, ops.Linear | ops.CommutesWithScale)
 
 
-def edit_in_place(edits: Edits) -> None:
+def edit_in_place(edit: Transaction, edits: Edits) -> None:
     for node, constants in edits.items():
-        for name, constant in constants.items():
-            setattr(node, name, constant)
+        edit.update(node, constants)
 
 
 def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, Affine]]:
@@ -64,7 +62,7 @@ def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, A
             leaving = affine
         else:
             require(getattr(user, "input", None) is value, "it is not the input of a layer")
-            if isinstance(user, Linear):
+            if isinstance(user, ops.Linear):
                 continue
             leaving = cross(user, affine, backward=False)
         cross_activation(user, leaving)
@@ -80,7 +78,7 @@ def _check_shift(add: ops.Add, value: Value, affine: Affine) -> None:
 
 
 def _constants(node: Node, affine: Affine) -> Constants:
-    if isinstance(node, Linear):
+    if isinstance(node, ops.Linear):
         return absorb_before(node, affine)
     if isinstance(node, ops.Add):  # x * s + t  =  (x + t / s) * s
         name = "y" if node.y.is_constant else "x"

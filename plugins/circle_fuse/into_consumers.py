@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-
 from circle_core import (
     Builder,
-    Declined,
     Graph,
     Node,
-    NotStatic,
     Pass,
     Rewrite,
+    Transaction,
     Value,
     ops,
     require,
@@ -38,20 +35,19 @@ class FuseAffineWithConsumers(Pass):
         changed = False
         for node in reversed(graph):
             if isinstance(node, ops.Arithmetic) and node.x.is_constant != node.y.is_constant:
-                with contextlib.suppress(Declined, NotStatic):
-                    self.dissolve(graph, node)
-                    changed = True
+                with self.transaction(node) as edit:
+                    self.dissolve(edit, node)
+                changed |= bool(edit)
         return changed
 
-    def dissolve(self, graph: Graph, node: ops.Arithmetic) -> None:
+    def dissolve(self, edit: Transaction, node: ops.Arithmetic) -> None:
         require(node.activation is ops.Activation.NONE, "it has a fused activation")
         require(all(map(may_take, node.result.users)), "a consumer is in the way")
         check_plain(node)
         x, affine = as_affine(node)
         require(affine.is_moderate, "the shift is so large that it rounds")
-        edit_in_place(downstream(node.result, affine, generous=self.requested))
-        graph.substitute(node.result, x)
-        graph.erase(node)
+        edit_in_place(edit, downstream(node.result, affine, generous=self.requested))
+        edit.replace(node.result, x)
 
 
 class FuseMulToFullyConnectedWeights(Rewrite):

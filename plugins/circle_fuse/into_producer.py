@@ -4,7 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Builder, Declined, DType, Node, Pass, QParam, Rewrite, Value, ops, require
+from circle_core import (
+    Builder,
+    Declined,
+    DType,
+    Node,
+    Pass,
+    QParam,
+    Rewrite,
+    Rounding,
+    Value,
+    ops,
+    require,
+)
 from circle_core.patterns import ANY, Add, Div, Mul, Neg, Pattern, Sub, constant, op, weights
 
 from .affine import as_affine, only_along
@@ -129,14 +141,13 @@ def _requantized_bias(layer: ops.FullyConnected, t: Value) -> Value:
     steps = np.divide(total, unit, out=np.zeros(channels), where=unit != 0)
     dtype = layer.bias.dtype if layer.bias else DType.INT64
     require((np.abs(steps) < dtype.limits[1]).all(), "the bias would overflow")
-    rounded = np.trunc(steps + np.copysign(0.5, steps))
-    return Value.constant(rounded, dtype, qparam=QParam(unit, [0] * channels))
+    return Value.constant(Rounding.HALF_AWAY(steps), dtype, qparam=QParam(unit, [0] * channels))
 
 
 class BatchNormIntoProducer(Rewrite):
     default = False
 
-    def replace(self, build: Builder, root: Node, mul: Node, layer: Node) -> Value:
+    def replace(self, build: Builder, root: Node, mul: Node, layer: ops.Weighted) -> Value:
         affine = as_affine(mul)[1].then(as_affine(root)[1])
         return build.like(layer, **absorb_after(layer, affine))
 

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from circle_core import Array, DType, Node, OpTable, Value, ops, require
-from circle_inference.api import windows
+from circle_core import Array, DType, Value, ops, require
 
 from .affine import MAX_SCALE, Affine, as_float32, magnitude, only_along
 from .crossing import regroup
@@ -18,31 +15,6 @@ SPARE_ELEMENTS = 256
 
 Constants = dict[str, Value]
 """New constants for a node, by the names of its operands."""
-
-
-class Layer(NamedTuple):
-    """Which operands multiply and add, and the axis of the weights that has the result's channels."""
-
-    weights: str
-    bias: str | None
-    output_axis: int
-
-
-LAYERS = OpTable(
-    {
-        ops.Conv2D: Layer("filter", "bias", 0),
-        ops.DepthwiseConv2D: Layer("filter", "bias", 3),
-        ops.TransposeConv: Layer("filter", "bias", 0),
-        ops.FullyConnected: Layer("filter", "bias", 0),
-        ops.Conv3D: Layer("filter", "bias", 4),
-        ops.Conv3DTranspose: Layer("filter", "bias", 3),
-        ops.InstanceNorm: Layer("gamma", "beta", 0),
-        ops.RmsNorm: Layer("gamma", None, 0),
-    }
-)
-
-Linear = ops.Conv2D | ops.DepthwiseConv2D | ops.TransposeConv | ops.FullyConnected
-"""The layers that can absorb what comes before them too."""
 
 
 def is_cheap_to_change(constant: Value) -> bool:
@@ -63,29 +35,26 @@ def float_constant(value: Value) -> Value:
     return value
 
 
-def absorb_after(node: Node, affine: Affine) -> Constants:
+def absorb_after(node: ops.Weighted, affine: Affine) -> Constants:
     """layer(x, W, b) * s + t  =  layer(x, W * s, b * s + t)"""
-    layer = LAYERS[type(node)]
-    is_sequence_norm = isinstance(node, ops.InstanceNorm) and node.result.rank == 3
-    channel_axis = 1 if is_sequence_norm else node.result.rank - 1
-    affine = affine.map(lambda array: only_along(array, [channel_axis]).ravel())
+    affine = affine.map(lambda array: only_along(array, [node.channel_axis]).ravel())
+    weights: Value = getattr(node, node.weights_name)
     constants = {}
     if affine.scales:
-        weights: Value = getattr(node, layer.weights)
-        require(layer.weights != "gamma" or weights.rank <= 1, "gamma is not a vector")
-        later_axes = weights.rank - 1 - layer.output_axis
-        constants[layer.weights] = scaled(weights, affine.scale.reshape(-1, *[1] * later_axes))
-    if layer.bias is None:
+        require(weights.rank <= 1 or not isinstance(node, ops.Normalization), "gamma is no vector")
+        later_axes = weights.rank - 1 - node.output_axis
+        constants[node.weights_name] = scaled(weights, affine.scale.reshape(-1, *[1] * later_axes))
+    if node.bias_name is None:
         require(not affine.shifts, "the layer has no bias")
-    elif bias := getattr(node, layer.bias):
-        constants[layer.bias] = _vector(affine.apply(float_constant(bias).data.ravel()), bias)
+    elif bias := getattr(node, node.bias_name):
+        constants[node.bias_name] = _vector(affine.apply(float_constant(bias).data.ravel()), bias)
     elif affine.shifts:
-        channels = getattr(node, layer.weights).static_shape[layer.output_axis]
-        constants[layer.bias] = _vector(affine.apply(np.zeros(channels)), None)
+        zeros = np.zeros(weights.static_shape[node.output_axis])
+        constants[node.bias_name] = _vector(affine.apply(zeros), None)
     return constants
 
 
-def absorb_before(node: Linear, affine: Affine) -> Constants:
+def absorb_before(node: ops.Linear, affine: Affine) -> Constants:
     """layer(x * s + t, W, b)  =  layer(x, W * s, b + W @ t)"""
     scale, shift = affine.map(lambda array: along_inputs(node, array))
     constants = {}
@@ -97,24 +66,17 @@ def absorb_before(node: Linear, affine: Affine) -> Constants:
     return constants
 
 
-def along_inputs(node: Linear, array: Array) -> Array:
+def along_inputs(node: ops.Linear, array: Array) -> Array:
     """Numbers for the channels of the layer's input, shaped to combine with its filter."""
-    filter_shape = node.filter.static_shape
-    if isinstance(node, ops.FullyConnected):
-        array = regroup(array, node.input.shape, (None, filter_shape[1]))
-    vector = only_along(array, [array.ndim - 1]).ravel()
-    if vector.size in (1, filter_shape[-1]):
-        return vector
-    if isinstance(node, ops.DepthwiseConv2D):
-        return vector.repeat(filter_shape[-1] // vector.size)
-    groups = vector.reshape(-1, 1, 1, filter_shape[-1])
-    return groups.repeat(filter_shape[0] // len(groups), axis=0)
+    if isinstance(node, ops.FullyConnected):  # it cuts its input into rows of the filter's length
+        array = regroup(array, node.input.shape, (None, node.filter.static_shape[1]))
+    return node.along_inputs(only_along(array, [array.ndim - 1]).ravel())
 
 
-def response(node: Linear, shift: Array) -> Array:
+def response(node: ops.Linear, shift: Array) -> Array:
     """What a shift of the input, as `along_inputs` gives it, adds to each channel of the result."""
-    require(not _sees_borders(node), "the padding would not be shifted")
-    axes = tuple(set(range(node.filter.rank)) - {LAYERS[type(node)].output_axis})
+    require(not node.sees_borders, "the padding would not be shifted")
+    axes = tuple(set(range(node.filter.rank)) - {node.output_axis})
     sums: Array = float_constant(node.filter).scan(lambda w: (w * shift).sum(axes, np.float64))
     return sums
 
@@ -127,11 +89,3 @@ def scaled(weights: Value, scale: Array) -> Value:
 
 def _vector(numbers: Array, old: Value | None) -> Value:
     return Value.constant(numbers, DType.FLOAT32, old.name if old else "")
-
-
-def _sees_borders(node: Linear) -> bool:
-    if isinstance(node, ops.FullyConnected):
-        return False
-    if isinstance(node, ops.TransposeConv):
-        return True
-    return node.padding is ops.Padding.SAME and any(window.size > 1 for window in windows(node))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-
 import numpy as np
 
 from circle_core import (
@@ -14,6 +12,7 @@ from circle_core import (
     NotStatic,
     Pass,
     Rewrite,
+    Transaction,
     Value,
     ops,
     require,
@@ -61,26 +60,25 @@ class FusePreActivationBatchNorm(Pass):
         changed = False
         for node in graph:
             if isinstance(node, ops.Add) and node.activation is Activation.RELU:
-                with contextlib.suppress(Declined, NotStatic):
-                    self.dissolve(graph, node)
-                    changed = True
+                with self.transaction(node) as edit:
+                    self.dissolve(edit, node)
+                changed |= bool(edit)
         return changed
 
-    def dissolve(self, graph: Graph, add: ops.Add) -> None:
+    def dissolve(self, edit: Transaction, add: ops.Add) -> None:
         mul, x, (gamma, beta) = _batch_norm(add)
         require((gamma > 0).all(), "a gamma is not positive")
         shift = quotient(beta, gamma)
-        build = self.context.builder(graph, before=add)
+        build = edit.build
         try:
-            edit_in_place(_shift_into_convolutions(x, mul, Affine(shift=shift).on(x)))
+            edit_in_place(edit, _shift_into_convolutions(x, mul, Affine(shift=shift).on(x)))
         except (Declined, NotStatic):
             x = build.add(x, shift)
         try:
-            edit_in_place(downstream(add.result, Affine(gamma).on(x), generous=False))
+            edit_in_place(edit, downstream(add.result, Affine(gamma).on(x), generous=False))
         except (Declined, NotStatic):
             x = build.mul(x, gamma)
-        graph.substitute(add.result, build.relu(x))
-        graph.remove_dead_nodes([add])
+        edit.replace(add.result, build.relu(x))
 
 
 def _batch_norm(add: ops.Add) -> tuple[Node, Value, Affine]:

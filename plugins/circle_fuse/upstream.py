@@ -24,9 +24,8 @@ from circle_core import (
 )
 
 from .affine import ONE, Affine, quotient
-from .crossing import CROSSABLE, check_plain, check_unrecorded, cross, cross_activation, move_axes
+from .crossing import check_plain, check_unrecorded, cross, cross_activation, move_axes
 from .layers import (
-    LAYERS,
     SMALL_BYTES,
     Constants,
     absorb_after,
@@ -37,7 +36,7 @@ from .layers import (
 )
 
 MAX_DEPTH = 16
-PASSABLE = (*LAYERS, *CROSSABLE, ops.Arithmetic, ops.BatchMatMul, ops.Concatenation)
+PASSABLE = (ops.Weighted, ops.CommutesWithScale, ops.Arithmetic, ops.BatchMatMul, ops.Concatenation)
 """The operators that the search has a method for."""
 
 Edits = dict[Node, Constants]
@@ -78,12 +77,12 @@ class Upstream(NodeVisitor[Edits]):
     def default(self, node: Node) -> Edits:
         raise Declined(f"{node} is in the way")
 
-    @visits(*LAYERS)
-    def layer(self, node: Node) -> Edits:
+    @visits(ops.Weighted)
+    def layer(self, node: ops.Weighted) -> Edits:
         return {node: absorb_after(node, self.affine)}
 
-    @visits(*CROSSABLE)
-    def crossable(self, node: Any) -> Edits:
+    @visits(ops.CommutesWithScale)
+    def crossable(self, node: ops.CommutesWithScale) -> Edits:
         # Such a shift can usually join the next Add instead, as with BERT's embeddings.
         is_table = node.input.stored_bytes > SMALL_BYTES
         require(not (is_table and self.affine.shifts), "a shift is not worth rewriting a table for")
@@ -171,7 +170,7 @@ def leads_to_constants(node: Node, depth: int = 0) -> bool:
         is_passable = isinstance(producer, PASSABLE) and _is_read_once(value) and depth < MAX_DEPTH
         if producer and is_passable and leads_to_constants(producer, depth + 1):
             return True
-    return type(node) in LAYERS
+    return isinstance(node, ops.Weighted)
 
 
 def rebuilt(build: Builder, edits: Edits) -> Value:

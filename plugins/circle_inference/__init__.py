@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from circle_core import OpTable, Pass, ShapeRule, TypeRule, hookimpl
+from circle_core import OpTable, Pass, Phase, Plugin, ShapeRule, TypeRule, hookimpl
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(phase=Phase.PREPARE)
 
 
 @hookimpl

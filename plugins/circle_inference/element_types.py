@@ -71,8 +71,8 @@ def comparison(node: ops.Comparison) -> DType:
     return DType.BOOL
 
 
-@rules.register(ops.Concatenation, ops.Pack, ops.AddN)
-def as_inputs(node: ops.Concatenation | ops.Pack | ops.AddN) -> DType:
+@rules.register(ops.Join, ops.AddN)
+def as_inputs(node: ops.Join | ops.AddN) -> DType:
     return _common(*node.inputs)
 
 

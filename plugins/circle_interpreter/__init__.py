@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from circle_core import Array, Context, Module, Node, Option, Plugin, Step, hookimpl
+from circle_core import Array, Context, Module, Node, Plugin, Step, hookimpl
 
 from . import hookspecs
+from .settings import Settings
 
 if TYPE_CHECKING:
     from .check.checker import Checker
@@ -19,14 +20,8 @@ def circle_plugin() -> Plugin:
 
 
 @hookimpl
-def circle_options() -> list[Option]:
-    return [
-        Option(
-            "check",
-            "compare the results before and after, on --data or generated inputs",
-            type=bool,
-        )
-    ]
+def circle_settings() -> type:
+    return Settings
 
 
 @hookimpl
@@ -50,19 +45,19 @@ def circle_evaluate(context: Context, module: Module, inputs: Sequence[Array]) -
 
 @hookimpl
 def circle_before_run(context: Context, module: Module) -> None:
-    if context.options["check"]:
+    if context.settings(Settings).check:
         _checker(context).before_run(module)
 
 
 @hookimpl
 def circle_before_pass(context: Context, step: Step, module: Module) -> None:
-    if context.options["check"]:
+    if context.settings(Settings).check:
         _checker(context).before_step(step, module)
 
 
 @hookimpl
 def circle_after_run(context: Context, module: Module) -> None:
-    if context.options["check"]:
+    if context.settings(Settings).check:
         _checker(context).after_run(module)
 
 

@@ -16,22 +16,35 @@ CONTROL: OpTable[Kernel] = OpTable()
 """Each takes the session, then what a kernel takes, and gives a list."""
 
 
+class State:
+    """What a model remembers. Give one to several runs, and each goes on from the last."""
+
+    def __init__(self) -> None:
+        self._resources: dict[str, Array] = {}
+        self._variables: dict[Value, Array] = {}
+        self._initialised: set[int] = set()
+
+
 class Session:
     """What the graphs of one run share."""
 
-    def __init__(self, run_graph: Callable[[Graph, Sequence[Array]], list[Array]]) -> None:
-        self.resources: dict[str, Array] = {}
-        self.iterations = 0
-        self.initialised: set[Node] = set()
+    def __init__(
+        self, run_graph: Callable[[Graph, Sequence[Array]], list[Array]], state: State | None = None
+    ) -> None:
+        self.state, self.iterations = state or State(), 0
         self._run_graph = run_graph
-        self._variables: dict[Value, Array] = {}
 
-    def variable(self, value: Value) -> Array:
-        """The real numbers of a recurrent layer's state, which the layer updates in place."""
-        if value not in self._variables:
+    def read(self, value: Value) -> Array:
+        """A constant, or the real numbers of a recurrent layer's state, which it updates in place."""
+        if not value.is_variable:
+            if not value.is_stored:
+                raise ModelError(f"{value.name!r} has no data, and nothing computes it")
+            return value.data
+        variables = self.state._variables
+        if value not in variables:
             dtype = np.float32 if is_scaled(value) else value.dtype.numpy
-            self._variables[value] = np.zeros([dim or 1 for dim in value.shape], dtype)
-        return self._variables[value]
+            variables[value] = np.zeros([dim or 1 for dim in value.shape], dtype)
+        return variables[value]
 
     def call(self, caller: Node, index: int, arguments: Sequence[Array]) -> list[Array]:
         if caller.graph is None or caller.graph.module is None:
@@ -78,8 +91,8 @@ def call(session: Session, node: Node, *inputs: Array) -> list[Array]:
 
 @CONTROL.register(ops.CallOnce)
 def call_once(session: Session, node: ops.CallOnce) -> list[Array]:
-    if node not in session.initialised:
-        session.initialised.add(node)
+    if node.init_subgraph_index not in session.state._initialised:
+        session.state._initialised.add(node.init_subgraph_index)
         session.call(node, node.init_subgraph_index, ())
     return []
 
@@ -91,12 +104,12 @@ def var_handle(session: Session, node: ops.VarHandle) -> list[Array]:
 
 @CONTROL.register(ops.AssignVariable)
 def assign_variable(session: Session, node: Node, handle: Array, elements: Array) -> list[Array]:
-    session.resources[str(handle)] = elements
+    session.state._resources[str(handle)] = elements
     return []
 
 
 @CONTROL.register(ops.ReadVariable)
 def read_variable(session: Session, node: Node, handle: Array) -> list[Array]:
-    if str(handle) not in session.resources:
+    if str(handle) not in session.state._resources:
         raise ModelError(f"{node} reads a variable that was never assigned")
-    return [session.resources[str(handle)]]
+    return [session.state._resources[str(handle)]]

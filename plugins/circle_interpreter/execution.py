@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from circle_core import Array, CircleError, Context, Graph, ModelError, Node, Value
+from circle_core import Array, CircleError, Context, Graph, Node, Value
 
-from .control import CONTROL, Session
+from .control import CONTROL, Session, State
 from .hookspecs import Kernel
 from .hybrid import is_hybrid, with_rounded_input
+from .instructions import Instruction, read_only
 from .reals import from_real, to_real
-from .steps import Step, read_only
+from .stacking import stack
 
 Observer = Callable[[Value, Array], None]
+
+_KEPT_MODELS = 2
+"""A reference, and the model that is compared with it."""
 
 
 class NoKernel(CircleError):
@@ -33,31 +38,90 @@ class Interpreter:
     """
 
     def __init__(self, context: Context, *, like_target: bool = False) -> None:
-        self._rounds_inputs = like_target and context.target.name == "litert"
+        self._rounds_inputs = like_target and context.target.quantizes_inputs
         self._kernels = context.table("circle_kernels")
         self._programs: dict[Graph, _Program] = {}
 
     def run(
-        self, graph: Graph, inputs: Sequence[Array], observe: Observer | None = None
+        self,
+        graph: Graph,
+        inputs: Sequence[Array],
+        observe: Observer | None = None,
+        *,
+        state: State | None = None,
     ) -> list[Array]:
-        """The graph's outputs. Variables start from zero in each run.
+        """The outputs of any signature's graph.
 
         Args:
             inputs: The elements of each input: integers, if it is quantized.
             observe: Sees each input and each result as it comes, those of subgraphs too.
+            state: The variables as earlier runs left them. Without it they start afresh.
         """
-        if len(inputs) != len(graph.inputs):
-            raise CircleError(f"the model has {len(graph.inputs)} inputs, not {len(inputs)}")
+        first = observe and (lambda value, stacked: observe(value, stacked[0, ...]))
+        return [each[0, ...] for each in self.run_stacked(graph, [inputs], first, state=state)]
+
+    def run_stacked(
+        self,
+        graph: Graph,
+        samples: Sequence[Sequence[Array]],
+        observe: Observer | None = None,
+        *,
+        state: State | None = None,
+    ) -> list[Array]:
+        """`run` on one of `batches`: outputs, and what `observe` sees, have an axis for the samples.
+
+        Raises `NotStatic` if some shape differs between the samples.
+        """
         programs: dict[Graph, _Program] = {}
 
-        def call(callee: Graph, arguments: Sequence[Array]) -> list[Array]:
+        def finish(callee: Graph, given: Sequence[Sequence[Array]]) -> list[Array]:
             if callee not in programs:
                 programs[callee] = self._prepare(callee)
-            return programs[callee].run(arguments, session, observe)
+            stacks: dict[Value, Array] = {}
+            for _ in programs[callee].walk(given, stacks, session, observe):
+                pass
+            return [
+                stacks[value] if value in stacks else stack([session.read(value)] * len(given))
+                for value in callee.outputs
+            ]
 
-        session = Session(call)
-        with np.errstate(all="ignore"):
-            return call(graph, inputs)
+        session = Session(
+            lambda callee, arguments: [each[0, ...] for each in finish(callee, [arguments])], state
+        )
+        return finish(graph, samples)
+
+    def walk(
+        self, graph: Graph, samples: Sequence[Sequence[Array]], observe: Observer | None = None
+    ) -> Iterator[tuple[Node, Mapping[Value, Array]]]:
+        """`run_stacked`, but it pauses before each node, and gives it and the live stacks.
+
+        The caller may then replace the node's constants.
+        """
+        stacks: dict[Value, Array] = {}
+        previous = None
+        for instruction in self._prepare(graph).walk(samples, stacks, Session(self.run), observe):
+            if previous:  # many walks may be paused at once
+                previous.constants.clear()
+            previous = instruction
+            yield instruction.node, stacks
+
+    def resume(
+        self, graph: Graph, known: Mapping[Value, Array], changed: dict[Value, Array]
+    ) -> Iterator[Node]:
+        """Runs again just what depends on `changed`, and adds the results to that.
+
+        It pauses after each node, so that the caller may change more.
+
+        Args:
+            known: The stacks of all inputs and results of an earlier run.
+        """
+        stacks, session = ChainMap(changed, dict(known)), Session(self.run)
+        count = len(next(iter(known.values())))
+        for instruction in self._prepare(graph).schedule:
+            if not changed.keys().isdisjoint(instruction.node.operands):
+                results = instruction.run(stacks, count, session)
+                changed.update(zip(instruction.node.results, results, strict=True))
+            yield instruction.node
 
     def run_real(
         self, graph: Graph, inputs: Sequence[Array], observe: Observer | None = None
@@ -78,10 +142,14 @@ class Interpreter:
         for value, array in zip(node.operands, arrays, strict=True):
             if value and array is not None and not value.is_variable:
                 read_only(array)
-        session = Session(self.run)
-        with np.errstate(all="ignore"):
-            step = self._step(node)
-            return step.compute(step.decode(arrays), session)
+        instruction = self._instruction(node)
+        return instruction.compute(instruction.decode(arrays), Session(self.run))
+
+    def evaluate_stacked(
+        self, node: Node, stacks: Mapping[Value, Array], count: int
+    ) -> list[Array]:
+        """The node's results for `count` samples. Operands that `stacks` lacks are constants."""
+        return self._instruction(node).run(stacks, count, Session(self.run))
 
     def can_run(self, node: Node) -> bool:
         """Whether there is a kernel for it."""
@@ -93,18 +161,24 @@ class Interpreter:
         by_code: Mapping[Any, Kernel] = self._kernels
         return self._kernels.find(node) or by_code.get(getattr(node, "custom_code", None))
 
-    def _step(self, node: Node) -> Step:
+    def _instruction(self, node: Node) -> Instruction:
         if type(node) in CONTROL:
-            return Step(node, CONTROL[type(node)], is_control=True)
+            return Instruction(node, CONTROL[type(node)], is_control=True)
         if kernel := self._kernel(node):
             rounds = self._rounds_inputs and is_hybrid(node)
-            return Step(node, with_rounded_input(kernel) if rounds else kernel)
+            return Instruction(node, with_rounded_input(kernel) if rounds else kernel)
         raise NoKernel(f"there is no kernel for {node}")
 
     def _prepare(self, graph: Graph) -> _Program:
-        program = self._programs.get(graph)
+        program = self._programs.pop(graph, None)
         if program is None or program.fingerprint != _fingerprint(graph):
-            program = self._programs[graph] = _Program(graph, list(map(self._step, graph)))
+            program = _Program(graph, list(map(self._instruction, graph)))
+        self._programs[graph] = program
+        # A search tries many models, and a program holds its model's weights.
+        recent = list(dict.fromkeys(each.module for each in reversed(self._programs)))[
+            :_KEPT_MODELS
+        ]
+        self._programs = {key: each for key, each in self._programs.items() if key.module in recent}
         return program
 
 
@@ -119,41 +193,42 @@ def _fingerprint(graph: Graph) -> list[object]:
 
 
 class _Program:
-    """A graph's steps, each with the values that are of no use after it."""
+    """A graph's instructions, each with the values that are of no use after it."""
 
-    def __init__(self, graph: Graph, steps: list[Step]) -> None:
+    def __init__(self, graph: Graph, instructions: list[Instruction]) -> None:
         self.graph, self.fingerprint = graph, _fingerprint(graph)
-        last_use = {value: step for step in steps for value in step.node.values if value.producer}
-        self.schedule: dict[Step, list[Value]] = {step: [] for step in steps}
+        last_use = {
+            value: each for each in instructions for value in each.node.values if value.producer
+        }
+        self.schedule: dict[Instruction, list[Value]] = {each: [] for each in instructions}
         for value in last_use.keys() - set(graph.outputs):
             self.schedule[last_use[value]].append(value)
 
-    def run(
-        self, inputs: Sequence[Array], session: Session, observe: Observer | None
-    ) -> list[Array]:
-        arrays: dict[Value, Array] = {}
+    def walk(
+        self,
+        samples: Sequence[Sequence[Array]],
+        stacks: dict[Value, Array],
+        session: Session,
+        observe: Observer | None,
+    ) -> Iterator[Instruction]:
+        """Fills `stacks` as it goes, and pauses before each instruction."""
 
-        def read(value: Value) -> Array:
-            if value in arrays:
-                return arrays[value]
-            if value.is_variable:
-                return session.variable(value)
-            if value.is_stored:
-                return value.data
-            raise ModelError(f"{value.name!r} has no data, and nothing computes it")
-
-        def keep(values: Sequence[Value], computed: Sequence[Array]) -> None:
+        def keep(values: Sequence[Value], computed: Iterable[Array]) -> None:
             for value, array in zip(values, computed, strict=True):
-                arrays[value] = array
+                stacks[value] = array
                 if observe:
                     observe(value, array)
 
-        keep(self.graph.inputs, list(map(_as_input, self.graph.inputs, inputs)))
-        for step, spent in self.schedule.items():
-            keep(step.node.results, step.run(read, session))
+        inputs = self.graph.inputs
+        if len(samples[0]) != len(inputs):
+            raise CircleError(f"the model has {len(inputs)} inputs, not {len(samples[0])}")
+        arrays = (map(_as_input, inputs, sample) for sample in samples)
+        keep(inputs, map(stack, zip(*arrays, strict=True)))
+        for instruction, spent in self.schedule.items():
+            yield instruction
+            keep(instruction.node.results, instruction.run(stacks, len(samples), session))
             for value in spent:
-                del arrays[value]
-        return list(map(read, self.graph.outputs))
+                del stacks[value]
 
 
 def _as_input(value: Value, given: Array) -> Array:

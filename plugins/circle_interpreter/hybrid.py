@@ -10,17 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from circle_core import Array, DType, Node, ops
+from circle_core import Array, DType, Node, QParam, Rounding, ops
 
 from .hookspecs import Kernel
 
-_LAYERS = (ops.FullyConnected, ops.Conv2D, ops.DepthwiseConv2D, ops.TransposeConv)
 _LOWEST, _HIGHEST = DType.INT8.limits
 _STEPS = _HIGHEST - _LOWEST
 
 
 def is_hybrid(node: Node) -> bool:
-    return isinstance(node, _LAYERS) and node.filter.is_quantized and node.input.dtype.is_float
+    return isinstance(node, ops.Linear) and node.filter.is_quantized and node.input.dtype.is_float
 
 
 def with_rounded_input(kernel: Kernel) -> Kernel:
@@ -33,15 +32,15 @@ def with_rounded_input(kernel: Kernel) -> Kernel:
     return rounding
 
 
-def _rounded(node: Node, x: Array) -> Array:
-    if isinstance(node, ops.FullyConnected):
+def _rounded(node: ops.Linear, x: Array) -> Array:
+    if node.filter.rank == 2:
         rows = x.reshape(-1, node.filter.static_shape[-1])
-        is_symmetric = not node.asymmetric_quantize_inputs
+        is_symmetric = not node.options.get("asymmetric_quantize_inputs")
     else:
         rows, is_symmetric = x.reshape(len(x), -1), False
     low, high = rows.min(1, keepdims=True, initial=0), rows.max(1, keepdims=True, initial=0)
     scale = np.maximum(-low, high) / _HIGHEST if is_symmetric else (high - low) / _STEPS
     scale[scale == 0] = 1
-    zero_point = 0 if is_symmetric else np.rint(_LOWEST - low / scale)
-    levels = np.clip(np.rint(rows / scale) + zero_point, _LOWEST, _HIGHEST)
-    return np.asarray((levels - zero_point) * scale).reshape(x.shape)
+    zero_point = 0 if is_symmetric else Rounding.HALF_AWAY(_LOWEST - low / scale)
+    qparam = QParam(scale, zero_point)
+    return qparam.dequantize(qparam.quantize(rows, DType.INT8)).reshape(x.shape)

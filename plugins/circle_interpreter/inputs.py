@@ -64,7 +64,7 @@ def _integer_range(value: Value) -> tuple[int, int]:
 def _passes_on(user: Node, carrier: Value) -> bool:
     if isinstance(user, ops.MovesData | ops.Cast):
         return user.input is carrier
-    return isinstance(user, ops.Concatenation | ops.Pack)
+    return isinstance(user, ops.Join)
 
 
 def _indexed_length(user: Node, index: Value) -> int | None:

@@ -16,12 +16,12 @@ from circle_core.patterns import (
     var,
 )
 
-from .index_map import Step, inverse, simplest
+from .index_map import ViewStep, inverse, simplest
 from .permutation import Permutation
 from .views import known_step, viewed
 
 x = var("x")
-reshaped = op(ops.Reshape, ops.Squeeze, ops.ExpandDims)
+reshaped = op(ops.View)
 
 
 def _is_flat(layer: ops.FullyConnected) -> bool:
@@ -87,7 +87,7 @@ class FuseTransposeWithFullyConnected(Rewrite):
         def reorder(weights: Array) -> Array:
             return weights.reshape(-1, *moved).transpose(restoring)
 
-        rows = known_step(flatten) if flatten else Step(view.result.shape)
+        rows = known_step(flatten) if flatten else ViewStep(view.result.shape)
         flat = viewed(build, x, simplest(x.shape, (rows,)))
         return build.like(root, input=flat, filter=filter.derive(reorder, qparam=qparam))
 
@@ -102,10 +102,6 @@ class FuseReshapeWithFullyConnected(Rewrite):
     def replace(self, build: Builder, root: ops.FullyConnected, view: Node, x: Value) -> Value:
         known_step(view)
         require(x.rank >= 2, "the input is no matrix")
-        require(
-            x.shape[-1] == root.filter.static_shape[-1] or self.context.target.name != "circle",
-            "ONE's tools infer a wrong shape unless the last axis is a row",
-        )
         return build.like(root, input=x, keep_num_dims=False)
 
 

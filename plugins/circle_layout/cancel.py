@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 from circle_core import Graph, Node, Pass, Shape, Value, ops
 
-from .index_map import SAFE_RANK, Step, inverse, matching_perm, without_ones
+from .index_map import SAFE_RANK, ViewStep, inverse, matching_perm, without_ones
 from .moves import Layout, Move, try_move
 from .permutation import Permutation
 from .regions import Region
@@ -23,7 +23,7 @@ _FORWARDING = {"forward_transpose_op", "forward_reshape_to_unaryop"}
 class CancelViews(Pass):
     repeats = True
 
-    def layouts(self, shape: Shape, step: Step) -> tuple[Layout, Layout] | None:
+    def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         """The layouts in which the operators before a view, and those after it, don't need it."""
         raise NotImplementedError
 
@@ -37,7 +37,7 @@ class CancelViews(Pass):
             moves.sort(key=lambda move: places[move.node])
             options = filter(self._pays, _candidates(moves, places)) if moves else ()
             if best := min(options, key=lambda region: region.cost, default=None):
-                made = best.apply(graph, self.context)
+                made = best.apply(self)
                 places |= made
                 moved |= made
         return bool(moved)
@@ -70,7 +70,7 @@ class CancelTransposes(CancelViews):
     name = "cancel_transposes"
     also_known_as = "ReorderDecodePass"
 
-    def layouts(self, shape: Shape, step: Step) -> tuple[Layout, Layout] | None:
+    def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         perm = step.perm
         if len(shape) == len(step.shape) and without_ones(shape) == without_ones(step.shape):
             perm = perm or matching_perm(shape, step.shape)
@@ -86,7 +86,7 @@ class CancelReshapes(CancelViews):
     name = "cancel_reshapes"
     also_known_as = "RemoveUnnecessaryReshapeNetPass"
 
-    def layouts(self, shape: Shape, step: Step) -> tuple[Layout, Layout] | None:
+    def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         if step.perm:
             return None
         return Regrouping.between(shape, step.shape), Regrouping.between(step.shape, shape)

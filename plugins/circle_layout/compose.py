@@ -15,7 +15,7 @@ from circle_core.patterns import (
     var,
 )
 
-from .index_map import Step, permuted, simplest, transposing, without_ones
+from .index_map import ViewStep, permuted, simplest, transposing, without_ones
 from .views import VIEWS, Cost, is_copy, known_step, routes, source_of, viewed
 
 x = var("x")
@@ -59,10 +59,10 @@ class ComposeViews(ViewRewrite):
         return viewed(build, source, steps)
 
 
-def _copy(value: Value) -> tuple[Step]:
+def _copy(value: Value) -> tuple[ViewStep]:
     """A step that does nothing but give an output a tensor of its own."""
     if value.shape.count(None) <= 1:
-        return (Step(value.shape),)
+        return (ViewStep(value.shape),)
     return (transposing(value.shape, tuple(range(value.rank))),)
 
 
@@ -132,7 +132,7 @@ class ResolveReshapeWildcard(ViewRewrite):
 
     def replace(self, build: Builder, root: ops.Reshape, x: Value) -> Value:
         require(-1 in (root.shape.ints if root.shape else root.new_shape), "it has no wildcard")
-        return viewed(build, x, (Step(root.result.static_shape),))
+        return viewed(build, x, (ViewStep(root.result.static_shape),))
 
 
 class SubstituteReshape(ViewRewrite):
@@ -142,7 +142,7 @@ class SubstituteReshape(ViewRewrite):
         step, x = known_step(root), source_of(root)
         require(not any(perm for _, perm in simplest(x.shape, (step,))), "it reorders elements")
         require(step.shape.count(None) <= 1, "several dimensions are unknown")
-        return viewed(build, x, (Step(step.shape),))
+        return viewed(build, x, (ViewStep(step.shape),))
 
 
 class SubstituteExpandDims(SubstituteReshape):

@@ -23,14 +23,14 @@ _STAND_INS = tuple(2**exponent - 1 for exponent in (61, 89, 107, 127, 521, 607))
 """Primes beyond any real size play the unknown dimensions: what divides them divides anything."""
 
 
-class Step(NamedTuple):
+class ViewStep(NamedTuple):
     """A transpose by `perm`, or else a reshape. `shape` is that of the result."""
 
     shape: Shape
     perm: Perm | None = None
 
 
-Steps = tuple[Step, ...]
+ViewSteps = tuple[ViewStep, ...]
 
 
 class _Run(NamedTuple):
@@ -52,15 +52,15 @@ def inverse(perm: Sequence[int]) -> Perm:
     return tuple(sorted(range(len(perm)), key=perm.__getitem__))
 
 
-def transposing(shape: Shape, perm: Perm) -> Step:
-    return Step(permuted(shape, perm), perm)
+def transposing(shape: Shape, perm: Perm) -> ViewStep:
+    return ViewStep(permuted(shape, perm), perm)
 
 
-def undoing(shape: Shape, steps: Steps) -> Steps:
+def undoing(shape: Shape, steps: ViewSteps) -> ViewSteps:
     """The steps that lead back to `shape` from where `steps` lead."""
     starts = (shape, *(step.shape for step in steps))
     back = [
-        Step(start, step.perm and inverse(step.perm))
+        ViewStep(start, step.perm and inverse(step.perm))
         for start, step in zip(starts, steps, strict=False)
     ]
     return tuple(reversed(back))
@@ -79,7 +79,7 @@ def matching_perm(before: Shape, after: Shape, order: Perm | None = None) -> Per
 
 
 @lru_cache(maxsize=4096)
-def simplest(shape: Shape, steps: Steps) -> Steps:
+def simplest(shape: Shape, steps: ViewSteps) -> ViewSteps:
     """The fewest steps, and among those the fewest transposes, that do what `steps` do."""
     if not steps:
         return ()
@@ -107,7 +107,7 @@ def _without_stand_ins(sizes: Sizes) -> Shape:
     return tuple(size if size < _STAND_INS[0] else None for size in sizes)
 
 
-def _index_map(sizes: Sizes, steps: Steps) -> tuple[list[_Run], Sizes]:
+def _index_map(sizes: Sizes, steps: ViewSteps) -> tuple[list[_Run], Sizes]:
     """The order in which the result holds the source's elements, and the result's shape."""
     count = math.prod(sizes)
     runs = [_Run(count, 1)]
@@ -151,11 +151,11 @@ def _merged(runs: list[_Run]) -> list[_Run]:
     return merged
 
 
-def _chains(source: Sizes, runs: list[_Run], target: Sizes) -> Iterator[Steps]:
+def _chains(source: Sizes, runs: list[_Run], target: Sizes) -> Iterator[ViewSteps]:
     """Ways to spell an index map. A transpose needs no reshape on a side whose axes it shares."""
     if len(runs) <= 1:
         same = source == target
-        yield () if same else (Step(_without_stand_ins(target)),)
+        yield () if same else (ViewStep(_without_stand_ins(target)),)
     source_axes = [_Run(size, math.prod(source[axis + 1 :])) for axis, size in enumerate(source)]
     as_source = [
         axis
@@ -173,7 +173,7 @@ def _chains(source: Sizes, runs: list[_Run], target: Sizes) -> Iterator[Steps]:
     yield _transposing_runs(source, runs, target)
 
 
-def _transposing_runs(source: Sizes, runs: list[_Run], target: Sizes) -> Steps:
+def _transposing_runs(source: Sizes, runs: list[_Run], target: Sizes) -> ViewSteps:
     """A transpose with an axis for each run, between whatever reshapes it needs."""
     stored = sorted(runs, key=lambda run: -run.stride)
     before, after = (tuple(run.size for run in order) for order in (stored, runs))
@@ -184,18 +184,18 @@ def _transposing_runs(source: Sizes, runs: list[_Run], target: Sizes) -> Steps:
     rank = max(len(before), len(after))
     before, after = ((1,) * (rank - len(sizes)) + sizes for sizes in (before, after))
     perm = matching_perm(before, after, tuple(map(stored.index, runs)))
-    steps = [Step(_without_stand_ins(before))] if before != source else []
-    steps.append(Step(_without_stand_ins(after), perm))
+    steps = [ViewStep(_without_stand_ins(before))] if before != source else []
+    steps.append(ViewStep(_without_stand_ins(after), perm))
     if after != target:
-        steps.append(Step(_without_stand_ins(target)))
+        steps.append(ViewStep(_without_stand_ins(target)))
     return tuple(steps)
 
 
-def _reshaping(shape: Shape, target: Shape) -> Steps:
-    return () if shape == target else (Step(target),)
+def _reshaping(shape: Shape, target: Shape) -> ViewSteps:
+    return () if shape == target else (ViewStep(target),)
 
 
-def _can_be_written(steps: Steps, rank: int) -> bool:
+def _can_be_written(steps: ViewSteps, rank: int) -> bool:
     """A Reshape has only one -1, and runtimes limit the rank of a Transpose."""
     return all(
         step.shape.count(None) <= 1 if step.perm is None else len(step.perm) <= rank

@@ -5,7 +5,7 @@ from __future__ import annotations
 from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import BatchMatMul, BroadcastTo, Reshape, Transpose, constant, var
 
-from .index_map import Perm, Step, transposing, without_ones
+from .index_map import Perm, ViewStep, transposing, without_ones
 from .moves import padded
 from .regrouping import Regrouping
 from .views import Cost, is_copy, known_step, route, viewed
@@ -85,7 +85,7 @@ class FuseBroadcastWithBatchMatMul(Rewrite):
         own_batch = zip(padded(z.shape, wide.rank), wide.shape[:-2], strict=False)
         narrow = (*(dim for dim, size in own_batch if size != 1), *z.shape[-2:])
         ways = {value: route(value, steps, (root,)) for value, steps in move.operands.items()}
-        ways[operand] = route(z, (Step(narrow),), (broadcast,))
+        ways[operand] = route(z, (ViewStep(narrow),), (broadcast,))
         # The result's Reshape takes the place of `merge`, which leaves the BroadcastTo's to fill.
         added = Cost.total(way.cost for way in ways.values())
         require(added.operators <= 1 and added.shuffled <= 0, "it would take more operators")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from circle_core import Builder, Declined, DType, Node, NotStatic, Shape, Value, ops, require
 
-from .index_map import Step, Steps, undoing
+from .index_map import ViewStep, ViewSteps, undoing
 from .views import has_channels, rearranged
 
 _TRANSPOSABLE = {
@@ -25,8 +25,8 @@ class Move(NamedTuple):
     """
 
     node: Node
-    operands: dict[Value, Steps]
-    results: dict[Value, Steps]
+    operands: dict[Value, ViewSteps]
+    results: dict[Value, ViewSteps]
     changes: Mapping[str, Any]
 
     def make(self, build: Builder, moved: Mapping[Value, Value]) -> Node:
@@ -37,12 +37,12 @@ class Move(NamedTuple):
     def scalars_at_rank(self, rank: int) -> dict[Value, Value]:
         """Its constants of one element, which fit any layout, reshaped to that rank."""
         return {
-            value: rearranged(value, (Step((1,) * rank),))
+            value: rearranged(value, (ViewStep((1,) * rank),))
             for value in self.node.operands
             if value and value.is_constant and _is_single(value)
         }
 
-    def way_back(self, result: Value) -> Steps:
+    def way_back(self, result: Value) -> ViewSteps:
         """The steps that turn the new operator's result into the old one's."""
         return undoing(result.shape, self.results[result])
 

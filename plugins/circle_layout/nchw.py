@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from circle_core import Graph, ModelError, Module, Node, Pass, Value, ops
+from circle_core import Graph, ModelError, Module, Node, Pass, Phase, Value, ops
 
 from .index_map import Perm, inverse, permuted
 from .moves import Move, can_be_viewed, try_move
@@ -13,7 +13,6 @@ from .views import rearranged, source_of, step_of, viewed
 
 TO_NHWC: Perm = (0, 2, 3, 1)
 TO_NCHW: Perm = inverse(TO_NHWC)
-OPTIMISERS = ("simplify", "fold", "fuse", "lower")
 
 
 class ConvertNCHWToNHWC(Pass):
@@ -26,7 +25,7 @@ class ConvertNCHWToNHWC(Pass):
     name = "convert_nchw_to_nhwc"
     also_known_as = "ConvertNCHWToNHWCPass"
     default = False
-    before = OPTIMISERS
+    phase = Phase.PREPARE
 
     def run(self, graph: Graph) -> bool:
         exempt = _between_transposes(graph)
@@ -57,7 +56,7 @@ class ConvertInterface(Pass):
     lossy = True
     changes_interface = True
     after = (ConvertNCHWToNHWC.name,)
-    before = OPTIMISERS
+    phase = Phase.PREPARE
 
     def ends(self, graph: Graph) -> Sequence[Value]:
         raise NotImplementedError

@@ -9,7 +9,7 @@ import numpy as np
 
 from circle_core import Declined, Node, OpTable, Value, ops, require
 
-from .index_map import Perm, Step, Steps, inverse, permuted, transposing
+from .index_map import Perm, ViewStep, ViewSteps, inverse, permuted, transposing
 from .moves import Move, data_operands, frame_of, padded
 
 Changes = dict[str, Any]
@@ -35,12 +35,12 @@ class Permutation(NamedTuple):
             results = {value: self.steps(value) for value in node.results}
         return Move(node, operands, results, rule(node, self.perm))
 
-    def steps(self, value: Value) -> Steps:
+    def steps(self, value: Value) -> ViewSteps:
         shape = padded(value.shape, len(self.perm))
         if shape == value.shape:
             return (transposing(shape, self.perm),)
         require(shape.count(None) <= 1, "an operand of lower rank has several unknown dimensions")
-        return Step(shape), transposing(shape, self.perm)
+        return ViewStep(shape), transposing(shape, self.perm)
 
     def _without(self, axes: tuple[int, ...]) -> Permutation:
         kept = [axis for axis in self.perm if axis not in axes]

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from circle_core import Context, Graph, Node, Shape, Value
+from circle_core import Node, Pass, Shape, Value
 
-from .index_map import Steps, simplest
+from .index_map import ViewSteps, simplest
 from .moves import Move
 from .views import (
     REACH,
@@ -22,7 +22,7 @@ from .views import (
     would_duplicate,
 )
 
-Operand = tuple[Value, Steps]
+Operand = tuple[Value, ViewSteps]
 """A value in the layout in which an operator will read it."""
 
 
@@ -30,7 +30,7 @@ class Exit(NamedTuple):
     """`steps` turn a result in the new layout into `replaced`: its old self, or a view of that."""
 
     replaced: Value
-    steps: Steps
+    steps: ViewSteps
     cost: Cost
     merged_views: tuple[Node, ...] = ()
 
@@ -90,7 +90,7 @@ class Region:
         reader = self.moves.get(user)
         return bool(maker and reader and maker.results[value] == reader.operands.get(value))
 
-    def _entry(self, value: Value, steps: Steps, readers: Mapping[Node, None]) -> Route:
+    def _entry(self, value: Value, steps: ViewSteps, readers: Mapping[Node, None]) -> Route:
         way = route(value, steps, readers, avoiding=self._merged_views)
         if twin := self._earlier_twin(way, next(iter(readers))):
             return Route(twin.result, (), way.cost.plus(Cost.of((), way.steps)))
@@ -132,42 +132,33 @@ class Region:
             exits.append(Exit(result, steps, Cost.of(steps)))
         return exits
 
-    def apply(self, graph: Graph, context: Context) -> dict[Node, int]:
+    def apply(self, owner: Pass) -> dict[Node, int]:
         """Makes the move, unless the target forbids it. Gives the new nodes, with their places."""
         made: dict[Node, int] = {}
         moved: dict[Operand, Value] = {}
-        replacements: dict[Value, Value] = {}
-        for node, move in self.moves.items():
-            build = context.builder(graph, before=node)
-            for operand in move.operands.items():
-                if operand not in moved:
-                    entry = self.entries.get(operand)
-                    moved[operand] = entry.follow(build) if entry else rearranged(*operand)
-            operands = {value: moved[value, steps] for value, steps in move.operands.items()}
-            twin = move.make(build, operands)
-            for old, new in zip(node.results, twin.results, strict=True):
-                moved[old, move.results[old]] = new
-                for way in self.exits[old]:
-                    replacements[way.replaced] = viewed(build, new, way.steps)
-            made |= dict.fromkeys(build.created, self.places[node])
-
-        if not all(map(context.target.supports, made)):
-            graph.remove_dead_nodes(made)
-            return {}
-        for move in self.moves.values():
-            for old, steps in move.results.items():
-                if old not in replacements:  # settings for single layers go by name
-                    moved[old, steps].name = old.name
-        for old, new in replacements.items():
-            graph.substitute(old, new)
-        graph.remove_dead_nodes([*self.moves, *self._merged_views])
-        return made
+        with owner.transaction(*self.moves, *self._merged_views) as edit:
+            build = edit.build
+            for node, move in self.moves.items():
+                build.before = node
+                for operand in move.operands.items():
+                    if operand not in moved:
+                        entry = self.entries.get(operand)
+                        moved[operand] = entry.follow(build) if entry else rearranged(*operand)
+                operands = {value: moved[value, steps] for value, steps in move.operands.items()}
+                for old, new in zip(node.results, move.make(build, operands).results, strict=True):
+                    moved[old, move.results[old]] = new
+                    if all(way.replaced is not old for way in self.exits[old]):
+                        new.name = old.name  # settings for single layers go by name
+                    for way in self.exits[old]:
+                        edit.replace(way.replaced, viewed(build, new, way.steps))
+                made |= dict.fromkeys(build.created[len(made) :], self.places[node])
+        return made if edit else {}
 
 
-def _exits_through(user: Node | None, shape: Shape, back: Steps) -> Iterator[Exit]:
+def _exits_through(user: Node | None, shape: Shape, back: ViewSteps) -> Iterator[Exit]:
     """The exits that replace ever more of the chain of views that begins with `user`."""
     views: tuple[Node, ...] = ()
-    passed: Steps = ()
+    passed: ViewSteps = ()
     while len(views) < REACH and user and (step := step_of(user)):
         views, passed = (*views, user), (*passed, step)
         steps = simplest(shape, back + passed)

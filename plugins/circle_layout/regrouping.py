@@ -10,7 +10,7 @@ import numpy as np
 
 from circle_core import Declined, Node, OpTable, Shape, Value, ops, require
 
-from .index_map import Step, Steps
+from .index_map import ViewStep, ViewSteps
 from .moves import Move, data_operands, frame_of, padded
 from .views import has_channels
 
@@ -65,10 +65,10 @@ class Regrouping(NamedTuple):
         if not node.keep_dims:
             kept = tuple(dim for axis, dim in enumerate(kept) if axis not in axes)
         changes = {"axis": np.array(axes, np.int32)}
-        return Move(node, operands, {node.result: (Step(kept),)}, changes)
+        return Move(node, operands, {node.result: (ViewStep(kept),)}, changes)
 
-    def _steps(self, value: Value, rank: int) -> Steps:
-        return (Step(self._shape(padded(value.shape, rank))),)
+    def _steps(self, value: Value, rank: int) -> ViewSteps:
+        return (ViewStep(self._shape(padded(value.shape, rank))),)
 
     def _shape(self, shape: Shape) -> Shape:
         """The new shape of a tensor that may have 1 for some of the old axes."""

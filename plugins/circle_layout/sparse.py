@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from circle_core import Array, DType, SparseLevel, Sparsity, UsageError, Value
 
 from .index_map import permuted
+from .settings import Settings
 
 _DENSE, _COMPRESSED = "d", "s"
 
@@ -23,11 +24,15 @@ class Encoding(NamedTuple):
     block_map: tuple[int, ...]
 
     @staticmethod
-    def from_options(options: Mapping[str, Any]) -> Encoding:
-        if options["sparsify_block_size"] is None:
+    def of(settings: Settings) -> Encoding:
+        if settings.sparsify_block_size is None:
             raise UsageError("a sparse encoding needs --sparsify-block-size")
-        names = ("traversal_order", "format", "block_size", "block_map")
-        return Encoding(*(tuple(options[f"sparsify_{name}"]) for name in names))
+        return Encoding(
+            tuple(settings.sparsify_traversal_order),
+            tuple(settings.sparsify_format),
+            tuple(settings.sparsify_block_size),
+            tuple(settings.sparsify_block_map),
+        )
 
     def encode(self, value: Value) -> Value:
         self._check(value)

@@ -12,10 +12,9 @@ import numpy as np
 from circle_core import Array, Builder, Declined, Node, NotStatic, Shape, Value, ops
 from circle_inference.api import strided_slice_axes
 
-from .aliasing import is_protective
-from .index_map import Step, Steps, inverse, simplest
+from .index_map import ViewStep, ViewSteps, inverse, simplest
 
-VIEWS = (ops.Reshape, ops.Transpose, ops.Squeeze, ops.ExpandDims, ops.Pack, ops.StridedSlice)
+VIEWS = (ops.View, ops.Transpose, ops.Pack, ops.StridedSlice)
 """The operators that may keep every element, once. Their first operand is the data."""
 
 REACH = 3
@@ -34,7 +33,7 @@ class Cost(NamedTuple):
 
     @staticmethod
     @lru_cache(maxsize=4096)
-    def of(added: Steps, removed: Steps = ()) -> Cost:
+    def of(added: ViewSteps, removed: ViewSteps = ()) -> Cost:
         more, less = (
             sum(_elements(step.shape) for step in steps if step.perm) for steps in (added, removed)
         )
@@ -57,14 +56,14 @@ class Route(NamedTuple):
     """How to get a view of a value: by `steps` from `source`, which may lie further upstream."""
 
     source: Value
-    steps: Steps
+    steps: ViewSteps
     cost: Cost
 
     def follow(self, build: Builder) -> Value:
         return viewed(build, self.source, self.steps)
 
 
-def step_of(node: Node | None) -> Step | None:
+def step_of(node: Node | None) -> ViewStep | None:
     """What the node does, if it is a view whose parameters are known."""
     if not isinstance(node, VIEWS) or node.is_opaque:
         return None
@@ -73,16 +72,14 @@ def step_of(node: Node | None) -> Step | None:
         return None
     if not isinstance(node, ops.Transpose):
         fits = result.shape.count(None) <= 1 and _keeps_order(node)
-        return Step(result.shape) if fits else None
+        return ViewStep(result.shape) if fits else None
     if not node.perm.is_constant:
         return None
     perm = tuple(axis % source.rank for axis in node.perm.ints)
-    if perm == tuple(range(source.rank)) and is_protective(node):
-        return None
-    return Step(result.shape, perm)
+    return ViewStep(result.shape, perm)
 
 
-def known_step(node: Node | None) -> Step:
+def known_step(node: Node | None) -> ViewStep:
     """`step_of` for rewrites, which decline if there is none."""
     if step := step_of(node):
         return step
@@ -106,17 +103,17 @@ def is_copy(result: Value, source: Value) -> bool:
 
 
 def route(
-    value: Value, steps: Steps, readers: Collection[Node], *, avoiding: Collection[Node] = ()
+    value: Value, steps: ViewSteps, readers: Collection[Node], *, avoiding: Collection[Node] = ()
 ) -> Route:
     """The cheapest way to apply `steps` to `value`, given that `readers` then no longer need it."""
     return min(routes(value, steps, readers, avoiding), key=lambda way: (way.cost, len(way.steps)))
 
 
 def routes(
-    value: Value, steps: Steps, readers: Collection[Node], avoiding: Collection[Node] = ()
+    value: Value, steps: ViewSteps, readers: Collection[Node], avoiding: Collection[Node] = ()
 ) -> Iterator[Route]:
     """The route from `value` itself, then those that bypass more and more of the views before it."""
-    freed: Steps = ()
+    freed: ViewSteps = ()
     is_needed = False
     for bypassed in range(REACH + 1):
         needed = simplest(value.shape, steps)
@@ -130,7 +127,7 @@ def routes(
         value, steps, readers = source_of(view), (step, *steps), (view,)
 
 
-def viewed(build: Builder, value: Value, steps: Steps) -> Value:
+def viewed(build: Builder, value: Value, steps: ViewSteps) -> Value:
     """Applies the steps as operators."""
     for shape, perm in steps:
         if perm is None:
@@ -141,7 +138,7 @@ def viewed(build: Builder, value: Value, steps: Steps) -> Value:
     return value
 
 
-def rearranged(constant: Value, steps: Steps) -> Value:
+def rearranged(constant: Value, steps: ViewSteps) -> Value:
     """Applies the steps to a constant's elements. Scales per channel follow their axis."""
     if not simplest(constant.shape, steps):
         return constant
@@ -171,7 +168,7 @@ def would_duplicate(constant: Value, readers: Collection[Node]) -> bool:
     return bool(constant.sole_user) or not all(user in readers for user in constant.users)
 
 
-def _axis_after(axis: int, shape: Shape, steps: Steps) -> int:
+def _axis_after(axis: int, shape: Shape, steps: ViewSteps) -> int:
     """Follows an axis through transposes, and through reshapes that only change leading axes."""
     for step in steps:
         axis = inverse(step.perm)[axis] if step.perm else axis + len(step.shape) - len(shape)

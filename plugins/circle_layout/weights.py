@@ -10,6 +10,7 @@ from circle_core import (
     Module,
     Node,
     Pass,
+    Phase,
     Rewrite,
     UsageError,
     Value,
@@ -19,7 +20,7 @@ from circle_core import (
 )
 from circle_core.patterns import FullyConnected, var, weights
 
-from .nchw import OPTIMISERS
+from .settings import Settings
 
 _ROWS = 16
 
@@ -31,7 +32,8 @@ class ShuffleWeightTo16x1Float32(Rewrite):
     also_known_as = "ShuffleWeightTo16x1Float32Pass"
     default = False
     repeats = False
-    after = OPTIMISERS
+    phase = Phase.LOWER
+    after = ("lower",)
     pattern = FullyConnected(var(), weights("filter"))
 
     @cached_property
@@ -62,15 +64,16 @@ class SparsifyTensor(Pass):
     name = "sparsify_tensor"
     also_known_as = "SparsifyTensorPass"
     default = False
-    after = (*OPTIMISERS, ShuffleWeightTo16x1Float32.name, "quantize_biases", "accuracy")
+    phase = Phase.FINISH
 
     def run_module(self, module: Module) -> bool:
         from .sparse import Encoding
 
-        name = self.context.options["sparsify_tensor"]
+        settings = self.context.settings(Settings)
+        name = settings.sparsify_tensor
         if name is None:
             raise UsageError("sparsify_tensor needs the name of a constant: give --sparsify-tensor")
-        encoding = Encoding.from_options(self.context.options)
+        encoding = Encoding.of(settings)
         stored = [
             (graph, value) for graph in module.graphs for value in graph.values() if value.is_stored
         ]

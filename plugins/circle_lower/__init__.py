@@ -1,13 +1,11 @@
 """Spells out the operators that the target lacks."""
 
-from circle_core import Pass, Plugin, hookimpl
+from circle_core import Pass, Phase, Plugin, hookimpl
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(
-        requires=["inference"], after=["simplify", "fold", "fuse", "layout"], default=True
-    )
+    return Plugin(phase=Phase.LOWER, requires=["inference"], default=True)
 
 
 @hookimpl

@@ -22,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--first_input_data", metavar="PATH", help="the samples (default: random numbers)")
     add("--second_input_data", metavar="PATH", help="if given, the same samples")
     add("--input_data_format", type=str.lower, choices=DATA_FORMATS, default="h5")
+    add("--dump_output_with_prefix", metavar="P", help="write P.SAMPLE.first.outputN, and second")
     for metric in METRICS:
         parser.add_switch(f"--print_{metric}", help="the default" * (metric == METRICS[0]))
     return run_program(parser, _compare, argv)
@@ -39,6 +40,7 @@ def _compare(arguments: Namespace) -> None:
         "reference": arguments.first_model,
         "metrics": ",".join(metrics or METRICS[:1]),
         "data": data,
+        "dump_outputs": arguments.dump_output_with_prefix,
         "data_format": DATA_FORMATS[arguments.input_data_format],
     }
     with reading(arguments.first_model), reading(arguments.second_model) as module:

@@ -37,6 +37,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_switch("--patterns", help="widen known patterns, which needs no samples")
     for name, meaning in PATTERNS.items():
         parser.add_switch(f"--{name}", help=meaning)
+    add(
+        "--quantized_dtype",
+        type=str.lower,
+        choices=["uint8"],
+        default="uint8",
+        help="of most operators",
+    )
+    add("--granularity", type=str.lower, choices=["channel", "layer"], default="channel")
     add("--input_dtype", metavar="TYPE", help="of the model's inputs (default: uint8)")
     add("--output_dtype", metavar="TYPE", help="of the model's outputs (default: uint8)")
     parser.add_switch("--TF-style_maxpool", help="give a MaxPool's result its input's parameters")
@@ -51,8 +59,8 @@ def _solve(arguments: argparse.Namespace) -> None:
     if arguments.patterns != bool(patterns):
         raise UsageError(f"--patterns goes with --{' or --'.join(PATTERNS)}")
     options = {
-        "quantize": "uint8",
-        "granularity": "channel",
+        "quantize": arguments.quantized_dtype,
+        "granularity": arguments.granularity,
         "input_type": arguments.input_dtype,
         "output_type": arguments.output_dtype,
         "tie_max_pool": arguments.TF_style_maxpool,

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import configparser
 import contextlib
-import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import circle_core
 from circle_core import CircleError, UsageError, unknown
 
 Settings = Mapping[str, str]
@@ -33,10 +33,7 @@ def _read_text(path: str | Path) -> str:
 
 
 def read_json(path: str) -> dict[str, Any]:
-    try:
-        document = json.loads(_read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise CircleError(f"{path}: not valid JSON: {error}") from error
+    document = circle_core.read_json(path)
     if not isinstance(document, dict):
         raise CircleError(f"{path}: it should hold a JSON object")
     return document

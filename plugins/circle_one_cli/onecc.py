@@ -21,7 +21,7 @@ from .one_import_tflite import OneImportTflite
 from .one_optimize import OneOptimize
 from .one_quantize import OneQuantize
 from .program import run_program
-from .steps import Step, config_steps, position, workflow_steps
+from .steps import ToolStep, config_steps, position, workflow_steps
 
 _DRIVERS: dict[str, type[Driver]] = {
     driver.name: driver for driver in (OneImportTflite, OneOptimize, OneQuantize)
@@ -88,7 +88,7 @@ def _run_file(arguments: Namespace) -> None:
 
 
 def prepare(
-    step: Step, scratch: Path, verbose: bool = False, device: Sequence[str] = ()
+    step: ToolStep, scratch: Path, verbose: bool = False, device: Sequence[str] = ()
 ) -> Callable[[], None]:
     """Refuses a step that cannot run, or gives the function that runs it."""
     words = ["--verbose"] * verbose
@@ -115,7 +115,7 @@ def _program(tool: str) -> str:
     return found
 
 
-def _call_with_config(command: list[str], step: Step, scratch: Path) -> None:
+def _call_with_config(command: list[str], step: ToolStep, scratch: Path) -> None:
     config = step.config
     if config is None:
         lines = [f"{key}={value.replace('%', '%%')}\n" for key, value in step.settings.items()]

@@ -12,8 +12,12 @@ SPARSIFY_OPTIONS = (
 
 
 def installed_passes() -> dict[str, type[Pass]]:
-    found = Registry.default().everywhere("circle_passes")
-    return {kind.name: kind for _, kind in found if hasattr(kind, "name")}
+    """Of two with one name, the built-in one."""
+    registry = Registry.default()
+    found = sorted(
+        registry.everywhere("circle_passes"), key=lambda pair: registry.entries[pair[0]].is_builtin
+    )
+    return {kind.name: kind for _, kind in found}
 
 
 def add_pass_flags(parser: Parser) -> list[str]:

@@ -21,7 +21,7 @@ TOOLS = (
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
 
-class Step(NamedTuple):
+class ToolStep(NamedTuple):
     """One run of a driver.
 
     Attributes:
@@ -45,7 +45,7 @@ def position(tool: str) -> int:
     return 1 + TOOLS.index(tool)
 
 
-def config_steps(path: str, groups: Sequence[str] = ()) -> list[Step]:
+def config_steps(path: str, groups: Sequence[str] = ()) -> list[ToolStep]:
     """`groups`, if there are any, replace those that the file includes."""
     config = Config(path)
     switches = config.settings("onecc")
@@ -55,11 +55,12 @@ def config_steps(path: str, groups: Sequence[str] = ()) -> list[Step]:
     tools = sorted((tool for tool in keys if is_on(tool, switches[tool])), key=position)
     environment = config.settings("Environment") if config.has_section("Environment") else {}
     return [
-        Step(tool, config.settings(tool), environment, groups or included, path) for tool in tools
+        ToolStep(tool, config.settings(tool), environment, groups or included, path)
+        for tool in tools
     ]
 
 
-def workflow_steps(path: str) -> list[Step]:
+def workflow_steps(path: str) -> list[ToolStep]:
     document = read_json(path)
     environment = _settings(document, "Environment", path) if "Environment" in document else {}
     names = _names(document, "workflows", path)
@@ -100,7 +101,7 @@ def _in_order(workflows: Mapping[str, dict[str, Any]], path: str) -> list[str]:
     return order
 
 
-def _steps_of(workflow: dict[str, Any], where: str) -> list[Step]:
+def _steps_of(workflow: dict[str, Any], where: str) -> list[ToolStep]:
     if ("steps" in workflow) == ("cfg-reference" in workflow):
         raise CircleError(f"{where}: it needs exactly one of 'steps' and 'cfg-reference'")
     if "cfg-reference" in workflow:
@@ -111,7 +112,7 @@ def _steps_of(workflow: dict[str, Any], where: str) -> list[Step]:
         step = _member(workflow, name, dict, where)
         tool = _member(step, "one-cmd", str, f"{where}: {name}").strip().lower()
         position(tool)
-        steps.append(Step(tool, _settings(step, "commands", f"{where}: {name}"), {}))
+        steps.append(ToolStep(tool, _settings(step, "commands", f"{where}: {name}"), {}))
     return steps
 
 

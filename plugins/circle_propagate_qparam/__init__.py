@@ -1,11 +1,12 @@
 """Copies quantization parameters across operators that need them equal."""
 
-from circle_core import Pass, Plugin, hookimpl
+from circle_core import Pass, Phase, Plugin, hookimpl
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
+        phase=Phase.QUANTIZE,
         requires=["quantization"],
         after=["quantize_activation"],
         when=lambda pipeline: pipeline.options.get("quantize"),

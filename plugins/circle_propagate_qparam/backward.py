@@ -20,7 +20,8 @@ class PropagateQParamBackward(Stage):
 
     name = "propagate_qparam_backward"
     also_known_as = "PropagateQParamBackwardPass"
-    after = ("quantize_activations",)
+    needs = ("integer activations",)
+    provides = ("joined parameters",)
     needs_quantized = True
 
     def run(self, graph: Graph) -> bool:
@@ -42,7 +43,7 @@ class PropagateQParamBackward(Stage):
                 if is_join and value.dtype is DType.FLOAT32:
                     node.set_operand(index, quantized_like(value, encoding, qparam))
                 continue
-            if isinstance(node, ops.Concatenation | ops.Pack):
+            if isinstance(node, ops.Join):
                 self.warn_if_dwarfed(value, node, qparam.scale[0])
             if (
                 value.sole_user is node
@@ -64,7 +65,7 @@ class PropagateQParamBackward(Stage):
     @property
     def specials_follow(self) -> bool:
         """Whether the run goes on to restore the parameters that operators prescribe."""
-        return any(step.name == "quantize_special_activations" for step in self.context.steps)
+        return any("fixed parameters" in kind.provides for kind in self.context.passes)
 
     def warn_if_dwarfed(self, value: Value, node: Node, scale: float) -> None:
         low, high = range_of(value) or (0, 0)

@@ -11,7 +11,8 @@ class PropagateQParamForward(Stage):
 
     name = "propagate_qparam_forward"
     also_known_as = "PropagateQParamForwardPass"
-    after = ("propagate_qparam_backward", "quantize_special_activations")
+    needs = ("joined parameters", "fixed parameters")
+    provides = ("tied parameters",)
     needs_quantized = True
 
     def run(self, graph: Graph) -> bool:

@@ -11,6 +11,7 @@ class ReconcileQParams(Stage):
 
     name = "reconcile_qparams"
     after = ("propagate_qparam_forward",)
+    provides = ("tied parameters",)
     needs_quantized = True
 
     def run(self, graph: Graph) -> bool:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from circle_core import Context, OpTable, Option, Pass, Plugin, Target, UsageError, hookimpl
+from circle_core import Context, OpTable, Pass, Phase, Plugin, UsageError, hookimpl
 
 from . import hookspecs
+from .settings import Settings
 
 if TYPE_CHECKING:
     from .rules import Rule
@@ -18,8 +19,8 @@ _NEED_A_SCHEME = ("layers", "input_type", "output_type")
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
+        phase=Phase.QUANTIZE,
         requires=["inference"],
-        after=["simplify", "fold", "fuse", "layout", "lower"],
         when=lambda pipeline: any(map(pipeline.options.get, ["quantize", *_NEED_A_SCHEME])),
     )
 
@@ -27,7 +28,7 @@ def circle_plugin() -> Plugin:
 @hookimpl
 def circle_before_run(context: Context) -> None:
     for name in _NEED_A_SCHEME:
-        if context.options.get(name) and not context.options["quantize"]:
+        if context.options.get(name) and not context.settings(Settings).quantize:
             raise UsageError(f"--{name.replace('_', '-')} has no effect without --quantize")
 
 
@@ -37,42 +38,8 @@ def circle_hookspecs() -> object:
 
 
 @hookimpl
-def circle_options() -> list[Option]:
-    return [
-        Option(
-            "quantize",
-            "int8 or int16x8 (LiteRT's), uint8 or int16 (ONE's), w8 or w4 (weights only)",
-            type=lambda name: name.strip().lower(),
-            metavar="SCHEME",
-        ),
-        Option(
-            "granularity",
-            "a scale for each channel of a filter (the default), or one for the layer",
-            choices=["channel", "layer"],
-        ),
-        Option("layers", "a JSON file that gives single operators another type", metavar="FILE"),
-        Option("tie_max_pool", "tie MaxPool2D to its input even if the target rescales", type=bool),
-        Option(
-            "force_quantparam",
-            "replace a tensor's parameters",
-            type=lambda text: [text.rsplit(",", 2)],
-            metavar="NAME,SCALE,ZERO_POINT",
-            runs=["force_quantparam"],
-        ),
-        Option(
-            "copy_quantparam",
-            "give a tensor the parameters of another",
-            type=lambda text: [text.split(",")],
-            metavar="FROM,TO",
-            runs=["copy_quantparam"],
-        ),
-    ]
-
-
-@hookimpl
-def circle_targets() -> list[Target]:
-    description = "Circle, for backends whose every kernel converts between quantizations"
-    return [Target("rescaling", description, rescales=True)]
+def circle_settings() -> type:
+    return Settings
 
 
 @hookimpl
@@ -86,9 +53,9 @@ def circle_passes() -> list[type[Pass]]:
 
 @hookimpl
 def circle_schemes() -> list[Scheme]:
-    from . import litert, one
+    from .weights_only import SCHEMES
 
-    return [*litert.SCHEMES, *one.SCHEMES]
+    return SCHEMES
 
 
 @hookimpl

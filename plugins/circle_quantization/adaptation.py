@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from circle_core import Builder, DType, Graph, Module, Node, QParam, Value, ops
+from circle_core import Builder, Declined, DType, Graph, Module, Node, Phase, QParam, Value, ops
 
 from .recipe import range_of
 from .scheme import Scheme
@@ -20,19 +20,18 @@ class AdaptOperators(Stage):
 
     name = "adapt_operators"
     after = ("expand_weights",)
-    before = ("calibrate",)
+    phase = Phase.LOWER
     weights_only = True
 
     def run_module(self, module: Module) -> bool:
-        scheme, target = self.recipe.scheme, self.context.target.name
-        if (scheme.family, target) == ("circle", "litert"):
-            self.context.warn(f"{scheme.name} is ONE's scheme; for LiteRT choose int8 or int16x8")
+        if caution := self.context.target.cautions.get(self.recipe.scheme.name):
+            self.context.warn(caution)
         return super().run_module(module)
 
     def run(self, graph: Graph) -> bool:
         changed = False
         for node in graph:
-            scheme = self.recipe.asked_of(node)
+            scheme = self.recipe.selection.for_node(node)
             if (
                 not (scheme and node.results and node.result.dtype is DType.FLOAT32)
                 or node.is_opaque
@@ -41,7 +40,7 @@ class AdaptOperators(Stage):
             before = node.operands, node.options
             if scheme.activations:
                 _supply_bias(node)
-                changed |= not scheme.supports(node) and self.respell(graph, node, scheme)
+                changed |= self.recipe.lacks_kernel(node, scheme) and self.respell(node, scheme)
             else:
                 self.ready_for_integer_weights(node, scheme)
             changed |= before != (node.operands, node.options)
@@ -54,21 +53,18 @@ class AdaptOperators(Stage):
         elif (
             isinstance(node, ops.DepthwiseConv2D | ops.TransposeConv) and scheme.dtype is DType.INT4
         ):
-            self.recipe.assign(node, self.recipe.sibling("int8"))
+            self.recipe.assign(node, self.recipe.selection.compatible("int8"))
             self.recipe.warn_once(node.kind, f"{node.kind} gets 8 bits: LiteRT has no kernel for 4")
 
-    def respell(self, graph: Graph, node: Node, scheme: Scheme) -> bool:
-        build = self.context.builder(graph, before=node)
-        result = _respelled(build, node)
-        if result is None:
-            return False
-        result.qparam = node.result.qparam
-        for new in build.created:
-            if self.recipe.has_setting(node) and not self.recipe.obstacle(new, scheme):
-                self.recipe.assign(new, scheme)
-        graph.substitute(node.result, result)
-        graph.erase(node)
-        return True
+    def respell(self, node: Node, scheme: Scheme) -> bool:
+        with self.transaction(node) as edit:
+            edit.replace(node.result, _respelled(edit.build, node))
+            for new in edit.build.created:
+                if self.recipe.selection.has_setting(node) and not self.recipe.obstacle(
+                    new, scheme
+                ):
+                    self.recipe.assign(new, scheme)
+        return bool(edit)
 
 
 def _supply_bias(node: Node) -> None:
@@ -77,11 +73,11 @@ def _supply_bias(node: Node) -> None:
         and not node.bias
         and node.filter.is_constant
     ):
-        channels = node.filter.static_shape[0 if isinstance(node, ops.Conv2D) else -1]
+        channels = node.filter.static_shape[node.output_axis]
         node.bias = Value.constant(np.zeros(channels), name=f"{node.result.name}_bias")
 
 
-def _respelled(build: Builder, node: Node) -> Value | None:
+def _respelled(build: Builder, node: Node) -> Value:
     """The node's result from other operators. If it has a range, so do the new tensors."""
 
     def within(value: Value, reach: float) -> Value:
@@ -100,4 +96,4 @@ def _respelled(build: Builder, node: Node) -> Value | None:
         return build.mul(difference, difference)
     if isinstance(node, ops.Activated) and node.activation is ops.Activation.TANH:
         return build.tanh(within(build.like(node, activation=ops.Activation.NONE), _TANH_SATURATES))
-    return None
+    raise Declined("it has no other spelling")

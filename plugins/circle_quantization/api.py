@@ -4,17 +4,39 @@ To hand over a filter that is already rounded, leave it float32 and give it the 
 grid. Quantization then keeps that grid, and so exactly those integers.
 """
 
+from circle_core import Tie
+
 from .constants import dequantized, encoded, extremes, quantized_bias, quantized_like
 from .conversions import insert_conversion, same_encoding
-from .encoding import Encoding, Grid
+from .encoding import Encoding, Grid, OneEncoding
 from .recipe import Recipe, is_float_activation, range_of
-from .rules import Layer, Rule, Tie, is_real
+from .rules import Layer, Rule, is_real
 from .scheme import Scheme
+from .selection import Selection
 from .stage import Stage
 from .verifier import Fault, Verifier
 
 __all__ = [
-    "Encoding", "Fault", "Grid", "Layer", "Recipe", "Rule", "Scheme", "Stage", "Tie", "Verifier",
-    "dequantized", "encoded", "extremes", "insert_conversion", "is_float_activation", "is_real",
-    "quantized_bias", "quantized_like", "range_of", "same_encoding",
+    "Encoding",
+    "Fault",
+    "Grid",
+    "Layer",
+    "OneEncoding",
+    "Recipe",
+    "Rule",
+    "Scheme",
+    "Selection",
+    "Stage",
+    "Tie",
+    "Verifier",
+    "dequantized",
+    "encoded",
+    "extremes",
+    "insert_conversion",
+    "is_float_activation",
+    "is_real",
+    "quantized_bias",
+    "quantized_like",
+    "range_of",
+    "same_encoding",
 ]  # fmt: skip

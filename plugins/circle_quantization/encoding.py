@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import attrs
 import numpy as np
 
-from circle_core import Array, DType, QParam
+from circle_core import Array, DType, QParam, Rounding
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -62,7 +62,7 @@ class Encoding:
 
     def nearest(self, numbers: Array) -> Array:
         """Rounds to whole numbers, halves to even."""
-        return np.asarray(np.rint(numbers))
+        return Rounding.HALF_EVEN(numbers)
 
     def grid(self, low: ArrayLike, high: ArrayLike) -> Grid:
         """The grid that covers a range and zero; or for arrays of ranges, one for each."""
@@ -99,3 +99,30 @@ class Encoding:
         with np.errstate(over="ignore"):
             low, high = (np.asarray(end, np.float32) for end in ends)
         return Grid(np.asarray(scale, np.float32), np.asarray(zero_point, np.int64), low, high)
+
+
+@attrs.frozen
+class OneEncoding(Encoding):
+    """ONE's formulas: it multiplies by the scale's reciprocal, and rounds halves away from zero."""
+
+    def scale(self, low: Array, high: Array) -> Array:
+        scale = super().scale(low, high)
+        return np.asarray(scale.astype(np.float32) if self.symmetric else scale, np.float64)
+
+    def nearest(self, numbers: Array) -> Array:
+        return Rounding.HALF_AWAY(numbers)
+
+    def encode(self, numbers: Array, grid: Grid) -> Array:
+        from_origin = numbers if self.symmetric else numbers - grid.low
+        steps = np.asarray(from_origin * np.reciprocal(grid.scale))
+        steps.clip(*map(float, self.limits), out=steps)
+        return self.nearest(steps).astype(self.dtype.numpy)
+
+    def decode(self, integers: Array, grid: Grid) -> Array:
+        from_origin = integers.astype(np.float32) * grid.scale
+        return np.asarray(from_origin if self.symmetric else from_origin + grid.low)
+
+    def quantize(self, numbers: Array, qparam: QParam) -> Array:
+        scale, zero_point = qparam.broadcast(numbers.ndim)
+        steps = self.nearest(np.multiply(numbers, np.reciprocal(scale), dtype=np.float64))
+        return np.asarray(np.clip(steps + zero_point, *self.limits), self.dtype.numpy)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import DType, Graph, Value, ops
+from circle_core import DType, Graph, Phase, Value, ops
 
 from .constants import dequantized, extremes
 from .stage import Stage
@@ -14,7 +14,7 @@ class ExpandWeights(Stage):
     """Makes plain float32 constants of sparse weights, and of those behind a Dequantize."""
 
     name = "expand_weights"
-    before = ("calibrate",)
+    phase = Phase.LOWER
     weights_only = True
 
     def run(self, graph: Graph) -> bool:

@@ -21,5 +21,6 @@ def circle_schemes() -> Sequence[Scheme]:
 def circle_quantization_rules() -> Mapping[type[Node], Rule | None]:
     """Gives, by operator or trait, how it is quantized; None if it always stays float.
 
-    A custom operator stays float unless it has a rule. `Rule()` is right for most.
+    A custom operator stays float unless it has a rule, or declares `ops.Linear` or
+    `ops.Normalization`. `Rule()` is right for most.
     """

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from circle_core import CircleError, Module, UsageError, Value, unknown
+from circle_core import Module, UsageError, Value, read_json, unknown
 
 _KEYS = ("name", "names", "glob", "alternate", "dtype", "granularity")
+_CONFIG_KEYS = {"layers", "default_quantization_dtype", "default_granularity", "model_path"}
+"""Those of ONE's config, which holds the list."""
 
 
 class Setting(NamedTuple):
-    """The type and granularity of some operators, which go by the names of their results.
+    """The type and granularity of some operators, which go by the names of tsuccessor results.
 
     Attributes:
         names: Lists that stand for each other. The one that the model has is used.
@@ -30,13 +30,12 @@ class Setting(NamedTuple):
 def read_settings(given: Any) -> list[Setting]:
     """From a list of tables, from ONE's config that holds one, or from a JSON file of either."""
     if isinstance(given, str | os.PathLike):
-        try:
-            given = json.loads(Path(given).read_text("utf-8-sig"))
-        except OSError as error:
-            raise CircleError(f"cannot read {given}: {error.strerror}") from error
-        except (ValueError, RecursionError) as error:
-            raise CircleError(f"{given} is not valid JSON: {error}") from error
+        given = read_json(given)
     if isinstance(given, Mapping):
+        if not given.keys() & _CONFIG_KEYS and given:
+            raise UsageError(
+                'the per-layer settings must be a list, as in [{"name": "a", "dtype": "int16"}]'
+            )
         given = given.get("layers", [])
     if not isinstance(given, list | tuple) or not all(isinstance(each, Mapping) for each in given):
         raise UsageError("the per-layer settings must be a list of tables")
@@ -105,9 +104,9 @@ def resolve(
 def _values_by_name(module: Module) -> dict[str, Value]:
     values = {value.name: value for graph in reversed(module.graphs) for value in graph.values()}
     for graph in module.graphs:
-        # An heir is absorbed later than what it stands for, if at all.
-        for name, heir in reversed(graph.absorbed.items()):
-            if name not in values and (value := values.get(heir) or graph.find(name)):
+        # A successor is absorbed later than what it stands for, if at all.
+        for name, successor in reversed(graph.absorbed.items()):
+            if name not in values and (value := values.get(successor) or graph.find(name)):
                 values[name] = value
     return values
 
@@ -122,7 +121,9 @@ def _named(
             missing = next(name for name in setting.names[0] if name not in values)
             raise unknown("layer", missing, values)
         if len(complete) > 1:
-            raise UsageError(f"the model has both the layers {complete[0]} and their alternate")
+            raise UsageError(
+                f"the model has both the layers {complete[0]} and tsuccessor alternate"
+            )
         for name in complete[0]:
             if name in seen:
                 raise UsageError(f"the layer {name!r} is named twice")

@@ -3,49 +3,43 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from circle_core import Context, DType, Graph, Module, Node, QParam, UsageError, Value, ops
+from circle_core import Context, DType, Graph, Node, QParam, Tie, Value, ops
 
+from ._compat import ReleasedRecipe
 from .constants import extremes
 from .encoding import Encoding, Grid
-from .layers import Setting, read_settings, resolve
-from .recognition import likeliest
-from .rules import Layer, Rule, Tie, is_real
+from .rules import Layer, Rule, is_real, rule_for_weights
 from .scheme import Scheme
+from .selection import Selection
+from .settings import Settings
+from .stand_in import stand_in
 
 Range = tuple[float, float]
 
 
-class Recipe:
-    """What `--quantize`, `--granularity` and `--layers` come to. `Recipe.of` gives a run's own.
+class Recipe(ReleasedRecipe):
+    """What a run makes of the user's `selection` on its target. `Recipe.of` gives a run's own.
 
     Attributes:
-        schemes: Every installed scheme.
         requested: The model's scheme. Without one, the tensors' types tell each node's.
     """
 
     def __init__(self, context: Context) -> None:
-        self.context = context
-        self.schemes: list[Scheme] = [
-            scheme for _, scheme in context.registry.everywhere("circle_schemes")
-        ]
-        self.requested: Scheme | None = None
-        if name := context.options["quantize"]:
-            _, scheme = context.registry.named("scheme", name, "circle_schemes")
-            self.requested = scheme.with_granularity(context.options["granularity"])
+        self.context, self.selection = context, Selection(context)
+        self.requested = self.selection.requested
+        self._ties_max_pool = context.settings(Settings).tie_max_pool
         self._rules = context.table("circle_quantization_rules")
-        self._settings: list[Setting] = []
-        self._resolved: WeakKeyDictionary[Module, dict[str, Setting]] = WeakKeyDictionary()
         self._assigned: WeakKeyDictionary[Node, Scheme | None] = WeakKeyDictionary()
         self._kept_float: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
         self._filters: WeakKeyDictionary[Graph, set[DType]] = WeakKeyDictionary()
+        self._refusals: dict[tuple[Any, ...], str | None] = {}
         self._warned: set[str] = set()
-        self.add_layers(context.options["layers"] or [])
 
     @staticmethod
     def of(context: Context) -> Recipe:
@@ -54,47 +48,19 @@ class Recipe:
     @property
     def scheme(self) -> Scheme:
         """The model's scheme, for a pass that cannot do without."""
-        return self.require_scheme()
-
-    def require_scheme(self) -> Scheme:
-        if self.requested is None:
-            names = ", ".join(scheme.name for scheme in self.schemes)
-            raise UsageError(f"name a scheme with --quantize: {names}")
-        return self.requested
-
-    def add_layers(self, layers: Sequence[Mapping[str, Any]] | str) -> None:
-        """Adds per-layer settings, in any form that the option `layers` takes."""
-        settings = read_settings(layers)
-        for setting in settings if self.requested else ():
-            self._scheme_for(setting)
-        self._settings += settings
-        self._resolved.clear()
-
-    def sibling(self, dtype: str) -> Scheme | None:
-        """The scheme for that type which goes with the model's; None for float32."""
-        family = [each for each in self.schemes if each.family == self.scheme.family]
-        choices: dict[str, Scheme | None] = {
-            **{each.name: each for each in self.schemes if each in family or not each.activations},
-            **{str(each.dtype): each for each in (*family, self.scheme)},
-            "float32": None,
-        }
-        if dtype not in choices:
-            raise UsageError(
-                f"{self.scheme.name} cannot be mixed with {dtype!r}; "
-                f"choose from {', '.join(sorted(choices))}"
-            )
-        return choices[dtype]
+        return self.selection.scheme
 
     def scheme_for_type(self, dtype: DType) -> Scheme | None:
         """The scheme whose activations have that type; of several, the nearest to the run's."""
         requested = self.requested
         if requested and requested.activations and requested.dtype is dtype:
             return requested
-        family = requested.family if requested else self.context.target.name
-        return likeliest(self.schemes, dtype, (), family)
+        return self.selection.best_match(dtype)
 
     def rule_of(self, node: Node) -> Rule | None:
         """None if the operator is never quantized."""
+        if isinstance(node, ops.Linear | ops.Normalization) and type(node) not in self._rules:
+            return rule_for_weights(type(node))  # type: ignore[arg-type]
         rule: Rule | None = self._rules.find(node)
         return rule
 
@@ -107,26 +73,13 @@ class Recipe:
         """By position, the operands that have an activation's type."""
         return (self.rule_of(node) or Rule()).data(node)
 
-    def has_setting(self, node: Node) -> bool:
-        """Whether a per-layer setting names the node."""
-        return self._setting_of(node) is not None
-
-    def asked_of(self, node: Node) -> Scheme | None:
-        """The scheme that the options give the node, whether or not it can have it."""
-        setting = self._setting_of(node)
-        scheme = self._scheme_for(setting) if setting else self.scheme
-        is_chosen = self.context.options["granularity"] or (setting and setting.granularity)
-        if scheme and type(node) in scheme.layer_wise and not is_chosen:
-            return scheme.with_granularity("layer")
-        return scheme
-
     def scheme_of(self, node: Node) -> Scheme | None:
         """The node's scheme, before or after it is quantized; None if it stays as it is."""
         if node in self._assigned:
             return self._assigned[node]
         if self.requested is None:
             return self.recognise(node)
-        scheme = self.asked_of(node)
+        scheme = self.selection.for_node(node)
         return None if scheme is None or self.obstacle(node, scheme) else scheme
 
     def assign(self, node: Node, scheme: Scheme | None) -> None:
@@ -161,7 +114,11 @@ class Recipe:
             return "shuffled weights"
         if scheme.activations and layer and layer.bias and not layer.bias.is_constant:
             return "computed bias"
-        return None
+        return self._refusal(node, scheme)
+
+    def lacks_kernel(self, node: Node, scheme: Scheme) -> bool:
+        """Whether the scheme or the target has no kernel for the node as it is spelled."""
+        return not scheme.supports(node) or self._refusal(node, scheme) is not None
 
     def recognise(self, node: Node) -> Scheme | None:
         """The scheme that the node's types fit best; None if it isn't quantized."""
@@ -174,7 +131,7 @@ class Recipe:
             filters = self._filter_types(node.graph)
         else:
             return None
-        return likeliest(self.schemes, dtype, filters, self.context.target.name)
+        return self.selection.best_match(dtype, filters)
 
     def quantized_nodes(self, graph: Graph) -> Iterator[tuple[Node, Scheme, Encoding]]:
         """The nodes whose activations are integers, with their schemes and the encodings."""
@@ -193,9 +150,10 @@ class Recipe:
             return Tie.NONE
         if isinstance(node, ops.Concatenation) and node.activation is not ops.Activation.NONE:
             return Tie.NONE
-        is_forced = isinstance(node, ops.MaxPool2D) and self.context.options["tie_max_pool"]
+        is_forced = isinstance(node, ops.MaxPool2D) and self._ties_max_pool
         is_free = rule.rescalable and self.context.target.rescales and not is_forced
-        return Tie.NONE if is_free else rule.tie
+        kernel = self.context.target.kernel_of(node)
+        return (Tie.NONE if is_free else rule.tie) | (kernel.tie if kernel else Tie.NONE)
 
     def own_grid(self, constant: Value, encoding: Encoding, axis: int | None = None) -> Grid:
         """The grid that covers a constant, or each of its channels along `axis`."""
@@ -227,18 +185,15 @@ class Recipe:
                 f"the least scale, {scale:.0e}, wastes levels on {value.name!r} and maybe others",
             )
 
-    def _setting_of(self, node: Node) -> Setting | None:
-        if not (self._settings and node.results and node.graph and (module := node.graph.module)):
-            return None
-        if module not in self._resolved:
-            self._resolved[module] = resolve(self._settings, module, self.context.warn)
-        return self._resolved[module].get(node.result.name)
-
-    def _scheme_for(self, setting: Setting) -> Scheme | None:
-        scheme = self.sibling(setting.dtype) if setting.dtype else self.scheme
-        if scheme and not setting.granularity and self.scheme.granularity in scheme.granularities:
-            return scheme.with_granularity(self.scheme.granularity)
-        return scheme and scheme.with_granularity(setting.granularity)
+    def _refusal(self, node: Node, scheme: Scheme) -> str | None:
+        """The target's reason against the quantized node, unless it has one against floats too."""
+        key = node, node.operands, *node.options.values(), scheme.name, scheme.granularity
+        if key not in self._refusals:
+            target, rule = self.context.target, self.rule_of(node) or Rule()
+            reason = target.obstacle(stand_in(node, rule, scheme))
+            is_better_float = reason and target.supports(stand_in(node, rule, None))
+            self._refusals[key] = f"{reason} on {target.name}" if is_better_float else None
+        return self._refusals[key]
 
     def _filter_types(self, graph: Graph) -> set[DType]:
         if graph not in self._filters:

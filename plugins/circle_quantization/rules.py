@@ -2,23 +2,12 @@
 
 from __future__ import annotations
 
-import enum
+from functools import cache
 from typing import NamedTuple
 
 import attrs
 
-from circle_core import DType, Node, OpTable, Value, ops
-
-
-class Tie(enum.Flag):
-    """Which way parameters travel across an operator that needs them equal."""
-
-    NONE = 0
-    FORWARD = enum.auto()
-    """The results have the input's."""
-    BACKWARD = enum.auto()
-    """The inputs have the result's."""
-    BOTH = FORWARD | BACKWARD
+from circle_core import DType, Node, OpTable, Tie, Value, ops
 
 
 class Layer(NamedTuple):
@@ -75,6 +64,14 @@ class Rule:
         }
 
 
+@cache
+def rule_for_weights(kind: type[ops.Weighted]) -> Rule:
+    """The rule that follows from an operator's declaration."""
+    if issubclass(kind, ops.Linear):
+        return Rule(filter=kind.weights_name, axis=kind.output_axis, bias=kind.bias_name)
+    return Rule(vectors=tuple(filter(None, [kind.weights_name, kind.bias_name])))
+
+
 def is_real(value: Value) -> bool:
     """Whether it holds numbers that are or could be quantized, unlike an index or a flag."""
     return value.dtype is DType.FLOAT32 or value.is_quantized
@@ -83,11 +80,7 @@ def is_real(value: Value) -> bool:
 # fmt: off
 _GROUPS: list[tuple[Rule | None, list[type[Node]]]] = [
     (Rule(), [Node]),
-    (Rule(filter="filter", bias="bias"), [ops.Conv2D, ops.TransposeConv, ops.FullyConnected]),
-    (Rule(filter="filter", axis=3, bias="bias"), [ops.DepthwiseConv2D]),
     (Rule(vectors=("y",)), [ops.PRelu]),
-    (Rule(vectors=("gamma", "beta")), [ops.InstanceNorm]),
-    (Rule(vectors=("gamma",)), [ops.RmsNorm]),
     (Rule(whole_numbers=True), [ops.Floor, ops.Ceil, ops.FloorDiv, ops.FloorMod]),
     (Rule(tie=Tie.BOTH), [ops.Reshape, ops.Transpose]),
     (Rule(tie=Tie.BOTH, rescalable=True), [ops.View]),
@@ -96,7 +89,7 @@ _GROUPS: list[tuple[Rule | None, list[type[Node]]]] = [
         ops.MovesData, ops.ResizeBilinear, ops.MaxPool2D, ops.AveragePool2D, ops.ReduceMax,
         ops.ReduceMin, ops.TopKV2,
     ]),
-    (Rule(tie=Tie.BACKWARD), [ops.Concatenation, ops.Pack, ops.PadV2, ops.OneHot]),
+    (Rule(tie=Tie.BACKWARD), [ops.Join, ops.PadV2, ops.OneHot]),
     (Rule(tie=Tie.BACKWARD, rescalable=True), [
         ops.Maximum, ops.Minimum, ops.Select, ops.SelectV2, ops.DynamicUpdateSlice, ops.Fill,
     ]),

@@ -54,11 +54,5 @@ class Stage(Pass):
 
 
 def _picked_stages(context: Context) -> list[type[Pass]]:
-    pipeline = context.pipeline
-    return [
-        kind
-        for plugin in context.plugins
-        for kind in context.registry.passes(plugin)
-        if issubclass(kind, Stage)
-        and (kind.name in pipeline.passes or plugin in (pipeline.plugins or ()))
-    ]
+    offered = (kind for plugin in context.plugins for kind in context.registry.passes(plugin))
+    return [kind for kind in offered if issubclass(kind, Stage) and context.is_named(kind)]

@@ -22,6 +22,7 @@ class Verifier(Stage):
     """A stage that changes nothing, and ends the run with all the faults that it finds."""
 
     lossy = False
+    provides = ("verdict",)
     weights_only = True
     needs_quantized = True
     subject: ClassVar[str]

@@ -30,6 +30,8 @@ class QuantizeActivations(Stage):
     name = "quantize_activations"
     also_known_as = "QuantizeActivation, InsertQuantizeOp"
     after = ("narrow_masks", "widen_vanishing_ranges")
+    needs = ("ranges",)
+    provides = ("integer activations",)
 
     def run_module(self, module: Module) -> bool:
         self.require_ranges(module)
@@ -81,7 +83,7 @@ class QuantizeActivations(Stage):
         is_conversion = isinstance(node, ops.Quantize | ops.Dequantize)
         if is_conversion or not any(map(self.was_float, node.values)):
             return None
-        scheme, asked = self.recipe.scheme_of(node), self.recipe.asked_of(node)
+        scheme, asked = self.recipe.scheme_of(node), self.recipe.selection.for_node(node)
         reason = None
         if scheme is None and asked:
             reason = self.recipe.obstacle(node, asked)

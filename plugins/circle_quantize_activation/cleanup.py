@@ -7,6 +7,8 @@ from collections import defaultdict
 from circle_core import DType, Graph, Value, ops
 from circle_quantization.api import Stage, is_real, range_of, same_encoding
 
+from .settings import Settings
+
 
 class MergeConversions(Stage):
     """Makes one conversion of two in a row, and drops those that are idle or repeated."""
@@ -55,7 +57,7 @@ class EraseRanges(Stage):
     after = ("merge_conversions",)
 
     def run(self, graph: Graph) -> bool:
-        if self.context.options["keep_ranges"]:
+        if self.context.settings(Settings).keep_ranges:
             return False
         ranged = [value for value in graph.values() if value.qparam and value.qparam.min]
         for value in ranged:

@@ -13,7 +13,7 @@ class QuantizeConstants(Stage):
 
     name = "quantize_constants"
     also_known_as = "QuantizeConstInputActivation"
-    after = ("quantize_activations", "propagate_qparam_backward")
+    needs = ("integer activations", "joined parameters")
     needs_quantized = True
 
     def run(self, graph: Graph) -> bool:

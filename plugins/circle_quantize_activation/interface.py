@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from circle_core import DType, Graph, Module, QParam, UsageError, Value, ops, unknown
 from circle_quantization.api import Encoding, Stage, encoded, insert_conversion, range_of
 
+from .settings import Settings
 from .special import QuantizeSpecialActivation
 
 
@@ -19,7 +20,7 @@ class SetInterfaceTypes(Stage):
 
     name = "set_interface_types"
     also_known_as = "QuantizeWithMinMaxPass::set_input_type, set_output_type"
-    after = ("quantize_special_activations", "propagate_qparam", "quantize_biases")
+    needs = ("fixed parameters", "tied parameters", "integer weights")
     needs_quantized = True
 
     def run_module(self, module: Module) -> bool:
@@ -38,7 +39,7 @@ class SetInterfaceTypes(Stage):
 
     def type_names(self, option: str, graph_index: int) -> list[str]:
         """One name for all tensors, or one for each. A list is meant for the main graph."""
-        given = self.context.options[option] or []
+        given = getattr(self.context.settings(Settings), option) or []
         names = given.split(",") if isinstance(given, str) else given
         if len(names) == 1 or (names and graph_index == 0):
             return [str(name).strip().lower() for name in names]
@@ -64,7 +65,7 @@ class SetInterfaceTypes(Stage):
         own = self.recipe.scheme
         dtypes = {
             str(each.dtype): each.dtype
-            for each in self.recipe.schemes
+            for each in self.recipe.selection.schemes
             if each.activations and (each.family == own.family or each.dtype.bits == own.dtype.bits)
         }
         if name == "float32":

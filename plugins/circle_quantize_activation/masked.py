@@ -16,7 +16,7 @@ from circle_quantization.api import range_of
 MASKING = 5e3
 """From this size on a number may be a mask. The least in common use is 1e4."""
 _CARRIERS = (
-    ops.MovesData, ops.Concatenation, ops.Pack, ops.Select, ops.SelectV2, ops.Minimum, ops.Maximum,
+    ops.MovesData, ops.Join, ops.Select, ops.SelectV2, ops.Minimum, ops.Maximum,
     ops.Add, ops.Sub, ops.Mul,
 )  # fmt: skip
 _SWITCHES: dict[tuple[float, float], int] = {(0, 0): 1, (0, 1): 1, (-1, 0): -1}

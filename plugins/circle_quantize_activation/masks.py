@@ -18,7 +18,7 @@ class NarrowMasks(Stage):
     """Shrinks a mask ahead of a Softmax to what just makes the masked probabilities round to zero."""
 
     name = "narrow_masks"
-    after = ("calibrate",)
+    needs = ("ranges",)
 
     def run(self, graph: Graph) -> bool:
         margins: dict[Node, float] = {

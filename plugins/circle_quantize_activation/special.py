@@ -66,7 +66,9 @@ class QuantizeSpecialActivations(Stage):
 
     name = "quantize_special_activations"
     also_known_as = "QuantizeSpecialActivation"
-    after = ("quantize_constants", "propagate_qparam_backward")
+    after = ("quantize_constants",)
+    needs = ("joined parameters",)
+    provides = ("fixed parameters",)
     needs_quantized = True
 
     def run(self, graph: Graph) -> bool:

@@ -1,11 +1,12 @@
 """Quantizes filters, biases and embedding tables, with the activations or alone."""
 
-from circle_core import Pass, Plugin, hookimpl
+from circle_core import Pass, Phase, Plugin, hookimpl
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
+        phase=Phase.QUANTIZE,
         requires=["quantization"],
         after=["quantize_activation", "propagate_qparam"],
         when=lambda pipeline: pipeline.options.get("quantize"),

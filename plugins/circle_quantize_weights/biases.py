@@ -12,6 +12,7 @@ class QuantizeBiases(Stage):
     name = "quantize_biases"
     also_known_as = "QuantizeBias"
     after = ("quantize_weights",)
+    provides = ("integer weights",)
     needs_quantized = True
 
     def run(self, graph: Graph) -> bool:

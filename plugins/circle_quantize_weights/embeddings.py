@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from circle_core import Context, DType, Graph, TensorType, Value, ops
+from circle_core import Builder, Context, DType, Graph, TensorType, Value, ops
 from circle_quantization.api import Recipe, Scheme, Stage
 
 from .filters import Filters
@@ -18,7 +18,6 @@ class QuantizeEmbeddings(Stage):
     """
 
     name = "quantize_embeddings"
-    after = ("adapt_operators",)
     weights_only = True
 
     @classmethod
@@ -30,13 +29,14 @@ class QuantizeEmbeddings(Stage):
         changed = False
         for node in graph:
             if isinstance(node, ops.Gather) and _is_embedding(node):
-                scheme = self.recipe.asked_of(node)
+                scheme = self.recipe.selection.for_node(node)
                 if scheme and not scheme.activations and scheme.dtype.bits <= 8:
-                    changed |= self.replace(graph, node, scheme)
+                    with self.transaction(node) as edit:
+                        edit.replace(node.result, self.looked_up(edit.build, node, scheme))
+                    changed |= bool(edit)
         return changed
 
-    def replace(self, graph: Graph, gather: ops.Gather, scheme: Scheme) -> bool:
-        build = self.context.builder(graph, before=gather)
+    def looked_up(self, build: Builder, gather: ops.Gather, scheme: Scheme) -> Value:
         _, table = self.context.state(Filters).quantize(gather.input, 0, scheme)
         ids = gather.indices
         if ids.dtype is not DType.INT32:
@@ -47,11 +47,7 @@ class QuantizeEmbeddings(Stage):
         rows = build.embedding_lookup(ids, table, types=[rows_type])
         if gather.indices.rank != 1:
             rows = build.reshape(rows, [-1 if dim is None else dim for dim in gather.result.shape])
-        is_supported = all(map(self.context.target.supports, build.created))
-        if is_supported:
-            graph.substitute(gather.result, rows)
-        graph.remove_dead_nodes([gather, *build.created])
-        return is_supported
+        return rows
 
 
 def _is_embedding(node: ops.Gather) -> bool:

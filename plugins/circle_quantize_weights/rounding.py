@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from circle_core import DType, Graph, Value
+from circle_core import DType, Graph, Phase, Value
 from circle_quantization.api import Encoding, Stage
 
 from .filters import channel_axis
@@ -17,8 +17,8 @@ class QuantizeDequantizeWeights(Stage):
     name = "quantize_dequantize_weights"
     also_known_as = "QuantizeDequantizeWeightsPass"
     default = False
-    after = ("adapt_operators",)
-    before = ("calibrate", "narrow_masks", "quantize_activations", "quantize_weights")
+    phase = Phase.CALIBRATE
+    provides = ("rounded filters",)
 
     def run(self, graph: Graph) -> bool:
         recorded = [value for value in graph.values() if value.qparam and value.dtype.is_float]
@@ -26,7 +26,7 @@ class QuantizeDequantizeWeights(Stage):
             value.qparam = None
         changed = bool(recorded)
         for node in graph:
-            layer, scheme = self.recipe.layer_of(node), self.recipe.asked_of(node)
+            layer, scheme = self.recipe.layer_of(node), self.recipe.selection.for_node(node)
             if (
                 layer
                 and scheme

@@ -15,12 +15,14 @@ class QuantizeWeights(Stage):
 
     name = "quantize_weights"
     also_known_as = "QuantizeWeightsPass, QuantizeWeights"
-    after = ("quantize_embeddings", "reconcile_qparams", "quantize_special_activations")
+    after = ("quantize_embeddings",)
+    needs = ("fixed parameters", "tied parameters")
+    provides = ("integer weights",)
     weights_only = True
     needs_quantized = True
 
     def run_module(self, module: Module) -> bool:
-        self.recipe.require_scheme()
+        _ = self.recipe.scheme  # refuses a run without one
         return super().run_module(module)
 
     def run(self, graph: Graph) -> bool:

@@ -1,19 +1,18 @@
 """Removes what does nothing or is done twice, and puts operators into their canonical forms."""
 
-from circle_core import Option, Pass, Plugin, hookimpl
+from circle_core import Pass, Phase, Plugin, hookimpl
+
+from .settings import Settings
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["inference"], default=True)
+    return Plugin(phase=Phase.OPTIMISE, requires=["inference"], default=True)
 
 
 @hookimpl
-def circle_options() -> list[Option]:
-    return [
-        Option(name, f"make these tensors the model's {side}", metavar="A,B", runs=[name])
-        for name, side in [("change_inputs", "inputs"), ("change_outputs", "outputs")]
-    ]
+def circle_settings() -> type:
+    return Settings
 
 
 @hookimpl

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from circle_core import Graph, Module, Node, Pass, UsageError, Value, unknown
 
+from .settings import Settings
+
 
 class DynamicBatchToSingleBatch(Pass):
     """An input whose first dimension is unknown gets a batch of 1."""
@@ -50,7 +52,7 @@ class Cut(Pass):
     def listed_values(self, graph: Graph) -> list[Value]:
         values = graph.values()
         bearers = Counter(value.name for value in values if value.name)
-        names = self.context.options[self.name] or ()
+        names = getattr(self.context.settings(Settings), self.name.rpartition(":")[2]) or ()
         if isinstance(names, str):  # a name may have commas of its own
             names = [names] if names in bearers else [name.strip() for name in names.split(",")]
         if not names:

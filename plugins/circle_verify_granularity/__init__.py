@@ -1,13 +1,13 @@
 """Checks that each tensor has as many scales as its place and the granularity call for."""
 
-from circle_core import Pass, Plugin, hookimpl
+from circle_core import Pass, Phase, Plugin, hookimpl
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
+        phase=Phase.VERIFY,
         requires=["quantization"],
-        after=["quantize_activation", "propagate_qparam", "quantize_weights"],
         when=lambda pipeline: pipeline.options.get("quantize"),
     )
 

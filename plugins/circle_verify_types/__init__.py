@@ -1,13 +1,13 @@
 """Checks the types and the parameters of a quantized model against what its kernels demand."""
 
-from circle_core import Pass, Plugin, hookimpl
+from circle_core import Pass, Phase, Plugin, hookimpl
 
 
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
+        phase=Phase.VERIFY,
         requires=["quantization"],
-        after=["quantize_activation", "propagate_qparam", "quantize_weights"],
         when=lambda pipeline: pipeline.options.get("quantize"),
     )
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from circle_accuracy.weights.rounding import nearest, round_with_feedback
 from circle_core import DType, Pipeline, UsageError, ops, to_bytes
 from circle_core.testing import f32, randn, trace
 from circle_interpreter.api import from_real, sqnr, to_real
 from circle_quantization.api import Encoding
+from circle_refine.rounding import nearest, round_with_feedback
 from litert import run_on_litert
 
 

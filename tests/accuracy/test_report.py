@@ -10,11 +10,11 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from circle_accuracy.report import harm
 from circle_core import CircleError, Context, Pipeline, UsageError, Value, load, ops, save
 from circle_core._cli.main import main
 from circle_core.testing import f32, randn, trace
 from circle_interpreter.api import Interpreter, from_real, sqnr, to_real
+from circle_report import harm
 from litert import run_on_litert
 
 SAMPLES = randn(48, 16)

@@ -194,7 +194,7 @@ def test_statistics_of_another_model_are_refused():
     [
         ('"version": 1', '"version": 2', "version 2"),
         ("-3.0,", "", "damaged"),
-        ("{", "[", "damaged"),
+        ("{", "[", "not valid JSON"),
     ],
 )
 def test_unreadable_statistics(tmp_path, old, new, complaint):

@@ -106,7 +106,7 @@ def test_results_are_freed_after_their_last_use(interpreter):
 
     def observe(value, array):
         if value.producer:
-            seen.append(weakref.ref(array))
+            seen.append(weakref.ref(array.base))
             alive.append(sum(each() is not None for each in seen))
 
     interpreter.run(graph, [randn(8)], observe)

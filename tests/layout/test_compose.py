@@ -6,7 +6,7 @@ import pytest
 from circle_core import DType, Pipeline, QParam, TensorType, ops
 from circle_core.testing import assert_unchanged, f32, i32, quantized, trace
 from circle_layout.compose import ComposeViews
-from circle_layout.index_map import Step, simplest, transposing
+from circle_layout.index_map import ViewStep, simplest, transposing
 from litert import assert_rewrites, run_on_litert
 
 
@@ -67,7 +67,7 @@ def test_simplest_agrees_with_numpy():
     shapes = [(2, 3, 4), (6, 1, 4), (4, 3, 2), (1, 2, 12)]
     perms = list(itertools.permutations(range(3)))
     for start, p, middle, q, end in itertools.product(shapes, perms, shapes, perms, shapes):
-        steps = (transposing(start, p), Step(middle), transposing(middle, q), Step(end))
+        steps = (transposing(start, p), ViewStep(middle), transposing(middle, q), ViewStep(end))
         array = np.arange(24).reshape(start)
         assert np.array_equal(applied(array, simplest(start, steps)), applied(array, steps))
 

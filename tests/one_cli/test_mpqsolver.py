@@ -156,7 +156,7 @@ def test_one_quantize_searches():
         ("--bisection true", "needs --data"),
         (f"--bisection true {DATA} --qerror_ratio 2", "from 0 to 1"),
         (f"--bisection auto {DATA} --visq_file missing", "cannot read missing"),
-        (f"--bisection auto {DATA} --visq_file samples/0", "no file of visq"),
+        (f"--bisection auto {DATA} --visq_file samples/0", "samples/0 is not valid JSON"),
         (f"--bisection true {DATA} --input_model float.circle", "range"),
     ],
 )

@@ -9,6 +9,7 @@ from typing import Any
 
 from circle_core import Context, Module, UsageError
 
+from ..settings import Settings
 from .files import read_path
 from .fitting import DataError, Interface, Sample
 from .objects import Replayable, read_object
@@ -48,7 +49,7 @@ def samples_of(context: Context, module: Module) -> DataSet:
     if source.given is None:
         raise UsageError("calibration needs samples of the model's input: give --data FILE")
     source.is_used = True
-    return DataSet(source.given, module, context.options["data_format"])
+    return DataSet(source.given, module, context.settings(Settings).data_format)
 
 
 def is_unused(context: Context) -> bool:
@@ -59,6 +60,6 @@ def is_unused(context: Context) -> bool:
 
 class _Source:
     def __init__(self, context: Context) -> None:
-        given = context.options["data"]
+        given = context.settings(Settings).data
         self.given = Replayable(given) if isinstance(given, Iterator) else given
         self.is_used = False

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_core import Array, CircleError, Module, Shape, Value, shape_text
+from circle_core import Array, CircleError, Module, Rounding, Shape, Value, shape_text
 
 MAX_SAMPLE_BYTES = 2**30
 """The most that is read into memory at once, for one input."""
@@ -165,8 +165,9 @@ def _converted(piece: Array, shape: Dims, value: Value) -> Array:
         raise DataError(f"the data for {value.name!r} is {piece.dtype}; expected numbers")
     array = piece.reshape(shape)
     if value.qparam and value.is_quantized and array.dtype.kind == "f":
-        scale, zero_point = value.qparam.broadcast(array.ndim)
-        array = np.clip(np.rint(array / scale) + zero_point, *value.dtype.limits)
+        if np.isnan(array).any():
+            raise DataError(f"the data for {value.name!r} has NaN, which {value.dtype} cannot hold")
+        array = value.qparam.quantize(array, value.dtype, rounding=Rounding.HALF_EVEN)
     with np.errstate(all="ignore"):
         converted = np.array(array, value.dtype.numpy)  # a copy: generators reuse their buffers
     if converted.dtype.kind in "biu" and not np.array_equal(converted, array):

@@ -28,7 +28,7 @@ class Checker:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.passes = {each.kind.name: each.kind for step in context.steps for each in step.passes}
+        self.passes = {kind.name: kind for kind in context.passes}
         self.lossless_changes = 0
         self.samples = 0
         self.source = "generated"
@@ -94,9 +94,9 @@ class Checker:
             self.gaps[f"{output.name!r}, which is NaN for every sample"] = None
 
     def _trials(self, original: Runnable, entry: str) -> Iterator[Trial]:
-        context, registry = self.context, self.context.registry
-        data = registry.call(
-            "circle_samples", registry.usable, context=context, module=self.original
+        context = self.context
+        data = context.registry.call(
+            "circle_samples", context.plugins, context=context, module=self.original
         )
         is_given = False  # a stream that calibration has used up gives nothing
         for trial in given_trials(original, data) if data is not None and not entry else ():

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import attrs
 
-from circle_core import DType, Graph, Node, QParam, Value, ops
+from circle_core import DType, Graph, Node, QParam, Tie, Value, ops
 
 from ..constants import dequantized, encoded, quantized_bias, quantized_like
 from ..conversions import convert_after, insert_conversion, same_encoding
 from ..encoding import Encoding
 from ..recipe import Recipe, is_float_activation
-from ..rules import Rule, Tie
+from ..rules import Rule
 from ..scheme import Scheme
 
 

@@ -46,7 +46,7 @@ def _only_copies(value: Value) -> bool:
     node = value.producer
     if isinstance(node, ops.Pad | ops.ResizeNearestNeighbor):
         return False
-    if not isinstance(node, ops.MovesData | ops.Concatenation | ops.Pack):
+    if not isinstance(node, ops.MovesData | ops.Join):
         return False
     return all(same_encoding(other, value) for other in node.operands if other and is_real(other))
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
-from circle_core import DType, Graph, ModelError, Node, Pass, QParam, Value, ops
+from circle_core import DType, Graph, ModelError, Node, Pass, QParam, Rounding, Value, ops
 
 from ..constants import dequantized
 from ..conversions import insert_conversion, same_encoding
@@ -77,14 +79,11 @@ def _from_pair(graph: Graph, quantize: ops.Custom, dequantize: ops.Custom) -> Va
     if not dtype.is_integer:
         raise ModelError(f"{quantize} has a zero point of type {dtype}")
     if source.is_constant:
-        scale, zero = qparam.broadcast(source.rank)
-        lowest, highest = (-32767, 32767) if dtype is DType.INT16 else dtype.limits
-        numbers = dequantized(source)
-        return numbers.derive(
-            lambda data: np.clip(np.rint(data / scale) + zero, lowest, highest),
-            dtype=dtype,
-            qparam=qparam,
+        limits = (-32767, 32767) if dtype is DType.INT16 else None
+        quantize_linear = partial(
+            qparam.quantize, dtype=dtype, rounding=Rounding.HALF_EVEN, limits=limits
         )
+        return dequantized(source).derive(quantize_linear, dtype=dtype, qparam=qparam)
     if not qparam.is_per_tensor:
         raise ModelError(f"{quantize} gives an activation several scales")
     if not source.is_quantized:

@@ -10,6 +10,7 @@ from circle_core import Module, Pass, QParam, UsageError, Value, unknown
 
 from ..constants import quantized_bias
 from ..recipe import Recipe
+from ..settings import Settings
 
 
 class Override(Pass):
@@ -21,7 +22,7 @@ class Override(Pass):
         raise NotImplementedError
 
     def run_module(self, module: Module) -> bool:
-        entries = self.context.options[self.name]
+        entries = getattr(self.context.settings(Settings), self.name.rpartition(":")[2])
         if not entries:
             raise UsageError(f"{self.name} needs its option --{self.name.replace('_', '-')}")
         before: dict[Value, QParam | None] = {}

@@ -1,0 +1,74 @@
+"""Calls a hook through pluggy, on chosen plugins and in their order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from traceback import walk_tb
+from types import SimpleNamespace
+from typing import Any
+
+import pluggy
+
+from .. import hookspecs
+from .._errors import CircleError, PluginError, describe, unknown
+from .discovery import Entry
+
+_PROJECT = "circle_core"
+
+
+class Hooks:
+    """The hook specs and implementations of all plugins."""
+
+    def __init__(self) -> None:
+        self.manager = pluggy.PluginManager(_PROJECT)
+        self.manager.add_hookspecs(hookspecs)
+        self._callers: dict[tuple[Any, ...], pluggy.HookCaller] = {}
+
+    def call(
+        self, hook: str, plugins: Iterable[Entry], around: Iterable[Entry] = (), /, **arguments: Any
+    ) -> Any:
+        """What pluggy gives. Of the plugins `around`, only wrappers take part."""
+        chosen = {each.plugin_name: each for each in self._implementations(hook)}
+        owners = [(entry, chosen[entry.name]) for entry in plugins if entry.name in chosen]
+        for entry in around:
+            found = chosen.get(entry.name)
+            if found and (found.wrapper or found.hookwrapper) and (entry, found) not in owners:
+                owners.append((entry, found))
+        try:
+            return self._caller(hook, [each for _, each in owners], bool(arguments))(**arguments)
+        except (Exception, SystemExit) as error:
+            if arguments and isinstance(error, CircleError | MemoryError):
+                raise
+            frames = [frame.f_code for frame, _ in walk_tb(error.__traceback__)]
+            running = [entry for entry, each in owners if each.function.__code__ in frames]
+            culprit = (running or [entry for entry, _ in owners])[0]
+            raise PluginError(f"{culprit} failed in {hook}: {describe(error)}") from error
+
+    def misspelt(self) -> Iterable[tuple[str, Exception]]:
+        """Each plugin with a hook that nobody has specified, and the complaint."""
+        callers = vars(self.manager.hook)
+        known = [name for name, caller in callers.items() if caller.has_spec()]
+        for name in sorted(callers.keys() - known):
+            for each in self._implementations(name):
+                if not each.optionalhook:
+                    yield each.plugin_name, unknown("hook", name, known)
+
+    def _implementations(self, hook: str) -> list[pluggy.HookImpl]:
+        caller = getattr(self.manager.hook, hook, None)
+        return caller.get_hookimpls() if caller else []
+
+    def _caller(self, hook: str, chosen: Sequence[pluggy.HookImpl], has_arguments: bool) -> Any:
+        """pluggy's order is that of registration, so each order needs a manager of its own."""
+        spec = getattr(getattr(self.manager.hook, hook, None), "spec", None)
+        is_first_result = bool(spec and spec.opts["firstresult"])
+        if not chosen:
+            return lambda **_: None if is_first_result else []
+        if (hook, *chosen) not in self._callers:
+            manager = pluggy.PluginManager(_PROJECT)
+            if spec:
+                manager.add_hookspecs(type("Specs", (), {hook: staticmethod(spec.function)}))
+            # It calls the last one first: right where the later plugin wins, but not for observers.
+            for each in reversed(chosen) if has_arguments and not is_first_result else chosen:
+                manager.register(SimpleNamespace(**{hook: each.function}), each.plugin_name)
+            self._callers[hook, *chosen] = getattr(manager.hook, hook)
+        return self._callers[hook, *chosen]

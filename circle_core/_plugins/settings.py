@@ -1,0 +1,59 @@
+"""Settings: one attrs class for each plugin, from which its flags, keys and keywords derive."""
+
+from __future__ import annotations
+
+import numbers
+import types
+import typing
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import attrs
+
+from .declarations import Option
+
+_OPTION = "circle_core.option"
+_ALSO: dict[Any, Any] = {
+    int: numbers.Integral,
+    float: numbers.Real,
+    bool: numbers.Integral,
+    Any: object,
+}
+"""What a value may be where the annotation has that type."""
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    metavar: str | None = None,
+    parse: Callable[[str], Any] | None = None,
+    runs: Sequence[str] = (),
+    needs: Sequence[str] = (),
+) -> Any:
+    """A field of a plugin's settings. Its annotation gives the type, and a `Literal` the choices.
+
+    Args:
+        parse: Converts text, if the annotation's first type doesn't. For the rest, see `Option`.
+    """
+    described = {"help": help, "metavar": metavar, "type": parse, "runs": runs, "needs": needs}
+    return attrs.field(default=default, metadata={_OPTION: described})
+
+
+def options_of(settings: type) -> list[Option]:
+    return list(map(_option, attrs.fields(attrs.resolve_types(settings))))
+
+
+def _option(field: attrs.Attribute[Any]) -> Option:
+    is_union = typing.get_origin(field.type) in (typing.Union, types.UnionType)
+    members = typing.get_args(field.type) if is_union else (field.type,)
+    kinds = [typing.get_origin(member) or member for member in members]
+    described = {"help": "", "type": None, **field.metadata.get(_OPTION, {})}
+    described["type"] = described["type"] or (kinds[0] if kinds[0] in (bool, int, float) else str)
+    return Option(
+        field.name,
+        default=field.default,
+        choices=typing.get_args(members[0]) if kinds[0] is Literal else (),
+        takes=[_ALSO.get(kind, kind) for kind in kinds if kind is not Literal],
+        **described,
+    )

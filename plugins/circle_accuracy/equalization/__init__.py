@@ -1,1 +1,0 @@
-"""Cross-layer equalization: evens out the ranges of the channels between two layers."""

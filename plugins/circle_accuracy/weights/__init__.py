@@ -1,1 +1,0 @@
-"""Better integers for the filters and biases of a model that is already quantized."""

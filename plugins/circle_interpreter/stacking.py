@@ -1,0 +1,95 @@
+"""Runs an operator on many samples at once, which saves Python's cost per call.
+
+Every computed array gets a new first axis, for the samples. A rule says how one call of the
+operator's kernel covers them all. An operator without a rule is run on each sample in turn, so
+samples never mix, whatever the graph does with its own batch axis.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from circle_core import Array, Graph, Node, NodeVisitor, NotStatic, ops, visits
+
+Operands = list[Array | None]
+
+_CACHED_ELEMENTS = 1 << 18
+"""Samples are stacked until the largest activation has this many, and still fits the cache."""
+_MAX_STACK = 128
+_LAYERS = (
+    *(ops.Conv2D, ops.DepthwiseConv2D, ops.FullyConnected, ops.Pool2D, ops.InstanceNorm),
+    *(ops.ResizeBilinear, ops.ResizeNearestNeighbor, ops.DepthToSpace, ops.SpaceToDepth),
+)
+
+
+def can_stack(graph: Graph) -> bool:
+    """Whether the graph has inputs, and neither state nor calls of other graphs."""
+    return bool(graph.inputs) and not any(
+        node.callees() or graph.has_effects(node) for node in graph
+    )
+
+
+def stack_size(graph: Graph) -> int:
+    """How many samples are best run at once."""
+    computed = [value for value in graph.values() if not value.is_stored]
+    if not can_stack(graph) or any(None in value.shape[1:] for value in computed):
+        return 1
+    largest = max(math.prod(filter(None, value.shape)) for value in computed)
+    return min(max(_CACHED_ELEMENTS // largest, 1), _MAX_STACK)
+
+
+def batches(graph: Graph, samples: Iterable[Sequence[Array]]) -> Iterator[list[Sequence[Array]]]:
+    """The samples in order, in groups that `Interpreter.run_stacked` takes."""
+    size = stack_size(graph)
+    for _, alike in itertools.groupby(samples, lambda sample: [array.shape for array in sample]):
+        while batch := list(itertools.islice(alike, size)):
+            yield batch
+
+
+def stack(arrays: Sequence[Array]) -> Array:
+    if len(arrays) == 1:
+        return np.asarray(arrays[0])[None]
+    if len({array.shape for array in arrays}) > 1:
+        raise NotStatic("the samples have different shapes")
+    stacked = np.stack(arrays)
+    stacked.setflags(write=False)
+    return stacked
+
+
+class AtOnce(NodeVisitor[Array | None]):
+    """The stacked result from one call of the kernel; None if the operator doesn't allow that."""
+
+    def __init__(
+        self, kernel: Callable[[Operands], Array], operands: Operands, varying: list[bool]
+    ) -> None:
+        self.kernel, self.operands, self.varying = kernel, operands, varying
+
+    @visits(ops.Elementwise, ops.BatchMatMul, ops.Softmax, ops.LogSoftmax, ops.RmsNorm)
+    def broadcasting(self, node: Node) -> Array | None:
+        """These take any number of leading axes."""
+        given = list(zip(self.operands, self.varying, strict=True))
+        rank = max(array.ndim - varies for array, varies in given if array is not None)
+        return self.kernel(
+            [
+                np.expand_dims(array, tuple(range(1, 2 + rank - array.ndim)))
+                if array is not None and varies
+                else array
+                for array, varies in given
+            ]
+        )
+
+    @visits(*_LAYERS)
+    def batched(self, node: Node) -> Array | None:
+        """These treat each index of the first axis alone, so the samples join that axis."""
+        x, *others = self.operands
+        if x is None or x.ndim < 3 or not x.size or any(self.varying[1:]):
+            return None
+        result = self.kernel([x.reshape(-1, *x.shape[2:]), *others])
+        return result.reshape(len(x), -1, *result.shape[1:])
+
+    def default(self, node: Node) -> None:
+        return None

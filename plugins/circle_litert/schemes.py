@@ -1,0 +1,52 @@
+"""LiteRT's schemes."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import attrs
+
+from circle_core import DType, Node, Precision, ops
+from circle_quantization.api import Encoding, Scheme
+
+from .targets import LITERT
+
+
+def _has_kernel(precision: Precision, node: Node) -> bool:
+    if isinstance(node, ops.Linear) and not node.filter.is_constant:
+        return False
+    if isinstance(node, ops.Activated) and node.activation is ops.Activation.TANH:
+        return False
+    if isinstance(node, ops.Softmax) and node.input.rank > 4 and precision is Precision.INT16:
+        return False
+    kernel = LITERT.kernel_of(node)
+    return kernel is not None and precision in kernel.precisions
+
+
+INT8 = Scheme(
+    name="int8",
+    family="litert",
+    activations=Encoding(DType.INT8),
+    weights=Encoding(DType.INT8, symmetric=True),
+    supports=partial(_has_kernel, Precision.INT8),
+    fixed={
+        ops.Logistic: (1 / 256, -128),
+        ops.Softmax: (1 / 256, -128),
+        ops.Tanh: (1 / 128, 0),
+        ops.LogSoftmax: (1 / 16, 127),
+        ops.L2Normalization: (1 / 128, 0),
+    },
+    # Comparisons round both sides to 1/256, by factors that must be under 1.
+    input_scales={ops.Comparison: (1 / 512, 1)},
+)
+INT16X8 = attrs.evolve(
+    INT8,
+    name="int16x8",
+    activations=Encoding(DType.INT16, symmetric=True),
+    # With more bits, the factor from the accumulator to the result underflows in the kernels.
+    bias=Encoding(DType.INT64, symmetric=True, bits=40),
+    supports=partial(_has_kernel, Precision.INT16),
+    fixed=dict.fromkeys([ops.Logistic, ops.Softmax, ops.Tanh], (1 / 32768, 0)),
+    # Beyond that, the index into their table overflows.
+    input_scales=dict.fromkeys([ops.Logistic, ops.Tanh], (0, 2)),
+)

@@ -1,0 +1,23 @@
+"""Finds the few operators that need more bits."""
+
+from circle_core import Pass, Plugin, hookimpl
+
+from .settings import Settings
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(requires=["refine"])
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .patterns import WidenLayerNormVariance, WidenSoftmaxExponent
+    from .stages import BisectDepth, CheckSqnr, MeetSqnr
+
+    return [WidenLayerNormVariance, WidenSoftmaxExponent, BisectDepth, MeetSqnr, CheckSqnr]
+
+
+@hookimpl
+def circle_settings() -> type:
+    return Settings

@@ -1,0 +1,115 @@
+"""What the user asks of quantization: a scheme for the model, and others for single operators."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from circle_core import Context, DType, Module, Node, UsageError
+
+from .layers import Setting, read_settings, resolve
+from .scheme import Scheme
+from .settings import Settings
+
+_USUAL_FAMILIES = ("circle", "litert")
+
+
+class Selection:
+    """What `--quantize`, `--granularity` and `--layers` come to, whether or not kernels allow it.
+
+    Attributes:
+        schemes: Those of the built-in plugins, of the run's, and of the requested one's plugin.
+        requested: The model's scheme, if there is one.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._options = context, context.settings(Settings)
+        self.schemes: list[Scheme] = context.collect("circle_schemes", builtin=True)
+        self.requested: Scheme | None = None
+        if name := self._options.quantize:
+            registry = context.registry
+            plugin, scheme = registry.named("scheme", name, "circle_schemes", among=context.plugins)
+            if not (plugin in context.plugins or registry.entries[plugin].is_builtin):
+                self.schemes += registry.ask(plugin, "circle_schemes")
+            self.requested = self._runnable(scheme.with_granularity(self._options.granularity))
+        self._settings: list[Setting] = []
+        self._resolved: WeakKeyDictionary[Module, dict[str, Setting]] = WeakKeyDictionary()
+        self.add_layers(self._options.layers or [])
+
+    @property
+    def scheme(self) -> Scheme:
+        """The model's scheme, for a pass that cannot do without."""
+        if self.requested is None:
+            names = ", ".join(scheme.name for scheme in self.schemes)
+            raise UsageError(f"name a scheme with --quantize: {names}")
+        return self.requested
+
+    def add_layers(self, layers: Sequence[Mapping[str, Any]] | Any) -> None:
+        """Adds per-layer settings, in any form that the option `layers` takes."""
+        settings = read_settings(layers)
+        for setting in settings if self.requested else ():
+            self._scheme_for(setting)
+        self._settings += settings
+        self._resolved.clear()
+
+    def has_setting(self, node: Node) -> bool:
+        """Whether a per-layer setting names the node."""
+        return self._setting_of(node) is not None
+
+    def for_node(self, node: Node) -> Scheme | None:
+        """The scheme that the node is to have; None for float32."""
+        setting = self._setting_of(node)
+        scheme = self._scheme_for(setting) if setting else self.scheme
+        is_chosen = self._options.granularity or (setting and setting.granularity)
+        if scheme and type(node) in scheme.layer_wise and not is_chosen:
+            return scheme.with_granularity("layer")
+        return scheme
+
+    def compatible(self, dtype: str) -> Scheme | None:
+        """The scheme for that type which can be mixed with the model's; None for float32."""
+        family = [each for each in self.schemes if each.family == self.scheme.family]
+        choices: dict[str, Scheme | None] = {
+            **{each.name: each for each in self.schemes if each in family or not each.activations},
+            **{str(each.dtype): each for each in (*family, self.scheme)},
+            "float32": None,
+        }
+        if dtype not in choices:
+            raise UsageError(
+                f"{self.scheme.name} cannot be mixed with {dtype!r}; "
+                f"choose from {', '.join(sorted(choices))}"
+            )
+        return choices[dtype]
+
+    def best_match(
+        self, activations: DType | None, filters: Collection[DType] = ()
+    ) -> Scheme | None:
+        """Of the schemes with such activations, one with such filters, or of the nearest family."""
+        families = (self.requested or self._context.target).family, *_USUAL_FAMILIES
+
+        def closeness(scheme: Scheme) -> list[bool]:
+            return [scheme.weights.dtype in filters, *(scheme.family == each for each in families)]
+
+        fitting = (
+            each for each in self.schemes if (each.activations and each.dtype) == activations
+        )
+        return max(fitting, key=closeness, default=None)
+
+    def _runnable(self, scheme: Scheme) -> Scheme:
+        target = self._context.target
+        if reason := target.refuses.get(scheme.name):
+            raise UsageError(f"the target {target.name} cannot run {scheme.name}: {reason}")
+        return scheme
+
+    def _setting_of(self, node: Node) -> Setting | None:
+        if not (self._settings and node.results and node.graph and (module := node.graph.module)):
+            return None
+        if module not in self._resolved:
+            self._resolved[module] = resolve(self._settings, module, self._context.warn)
+        return self._resolved[module].get(node.result.name)
+
+    def _scheme_for(self, setting: Setting) -> Scheme | None:
+        scheme = self.compatible(setting.dtype) if setting.dtype else self.scheme
+        if scheme and not setting.granularity and self.scheme.granularity in scheme.granularities:
+            return self._runnable(scheme.with_granularity(self.scheme.granularity))
+        return scheme and self._runnable(scheme.with_granularity(setting.granularity))

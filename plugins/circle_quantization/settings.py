@@ -1,0 +1,40 @@
+"""What the user may set."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal
+
+import attrs
+
+from circle_core import setting
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    quantize: str | None = setting(
+        None,
+        "int8 or int16x8 (LiteRT's), uint8 or int16 (ONE's), w8 or w4 (weights only)",
+        parse=lambda name: name.strip().lower(),
+        metavar="SCHEME",
+    )
+    granularity: Literal["channel", "layer"] | None = setting(
+        None, "a scale for each channel of a filter (the default), or one for the layer"
+    )
+    layers: str | PathLike[str] | Sequence[Any] | Mapping[str, Any] | None = setting(
+        None, "a JSON file that gives single operators another type", metavar="FILE"
+    )
+    tie_max_pool: bool = setting(False, "tie MaxPool2D to its input even if the target rescales")
+    force_quantparam: Sequence[Any] | None = setting(
+        None,
+        "replace a tensor's parameters",
+        parse=lambda text: [text.rsplit(",", 2)],
+        metavar="NAME,SCALE,ZERO_POINT",
+        runs=["force_quantparam"],
+    )
+    copy_quantparam: Sequence[Any] | None = setting(
+        None,
+        "give a tensor the parameters of another",
+        parse=lambda text: [text.split(",")],
+        metavar="FROM,TO",
+        runs=["copy_quantparam"],
+    )

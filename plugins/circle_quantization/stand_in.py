@@ -1,0 +1,36 @@
+"""A node as quantization would leave it, to ask the target about."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from circle_core import DType, Node, QParam, Value
+
+from .encoding import Encoding
+from .rules import Rule, is_real
+from .scheme import Scheme
+
+
+def stand_in(node: Node, rule: Rule, scheme: Scheme | None) -> Node:
+    """A twin with the scheme's types, or with float32. Its scales are NaN: they aren't known yet."""
+    activations = scheme.activations if scheme else None
+    twins = {value: _retyped(value, activations) for value in node.values}
+    if scheme and (layer := rule.layer(node)) and layer.filter.is_constant:
+        channels = layer.filter.static_shape[layer.axis] if scheme.per_channel else 1
+        twins[layer.filter] = _retyped(layer.filter, scheme.weights, channels, layer.axis)
+        if layer.bias and scheme.activations:
+            twins[layer.bias] = _retyped(layer.bias, scheme.bias, channels)
+    operands = [value and twins[value] for value in node.operands]
+    return type(node)(operands, [twins[value] for value in node.results], **node.options)
+
+
+def _retyped(value: Value, encoding: Encoding | None, channels: int = 1, axis: int = 0) -> Value:
+    dtype = encoding.dtype if encoding else DType.FLOAT32
+    if not is_real(value) or value.dtype is dtype:
+        return value
+    qparam = QParam([math.nan] * channels, [0] * channels, axis) if encoding else None
+    if value.is_constant:
+        return value.derive(np.zeros_like, dtype=dtype, qparam=qparam)
+    return Value(dtype, value.shape if value.has_rank else None, value.name, qparam=qparam)

@@ -1,0 +1,26 @@
+"""Chooses ranges, weights and biases by the error that they cause, at no cost to the model."""
+
+from circle_core import Pass, Plugin, hookimpl
+
+from .settings import Settings
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(
+        requires=["report"],
+        when=lambda pipeline: str(pipeline.options.get("effort")).strip().lower() == "high",
+    )
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .passes import GPTQ, ClipWeights, CorrectBias
+    from .ranges import ClipActivations, WidenActivations
+
+    return [ClipActivations, WidenActivations, ClipWeights, GPTQ, CorrectBias]
+
+
+@hookimpl
+def circle_settings() -> type:
+    return Settings

@@ -1,0 +1,96 @@
+"""The measures that ONE's `circle-eval-diff` prints. Each is a mean over the samples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from circle_calibrate.api import samples_of
+from circle_core import Array, Module, atomic_output, unknown
+
+from .reference import Reference
+from .settings import Settings
+
+
+class Metric(NamedTuple):
+    """`measure` takes one sample of the float and of the quantized output, both flat."""
+
+    title: str
+    measure: Callable[[Array, Array], float]
+    unit: str = ""
+
+
+def _mean_absolute_error(expected: Array, actual: Array) -> float:
+    return float(np.abs(expected - actual).mean())
+
+
+def _mean_squared_error(expected: Array, actual: Array) -> float:
+    return float(np.square(expected - actual).mean())
+
+
+def _mean_percentage_error(expected: Array, actual: Array) -> float:
+    """Zeros have no percentage, and are left out."""
+    counted = expected != 0
+    return 100 * float(
+        np.abs(1 - actual[counted] / expected[counted]).sum() / max(counted.sum(), 1)
+    )
+
+
+def _peak_error_to_interval(expected: Array, actual: Array) -> float:
+    """A constant output has no interval; its error is given as it is."""
+    return float(np.abs(expected - actual).max() / (np.ptp(expected) or 1))
+
+
+def _top_match(count: int, expected: Array, actual: Array) -> float:
+    wanted, found = (np.argsort(-each, kind="stable")[:count] for each in (expected, actual))
+    return float(np.isin(wanted, found).mean())
+
+
+METRICS = {
+    "mae": Metric("MAE", _mean_absolute_error),
+    "mape": Metric("MAPE", _mean_percentage_error, "%"),
+    "mpeir": Metric("MPEIR", _peak_error_to_interval),
+    "mse": Metric("MSE", _mean_squared_error),
+    "top1_match": Metric("Mean Top-1 match ratio", partial(_top_match, 1)),
+    "top5_match": Metric("Mean Top-5 match ratio", partial(_top_match, 5)),
+}
+
+
+def metric_names(given: str | Sequence[str]) -> list[str]:
+    names = [
+        name.strip().lower() for name in (given.split(",") if isinstance(given, str) else given)
+    ]
+    for name in names:
+        if name not in METRICS:
+            raise unknown("metric", name, METRICS)
+    return names
+
+
+def measure(reference: Reference, module: Module, names: Sequence[str]) -> Array:
+    """A row for each of the reference's outputs, with each metric over all of the run's samples."""
+    figures = [
+        [[METRICS[name].measure(*pair) for name in names] for pair in pairs]
+        for pairs in _output_pairs(reference, module)
+    ]
+    return np.asarray(np.mean(figures, axis=0))
+
+
+def _output_pairs(reference: Reference, module: Module) -> Iterator[list[tuple[Array, Array]]]:
+    context, graphs = reference.context, (reference.module.main, module.main)
+    prefix = context.settings(Settings).dump_outputs
+    for number, sample in enumerate(
+        context.progress(samples_of(context, reference.module), "comparing")
+    ):
+        results = [reference._compute(graph, [sample]) for graph in graphs]
+        for model, stacks in zip(("first", "second"), results, strict=True):
+            for place, stack in enumerate(stacks if prefix else ()):
+                with atomic_output(f"{prefix}.{number}.{model}.output{place}") as file:
+                    file.write(stack.tobytes())
+        expected, actual = (
+            [stack.ravel().astype(np.float64) if stack.size else np.zeros(1) for stack in stacks]
+            for stacks in results
+        )
+        yield list(zip(expected, actual, strict=True))

@@ -1,0 +1,115 @@
+"""What a model is judged by: each output, and each narrow part that is joined into one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from circle_core import Array, Graph, Node, Value, ops
+from circle_interpreter.api import Fidelity, Interpreter
+from circle_quantization.api import is_real
+
+_NARROW = 1 / 8
+"""A part that stays below this share of its output's peak is judged alone."""
+_MAX_DEPTH = 16
+
+
+class Part(NamedTuple):
+    """Some elements of an output. Among a detector's boxes, its scores could be lost unnoticed."""
+
+    name: str
+    output: int
+    where: Array | None = None
+
+    def select(self, stacks: Sequence[Array]) -> Array:
+        """Its elements, in a row for each sample."""
+        rows = stacks[self.output].reshape(len(stacks[self.output]), -1)
+        return rows if self.where is None else rows[:, self.where]
+
+
+class Comparison:
+    """A model's outputs against the reference's, part by part."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._parts = parts
+        self.fidelities = [Fidelity() for _ in parts]
+
+    def add(self, expected: Sequence[Array], actual: Sequence[Array]) -> None:
+        """Takes the stacks of all outputs."""
+        for part, fidelity in zip(self._parts, self.fidelities, strict=True):
+            fidelity.add_stacked(part.select(expected), part.select(actual))
+
+    @property
+    def by_part(self) -> list[tuple[str, float]]:
+        return [
+            (part.name, each.sqnr) for part, each in zip(self._parts, self.fidelities, strict=True)
+        ]
+
+    @property
+    def sqnr(self) -> float:
+        """That of the worst part."""
+        return min(each.sqnr for each in self.fidelities)
+
+    @property
+    def assured_sqnr(self) -> float:
+        """What other samples of the same kind can be expected to reach."""
+        return min(each.assured_sqnr for each in self.fidelities)
+
+
+def real_outputs(graph: Graph) -> list[Value]:
+    """The computed outputs. For one such as an ArgMax, the real numbers that it comes from."""
+    found: list[Value] = []
+    entered: set[Node] = set()
+    pending = list(graph.outputs)
+    for value in pending:
+        if is_real(value):
+            found += [] if value.is_stored else [value]
+        elif (node := value.producer) and node not in entered:
+            entered.add(node)
+            pending += filter(None, node.operands)
+    return found
+
+
+def parts_of(
+    interpreter: Interpreter, outputs: Sequence[Value], batches: Sequence[Sequence[Array]]
+) -> Iterator[Part]:
+    """`batches` hold the float model's `outputs`. What is zero throughout has no SQNR."""
+    for index, output in enumerate(outputs):
+        whole = Part(output.name, index)
+        peak = _peak(whole, batches)
+        sources: list[Value] = []
+        labels = _labels(interpreter, output, sources, _MAX_DEPTH).ravel()
+        if len(sources) > 1 and all(batch[index][0].size == labels.size for batch in batches):
+            rest = np.ones(labels.size, bool)
+            for label, source in enumerate(sources):
+                part = Part(f"{source.name} in {output.name}", index, labels == label)
+                if not source.is_stored and 0 < _peak(part, batches) < _NARROW * peak:
+                    rest &= labels != label
+                    yield part
+            whole = whole._replace(where=rest)
+        if peak:
+            yield whole
+
+
+def _peak(part: Part, batches: Sequence[Sequence[Array]]) -> float:
+    sizes = (np.abs(part.select(batch)) for batch in batches)
+    return max(float(size.max(initial=0, where=np.isfinite(size))) for size in sizes)
+
+
+def _labels(interpreter: Interpreter, value: Value, sources: list[Value], depth: int) -> Array:
+    """For each element, the number among `sources` of the tensor that it was copied from."""
+    node = value.producer
+    if depth and isinstance(node, (ops.Join, ops.View, ops.Transpose)):
+        operands = list(filter(None, node.operands))
+        if all(each.is_static and (is_real(each) or each.is_constant) for each in operands):
+            labelled = [
+                _labels(interpreter, each, sources, depth - 1) if is_real(each) else each.data
+                for each in operands
+            ]
+            is_plain = node.options.get("activation") in (None, ops.Activation.NONE)
+            if is_plain and len(labelled) == len(node.operands):
+                return interpreter.evaluate(node, labelled)[0]
+    sources.append(value)
+    return np.full([dim or 1 for dim in value.shape], len(sources) - 1, np.float32)

@@ -1,0 +1,165 @@
+"""The float model and its samples: what a quantized model is measured against."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from circle_calibrate.api import CalibrationSettings, Sample
+from circle_core import (
+    Array,
+    CircleError,
+    Context,
+    Graph,
+    ModelError,
+    Module,
+    Pipeline,
+    UsageError,
+    Value,
+    load,
+    shape_text,
+)
+from circle_interpreter.api import Interpreter, Observer, batches, from_real, to_real
+from circle_quantization.api import Recipe
+
+from .outputs import Comparison, Part, parts_of, real_outputs
+from .settings import Settings
+from .sources import unpaired
+from .trial import Samples, float_model
+from .work import work_of
+
+_WORK_OF_A_RUN = 250_000_000
+_LEAST_SAMPLES = 8
+
+
+class Reference:
+    """A float model, with what it makes of some samples: by default as many as take a few seconds."""
+
+    def __init__(self, context: Context, module: Module, samples: Sequence[Sample] = ()) -> None:
+        if context.settings(CalibrationSettings).data is None:
+            raise UsageError("errors are measured on samples: give --data FILE")
+        self.context, self.module = context, module
+        self._recipe = Recipe.of(context)
+        self._interpreter = Interpreter(context, like_target=True)
+        self._given = samples
+
+    @staticmethod
+    def for_result(context: Context, module: Module) -> Reference:
+        """The float original of the run's finished model."""
+        reference = context.state(_original)
+        ours, theirs = map(_interface, (reference.module.main, module.main))
+        if ours != theirs:
+            raise ModelError(f"the reference {ours}, but the model {theirs}")
+        return reference
+
+    def _aligned_with(self, module: Module) -> Reference:
+        """This reference or its optimised form: whichever has more of its layers in the model."""
+        context, closest = self.context, self
+        if context.settings(Settings).reference and unpaired(self.module.main, module.main):
+            optimised = Reference(context, self.module.copy())
+            Pipeline(target=context.target.name).run(optimised.module, registry=context.registry)
+            closest = min(self, optimised, key=lambda each: unpaired(each.module.main, module.main))
+        if missing := unpaired(closest.module.main, module.main):
+            context.warn(
+                f"the report leaves out {missing} of the float layers: the model lacks their names"
+            )
+        return closest
+
+    @cached_property
+    def _work(self) -> int:
+        """The effort of one sample."""
+        return work_of(self.module.main, self._recipe)
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        drawn = Samples.of(self.context, self.module)
+        count = max(_WORK_OF_A_RUN // self._work, _LEAST_SAMPLES)
+        return list(self._given) or [*drawn.held_out, *drawn.fitting][:count]
+
+    @cached_property
+    def _batches(self) -> list[list[Sequence[Array]]]:
+        return list(batches(self.module.main, self.samples))
+
+    @cached_property
+    def _outputs(self) -> list[Value]:
+        return real_outputs(self.module.main)
+
+    @cached_property
+    def _expected(self) -> list[list[Array]]:
+        """The outputs for each batch."""
+        return list(self._outputs_of(self.module))
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        parts = list(parts_of(self._interpreter, self._outputs, self._expected))
+        if not parts:
+            raise CircleError("there is no signal to measure: no output is real and not zero")
+        return parts
+
+    def _trace(self, graph: Graph, batch: Sequence[Sequence[Array]]) -> dict[Value, Array]:
+        """The stack of each input and result, as it is stored."""
+        stacks: dict[Value, Array] = {}
+        self._run(graph, batch, stacks.__setitem__)
+        return stacks
+
+    def _compute(self, graph: Graph, batch: Sequence[Sequence[Array]]) -> list[Array]:
+        """What a graph gives in the place of `outputs`, as real numbers."""
+        outputs = real_outputs(graph)
+        stacks: dict[Value, Array] = {}
+        self._run(
+            graph,
+            batch,
+            lambda value, stack: stacks.update({value: stack} if value in outputs else {}),
+        )
+        return [to_real(value, stacks[value]) for value in outputs]
+
+    def _run(self, graph: Graph, batch: Sequence[Sequence[Array]], observe: Observer) -> None:
+        real = (map(to_real, self.module.main.inputs, sample) for sample in batch)
+        samples = [list(map(from_real, graph.inputs, sample)) for sample in real]
+        self._interpreter.run_stacked(graph, samples, observe)
+
+    def _outputs_of(self, module: Module) -> Iterator[list[Array]]:
+        return (self._compute(module.main, batch) for batch in self._batches)
+
+    def compare(self, module: Module) -> Comparison:
+        """The figures that searches optimise, that `--min-sqnr` checks, and that the report shows."""
+        comparison = Comparison(self._parts)
+        for expected, actual in zip(self._expected, self._outputs_of(module), strict=True):
+            comparison.add(expected, actual)
+        return comparison
+
+    def mean_absolute_error(self, module: Module) -> float:
+        """Over the elements of all outputs."""
+        pairs = zip(self._expected, self._outputs_of(module), strict=True)
+        errors = np.hstack(
+            [
+                np.abs(wanted - found)[np.isfinite(wanted)]
+                for expected, actual in pairs
+                for wanted, found in zip(expected, actual, strict=True)
+            ]
+        )
+        return float(errors.sum(dtype=np.float64) / (errors.size or 1))
+
+
+def _original(context: Context) -> Reference:
+    scheme, path = Recipe.of(context).requested, context.settings(Settings).reference
+    if scheme and path:
+        raise UsageError("with --quantize the input is the reference: leave out --reference")
+    if path:
+        return Reference(context, load(path, formats=context.registry.formats()))
+    if scheme:
+        return Reference(context, float_model(context))
+    raise UsageError(
+        "there is no error to measure: give --quantize SCHEME, "
+        "or for a model that is quantized already --reference FLOAT_MODEL"
+    )
+
+
+def _interface(graph: Graph) -> str:
+    takes, gives = (
+        ", ".join(shape_text(value.shape) for value in values)
+        for values in (graph.inputs, real_outputs(graph))
+    )
+    return f"takes {takes} and gives {gives}"

@@ -1,0 +1,98 @@
+"""What trying a change takes: samples to fit and to judge it, the float model, and a rehearsal."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Any
+
+from circle_calibrate.api import Sample, samples_of
+from circle_core import Array, Context, Graph, Module, Pass, Phase, UsageError
+from circle_interpreter.api import from_real, to_real
+from circle_quantization.api import Stage
+
+_MAX_SAMPLES = 512
+_MAX_ELEMENTS = 1 << 26
+"""Of the largest activation, over all samples: some passes hold a layer's input for all at once."""
+_MIN_SAMPLES = 8
+_HELD_OUT_SHARE = 1 / 4
+
+
+class Samples:
+    """A draw from the run's data.
+
+    Attributes:
+        fitting: The samples from which passes derive their changes.
+        held_out: Those by which the changes are judged. There are none if there is only one sample.
+    """
+
+    def __init__(self, context: Context, module: Module) -> None:
+        samples = _draw(context, module)
+        count = min(math.ceil(len(samples) * _HELD_OUT_SHARE), len(samples) - 1)
+        self.held_out, self.fitting = samples[:count], samples[count:]
+        self._inputs = [value.copy() for value in module.main.inputs]
+
+    @staticmethod
+    def of(context: Context, module: Module) -> Samples:
+        """The run's samples. The first call must come while the model is float."""
+        shared = context.state(_Shared)
+        shared.samples = shared.samples or Samples(context, module)
+        return shared.samples
+
+    def for_graph(self, sample: Sequence[Array], graph: Graph) -> Sample:
+        """A sample in the types of a graph whose inputs may have been quantized since."""
+        return list(map(from_real, graph.inputs, map(to_real, self._inputs, sample)))
+
+
+def rehearse(context: Context, module: Module, after: Pass, **options: Any) -> Module:
+    """A copy, as the calibration and quantization that follow a pass will leave it.
+
+    Args:
+        options: Those that differ from the run's.
+    """
+    twin = module.copy()
+    aside = context.aside(**{"workers": 1, "scheduler": None, "save_statistics": None} | options)
+    for kind in context.passes[context.passes.index(type(after)) + 1 :]:
+        if issubclass(kind, Stage) or "ranges" in kind.provides:
+            kind(aside).run_module(twin)
+    return twin
+
+
+class _Shared:
+    def __init__(self, context: Context) -> None:
+        self.samples: Samples | None = None
+        self.float_model: Module | None = None
+
+
+class KeepFloatModel(Pass):
+    """Remembers the model as it is just before quantization, for later passes to compare with."""
+
+    name = "keep_float_model"
+    default = False
+    phase = Phase.CALIBRATE
+    needs = ("layer types",)
+
+    def run_module(self, module: Module) -> bool:
+        self.context.state(_Shared).float_model = module.copy()
+        return False
+
+
+def float_model(context: Context) -> Module:
+    """What `keep_float_model` kept, for a pass that requires it."""
+    module = context.state(_Shared).float_model
+    if module is None:
+        raise UsageError("keep_float_model cannot be skipped: later passes need it")
+    return module
+
+
+def _draw(context: Context, module: Module) -> list[Sample]:
+    """As many samples as fit in memory, drawn evenly from all. The same ones in every run."""
+    computed = (value for value in module.main.values() if not value.is_stored)
+    largest = max((math.prod(filter(None, value.shape)) for value in computed), default=1)
+    generator, drawn = random.Random(0), list[Sample]()
+    for seen, sample in enumerate(samples_of(context, module)):
+        largest = max([largest, *(array.size for array in sample)])
+        drawn.insert(generator.randint(0, seen), sample)
+        del drawn[min(max(_MAX_ELEMENTS // largest, _MIN_SAMPLES), _MAX_SAMPLES) :]
+    return drawn
