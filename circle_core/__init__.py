@@ -8,7 +8,7 @@ from ._cli.command import run_command
 from ._edit.builder import Builder
 from ._edit.transaction import Declined, Transaction, require, require_plain
 from ._errors import CircleError, ModelError, NotStatic, PluginError, UsageError, printable, unknown
-from ._files.formats import FileFormat, load, save, to_bytes
+from ._files.formats import FileFormat, to_bytes
 from ._files.json_file import read_json
 from ._files.output import atomic_output, destination
 from ._ir.graph import Graph
@@ -29,6 +29,7 @@ from ._passes.targets import Kernel, Precision, Target, Tie
 from ._plugins.declarations import API_VERSION, Option, Plugin
 from ._plugins.registry import Registry
 from ._plugins.settings import setting
+from ._run.files import load, save
 from ._run.pipeline import Pipeline, run
 from ._run.planning import Step
 from ._run.verification import verify

@@ -69,6 +69,7 @@ class Transaction:
         self._replacements: dict[Value, Value] = {}
         self._updated: dict[Node, Node] = {}  # with a twin of each as it was
         self._has_committed = False
+        self._is_pinned = any(each.pins(node) for each in targets if each.pins for node in nodes)
 
     def __bool__(self) -> bool:
         return self._has_committed
@@ -112,9 +113,8 @@ class Transaction:
         self._replacements[old] = new
 
     def _objection(self) -> Declined | None:
-        for target in self._targets:
-            if target.pins and any(map(target.pins, self._nodes)):
-                return Declined(f"the target {target.name} needs one of the operators to stay")
+        if self._is_pinned:
+            return Declined("an operator works around a fault of the target")
         for node in (*self.build.created, *self._updated):
             if not all(result.has_rank for result in node.results):
                 return Declined(f"the shape of the new {node.kind} is unknown")

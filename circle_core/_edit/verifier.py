@@ -13,22 +13,26 @@ from .._ir.types import Shape, shape_text
 from .._ir.value import Value
 from .consistency import check_module
 
-Fingerprints = Mapping[Node, list[Any]]
+Fingerprints = Mapping[Node | Value, list[Any]]
 
 
 def fingerprints(module: Module) -> Fingerprints:
-    """For each node, all that decides whether it is sound."""
-    return {
-        node: _fingerprint(node) for graph in module.graphs for node in (*graph.nodes, graph._exit)
-    }
+    """For each node, all that decides whether it is sound; and each value that has no source."""
+    nodes = [node for graph in module.graphs for node in (*graph.nodes, graph._exit)]
+    found: dict[Node | Value, list[Any]] = {node: _fingerprint(node) for node in nodes}
+    for graph in module.graphs:
+        inputs = set(graph.inputs)
+        found |= {value: [] for value in graph.values() if _is_free(value) and value not in inputs}
+    return found
 
 
 def verify_changes(module: Module, inference: Inference, before: Fingerprints) -> None:
     """Raises a `ModelError` with each fault of the nodes that aren't as they were `before`."""
     check_module(module)
     faults: list[str] = []
+    dangling = {key for key in before if isinstance(key, Value)}  # the file had them so
     for graph in module.graphs:
-        inputs = set(graph.inputs)
+        inputs = {*graph.inputs, *dangling}
         for node in (*graph.nodes, graph._exit):
             if before.get(node) != _fingerprint(node):
                 faults += _faults(node, inputs, inference)

@@ -6,11 +6,11 @@ import contextlib
 import copyreg
 import mmap
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from .._errors import CircleError, ModelError, PluginError, describe
 from .._ir.module import Module
@@ -21,6 +21,11 @@ from .reader import read
 from .schema import CIRCLE, TFLITE, Dialect
 from .writer import write
 
+if TYPE_CHECKING:
+    from .._passes.context import Context
+
+Opener = Callable[["Context | None"], Module]
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileFormat:
@@ -29,19 +34,23 @@ class FileFormat:
     Attributes:
         suffix: Chooses the format of an output, as in ".tflite".
         target: The name of the target that such an output is for, unless the user names another.
-        recognises: Tells an input of this format by its first 64 bytes.
+        recognises: Tells an input of this format by its first 64 bytes. Without it, the suffix does.
         read: Builds a module from the mapped file.
-        write: Gives the pieces of a file. Its second argument takes warnings.
+        translate: In place of `read`, for a front end: builds a module from the path, with the
+            settings and rules of the run. The format's plugin then joins that run.
+        write: Gives the pieces of a file. Its second argument takes warnings. None if read-only.
     """
 
     suffix: str
     target: str
-    recognises: Callable[[bytes], bool]
-    read: Callable[[mmap.mmap | bytes], Module]
-    write: Callable[[Module, Callable[[str], None]], Iterable[bytes | memoryview]]
+    recognises: Callable[[bytes], bool] | None = None
+    read: Callable[[mmap.mmap | bytes], Module] | None = None
+    translate: Callable[[Path, Context], Module] | None = None
+    write: Callable[[Module, Callable[[str], None]], Iterable[bytes | memoryview]] | None = None
+    _plugin: str = ""
 
 
-def blaming(given: FileFormat, owner: object) -> FileFormat:
+def blaming(given: FileFormat, plugin: str, owner: object) -> FileFormat:
     """The same format, whose unforeseen failures name its plugin."""
 
     @contextlib.contextmanager
@@ -57,11 +66,11 @@ def blaming(given: FileFormat, owner: object) -> FileFormat:
 
     def pieces(module: Module, warn: Callable[[str], None]) -> Iterator[bytes | memoryview]:
         with blame():
-            yield from given.write(module, warn)
+            yield from given.write(module, warn) if given.write else ()
 
-    return replace(
-        given, recognises=blame()(given.recognises), read=blame()(given.read), write=pieces
-    )
+    functions: Any = {name: getattr(given, name) for name in ("recognises", "read", "translate")}
+    guarded = {name: function and blame()(function) for name, function in functions.items()}
+    return replace(given, **guarded, write=given.write and pieces, _plugin=plugin)
 
 
 def _format(suffix: str, target: str, dialect: Dialect) -> FileFormat:
@@ -85,46 +94,59 @@ _IMPOSTORS = {
 }
 
 
-def load(source: StrPath | bytes, *, formats: Sequence[FileFormat] = BUILTIN_FORMATS) -> Module:
-    """Reads a model from a path or from bytes. Weights stay in the file until they are needed."""
+def open_model(source: StrPath | bytes, formats: Sequence[FileFormat]) -> tuple[FileFormat, Opener]:
+    """The format of a model, and a function that reads it, for which a front end needs a context."""
     data = source if isinstance(source, bytes) else _mapped(source, formats)
-    try:
-        found = _recognise(data[:64], formats)
-        module = found.read(data)
-    except ModelError as error:
-        if isinstance(source, bytes):
-            raise
-        raise ModelError(f"{os.fspath(source)}: {error}") from error
-    module.format = found.suffix
-    return module
+    name = "" if isinstance(source, bytes) else os.fspath(source)
+    with _located(name):
+        found = _recognise(data[:64], name, formats)
+
+    def build(context: Context | None) -> Module:
+        with _located(name):
+            if found.translate and name and context:
+                module = found.translate(Path(name), context)
+            elif found.read:
+                module = found.read(data)
+            else:
+                raise ModelError(f"a {found.suffix} model can only be read from a file")
+        module.format = found.suffix
+        return module
+
+    return found, build
 
 
-def save(
-    module: Module,
-    path: StrPath,
-    *,
-    format: str | None = None,
-    formats: Sequence[FileFormat] = BUILTIN_FORMATS,
-    warn: Callable[[str], None] = warnings.warn,
+def write_model(
+    module: Module, path: StrPath, found: FileFormat, warn: Callable[[str], None]
 ) -> int:
-    """Writes a model whole or not at all, and returns its size. `path` may be the input's.
-
-    The format is `format`, such as ".tflite"; else the path's suffix; else the module's own.
-    """
-    pieces = choose_format(module, format or path, formats).write(module, warn)
+    """Writes a model whole or not at all, and returns its size."""
+    assert found.write is not None
+    pieces = found.write(module, warn)
     with atomic_output(path) as file:
         return sum(map(file.write, pieces))
 
 
 def to_bytes(module: Module, format: str | None = None) -> bytes:
     """The file that `save` would write, for a runtime that takes a model from memory."""
-    pieces = choose_format(module, format or "", BUILTIN_FORMATS).write(module, lambda _: None)
-    return b"".join(map(bytes, pieces))
+    found = choose_format(format or "", module.format, BUILTIN_FORMATS)
+    assert found.write is not None
+    return b"".join(map(bytes, found.write(module, lambda _: None)))
 
 
-def choose_format(module: Module, path: StrPath, formats: Sequence[FileFormat]) -> FileFormat:
-    endings = os.fspath(path).lower(), module.format, ".circle"
-    return next(found for ending in endings for found in formats if ending.endswith(found.suffix))
+def choose_format(path: StrPath, fallback: str, formats: Sequence[FileFormat]) -> FileFormat:
+    """The format that writes files of that name; else the one with the suffix `fallback`."""
+    endings = os.fspath(path).lower(), fallback, ".circle"
+    writers = [each for each in formats if each.write]
+    return next(found for ending in endings for found in writers if ending.endswith(found.suffix))
+
+
+@contextlib.contextmanager
+def _located(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        if not name:
+            raise
+        raise ModelError(f"{name}: {error.lines[0]}", *error.lines[1:]) from error
 
 
 def _pickled(module: Module) -> tuple[Any, ...]:
@@ -139,7 +161,7 @@ copyreg.pickle(Module, _pickled)
 
 
 def _unpickled(raw: bytes, declared: list[type[DeclaredCustom]]) -> Module:
-    module = load(raw)
+    module = open_model(raw, BUILTIN_FORMATS)[1](None)
     recognise_custom_operators(module, declared)
     return module
 
@@ -152,15 +174,21 @@ def _mapped(path: StrPath, formats: Sequence[FileFormat]) -> mmap.mmap | bytes:
             except (ValueError, OSError):  # empty, or a pipe or a device that may never end
                 head = file.read(64)
                 return (
-                    head + file.read() if any(each.recognises(head) for each in formats) else head
+                    head + file.read()
+                    if any(each.recognises and each.recognises(head) for each in formats)
+                    else head
                 )
     except OSError as error:
         raise CircleError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
 
 
-def _recognise(head: bytes, formats: Sequence[FileFormat]) -> FileFormat:
+def _recognise(head: bytes, name: str, formats: Sequence[FileFormat]) -> FileFormat:
     for candidate in formats:
-        if candidate.recognises(head):
+        if candidate.recognises and candidate.recognises(head):
+            return candidate
+    for candidate in formats if head else ():
+        is_readable = candidate.read or candidate.translate
+        if is_readable and not candidate.recognises and name.lower().endswith(candidate.suffix):
             return candidate
     if not head:
         raise ModelError("the file is empty")

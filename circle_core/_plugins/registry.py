@@ -143,7 +143,10 @@ class Registry:
         """Circle and TFLite, then those of the plugins, in the order in which `named` looks."""
         plugins = [plugin for tier in self._tiers(among) for plugin in tier or ()]
         offers = self._offers("circle_formats", plugins)
-        return [*BUILTIN_FORMATS, *(blaming(each, self.entries[name]) for name, each in offers)]
+        return [
+            *BUILTIN_FORMATS,
+            *(blaming(each, name, self.entries[name]) for name, each in offers),
+        ]
 
     @property
     def _builtin(self) -> list[str]:

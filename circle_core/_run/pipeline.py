@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .._files.formats import choose_format, load, save
+from .._files.formats import choose_format, open_model, write_model
 from .._files.output import StrPath
 from .._ir.module import Module
 from .._passes.context import Context
@@ -95,7 +95,7 @@ class Pipeline:
             defaults = (name for name, entry in registry.entries.items() if entry.facts.default)
             names = dict.fromkeys([*defaults, *(self.plugins or ())])
             plugins = [name for name in names if name not in (DEFAULT, *self.skip)]
-        return self.replace(plugins=plugins, target=self._target_for(Module(), output, registry))
+        return self.replace(plugins=plugins, target=self._target_for("", output, registry))
 
     def plan(self, *, registry: Registry | None = None) -> tuple[Step, ...]:
         """The steps that a run would take."""
@@ -123,18 +123,8 @@ class Pipeline:
             verify_each: Whether to verify the model after each step, and not only at the end.
         """
         registry = registry or Registry.default()
-        context = plan(self, registry, self._target_for(module, "", registry))
-        context._explained, context._shows_progress = _names(explain), progress
-        for name in context._explained:
-            registry.named("pass", name, "circle_passes", among=context.plugins)
-        report = context.report
-        report.warnings += registry.warnings
-        report.warnings += _idle_options(context)
-        report.notes += _volunteers(context)
-        report.operators_before = module.operator_count
-        execute(context, module, dump=dump, max_changes=max_changes, verify_each=verify_each)
-        report.operators_after = module.operator_count
-        return report
+        context = plan(self, registry, self._target_for(module.format, "", registry))
+        return _carry_out(context, module, explain, dump, max_changes, progress, verify_each)
 
     def run_file(
         self,
@@ -147,13 +137,19 @@ class Pipeline:
         """Reads `source`, does `run` with `settings`, and writes `output` if one is given."""
         registry = registry or Registry.default()
         formats = registry.formats(among=registry._scope(self).named)
-        module = load(source, formats=formats)
-        size = os.path.getsize(source)
-        target = self._target_for(module, output or "", registry)
-        report = self.replace(target=target).run(module, registry=registry, **settings)
+        found, build = open_model(source, formats)
+        pipeline = self.replace(target=self._target_for(found.suffix, output or "", registry))
+        if found.translate:
+            plugins = [DEFAULT] if self.has_defaults else []
+            pipeline = pipeline.replace(plugins=[*plugins, *(self.plugins or ()), found._plugin])
+        assert pipeline.target is not None
+        context = plan(pipeline, registry, pipeline.target)
+        module, size = build(context), os.path.getsize(source)
+        report = _carry_out(context, module, **settings)
         report.bytes_before = size or None  # a pipe has none
         if output is not None:
-            report.bytes_after = save(module, output, formats=formats, warn=report.warnings.append)
+            written = choose_format(output, module.format, formats)
+            report.bytes_after = write_model(module, output, written, report.warnings.append)
         return module, report
 
     def _replay(self, context: Context, module: Module, changes: int) -> None:
@@ -161,9 +157,30 @@ class Pipeline:
         again.steps, again.passes = context.steps, context.passes
         execute(again, module, observed=False, max_changes=changes)
 
-    def _target_for(self, module: Module, output: StrPath, registry: Registry) -> str:
-        """The target that was named; else that of the output's format; else of the module's."""
-        return self.target or choose_format(module, output, registry.formats()).target
+    def _target_for(self, suffix: str, output: StrPath, registry: Registry) -> str:
+        """The target that was named; else that of the output's format; else of the input's."""
+        return self.target or choose_format(output, suffix, registry.formats()).target
+
+
+def _carry_out(
+    context: Context,
+    module: Module,
+    explain: Names = (),
+    dump: StrPath | None = None,
+    max_changes: int | None = None,
+    progress: bool = False,
+    verify_each: bool = False,
+) -> Report:
+    context._explained, context._shows_progress = _names(explain), progress
+    for name in context._explained:
+        context.registry.named("pass", name, "circle_passes", among=context.plugins)
+    report = context.report
+    report.warnings += [*context.registry.warnings, *_idle_options(context)]
+    report.notes += _volunteers(context)
+    report.operators_before = module.operator_count
+    execute(context, module, dump=dump, max_changes=max_changes, verify_each=verify_each)
+    report.operators_after = module.operator_count
+    return report
 
 
 def _standalone(passes: Names, target: Target | str, options: Mapping[str, Any]) -> Context:

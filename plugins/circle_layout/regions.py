@@ -136,7 +136,10 @@ class Region:
         """Makes the move, unless the target forbids it. Gives the new nodes, with their places."""
         made: dict[Node, int] = {}
         moved: dict[Operand, Value] = {}
-        with owner.transaction(*self.moves, *self._merged_views) as edit:
+        bypassed = (
+            value.producer for (value, _), way in self.entries.items() if way.source is not value
+        )
+        with owner.transaction(*self.moves, *self._merged_views, *filter(None, bypassed)) as edit:
             build = edit.build
             for node, move in self.moves.items():
                 build.before = node

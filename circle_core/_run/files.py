@@ -1,0 +1,38 @@
+"""Loading and saving by path, in any installed format."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+
+from .._files.formats import FileFormat, choose_format, open_model, write_model
+from .._files.output import StrPath
+from .._ir.module import Module
+from .._plugins.registry import Registry
+from .pipeline import Pipeline
+from .planning import plan
+
+
+def load(source: StrPath | bytes, *, formats: Sequence[FileFormat] | None = None) -> Module:
+    """Reads a model from a path or from bytes. Weights stay in the file until they are needed."""
+    registry = Registry.default()
+    found, build = open_model(source, registry.formats() if formats is None else formats)
+    if not found.translate:
+        return build(None)
+    return build(plan(Pipeline(plugins=[found._plugin]), registry, found.target))
+
+
+def save(
+    module: Module,
+    path: StrPath,
+    *,
+    format: str | None = None,
+    formats: Sequence[FileFormat] | None = None,
+    warn: Callable[[str], None] = warnings.warn,
+) -> int:
+    """Writes a model whole or not at all, and returns its size. `path` may be the input's.
+
+    The format is `format`, such as ".tflite"; else the path's suffix; else the module's own.
+    """
+    formats = Registry.default().formats() if formats is None else formats
+    return write_model(module, path, choose_format(format or path, module.format, formats), warn)
