@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,9 @@ from .._ir.value import Value
 
 if TYPE_CHECKING:
     from .base import Pass
+
+Limit = Callable[[Any], str | None]
+"""Gives the reason why a kernel won't do for a node, or else None."""
 
 
 class Tie(enum.Flag):
@@ -60,6 +63,10 @@ class Precision(enum.Flag):
             return Precision.OTHER
         return Precision.__members__.get(data.dtype.name, Precision.OTHER)
 
+    def only(self, limit: Limit) -> Limit:
+        """A limit that concerns just the kernels of these precisions."""
+        return lambda node: limit(node) if Precision.of(node) in self else None
+
 
 _OF_WEIGHTS = dict.fromkeys([DType.INT8, DType.UINT8], Precision.WEIGHTS8)
 _OF_WEIGHTS |= dict.fromkeys([DType.INT4, DType.UINT4], Precision.WEIGHTS4)
@@ -81,7 +88,8 @@ class Kernel:
 
     Attributes:
         tie: The parameters that its integer forms need equal, beyond those that any runtime does.
-        limits: Each gives the reason why a node is refused or miscomputed, or else None.
+        limits: The nodes that it refuses.
+        faults: The nodes that it takes, and computes wrongly.
     """
 
     precisions: Precision = ~Precision(0)
@@ -89,7 +97,15 @@ class Kernel:
     max_rank: int | None = None
     max_operands: int | None = None
     tie: Tie = Tie.NONE
-    limits: Sequence[Callable[[Any], str | None]] = ()
+    limits: Sequence[Limit] = ()
+    faults: Sequence[Limit] = ()
+
+    @staticmethod
+    def table(
+        rows: Iterable[tuple[Kernel | None, Iterable[type[Node]]]],
+    ) -> dict[type[Node], Kernel | None]:
+        """A target's `kernels`, from rows that each give a kernel and the operators that have it."""
+        return {operator: kernel for kernel, operators in rows for operator in operators}
 
     def obstacle(self, node: Node) -> str | None:
         if (precision := Precision.of(node)) not in self.precisions:
@@ -98,7 +114,16 @@ class Kernel:
             return f"a rank above {self.max_rank}"
         if self.max_operands is not None and len(node.operands) > self.max_operands:
             return f"more than {self.max_operands} operands"
-        return next(filter(None, (limit(node) for limit in self.limits)), None)
+        return _first_reason(self.limits, node) or self.fault(node)
+
+    def fault(self, node: Node) -> str | None:
+        """Why its results for the node would be wrong; None if they are right, or it gives none."""
+        is_at_risk = self.faults and Precision.of(node) in self.precisions
+        return _first_reason(self.faults, node) if is_at_risk else None
+
+
+def _first_reason(limits: Sequence[Limit], node: Node) -> str | None:
+    return next(filter(None, (limit(node) for limit in limits)), None)
 
 
 @dataclass(frozen=True)
@@ -116,6 +141,8 @@ class Target:
         finishing: Passes that run last in any run that has changed the model.
         pins: Whether a node works around one of its faults, and so must stay though it seems idle.
         portable_to: A model that one of these runs must still run there after the default passes.
+            Quantization may leave them behind, but never makes what they would miscompute.
+        delegate: The part of it that is fast. No pass makes a node fall off that.
         family: That of the quantization schemes which are made for it; by default its name.
         refuses: By name, the schemes that it cannot run, each with the reason and what would work.
         cautions: By name, the schemes that deserve a warning.
@@ -137,6 +164,7 @@ class Target:
     finishing: Sequence[type[Pass]] = ()
     pins: Callable[[Node], bool] | None = None
     portable_to: Sequence[Target] = ()
+    delegate: Target | None = None
     family: str = ""
     refuses: Mapping[str, str] = field(default_factory=dict, hash=False)
     cautions: Mapping[str, str] = field(default_factory=dict, hash=False)
@@ -150,7 +178,9 @@ class Target:
 
         `lacks`, `lacks_types`, `accepts`, `plugins` and `finishing` add to what it inherits. An
         entry of `kernels` replaces those that it covers, so one for `Node` starts afresh.
+        `portable_to` and `delegate` are not inherited.
         """
+        changes = {"portable_to": (), "delegate": None} | changes
         for key in changes.keys() & {"lacks", "lacks_types", "plugins", "finishing"}:
             changes[key] = (*getattr(self, key), *changes[key])
         own = changes.get("kernels", {})
@@ -186,3 +216,20 @@ class Target:
 
     def supports(self, node: Node) -> bool:
         return self.obstacle(node) is None
+
+    def drawback(self, node: Node) -> str | None:
+        """Why a node that it can run is better avoided: it is slow, or wrong elsewhere."""
+        if self.delegate and (reason := self.delegate.obstacle(node)):
+            return f"{self.delegate.name} leaves it to a slow kernel: {reason}"
+        for other in self.portable_to:
+            if (kernel := other.kernel_of(node)) and (reason := kernel.fault(node)):
+                return f"{other.name} would miscompute it: {reason}"
+        return None
+
+    def tie_of(self, node: Node) -> Tie:
+        """The parameters that the node's kernels need equal, here and in `portable_to`."""
+        tie = Tie.NONE
+        for target in (self, *self.portable_to):
+            if kernel := target.kernel_of(node):
+                tie |= kernel.tie
+        return tie
