@@ -18,6 +18,7 @@ from ..ops import DeclaredCustom
 from .custom import recognise_custom_operators
 from .output import StrPath, atomic_output
 from .reader import read
+from .runtime import Runtime
 from .schema import CIRCLE, TFLITE, Dialect
 from .writer import write
 
@@ -39,6 +40,7 @@ class FileFormat:
         translate: In place of `read`, for a front end: builds a module from the path, with the
             settings and rules of the run. The format's plugin then joins that run.
         write: Gives the pieces of a file. Its second argument takes warnings. None if read-only.
+        runtime: For a front end: what runs the file itself, so that `--check` reaches back to it.
     """
 
     suffix: str
@@ -47,6 +49,7 @@ class FileFormat:
     read: Callable[[mmap.mmap | bytes], Module] | None = None
     translate: Callable[[Path, Context], Module] | None = None
     write: Callable[[Module, Callable[[str], None]], Iterable[bytes | memoryview]] | None = None
+    runtime: type[Runtime] | None = None
     _plugin: str = ""
 
 
