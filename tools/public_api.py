@@ -107,7 +107,7 @@ def is_buildable(kind: type[Node]) -> bool:
 
 
 def facts() -> set[str]:
-    """A `!` marks a parameter that callers must give."""
+    """A `!` marks a parameter that callers must give. It may become optional later."""
     registry = Registry.default()
     plugins = [point.name for point in PROJECT.entry_points.select(group="circle_core.plugins")]
     modules = [
