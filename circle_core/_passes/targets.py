@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -87,6 +87,9 @@ class Kernel:
     """What a runtime has for one operator.
 
     Attributes:
+        max_broadcast_rank: A limit on the rank that holds only where the operands' shapes differ.
+        constant: The operands that must be constants, by name.
+        options: By name, the values that an option may have, if not all.
         tie: The parameters that its integer forms need equal, beyond those that any runtime does.
         limits: The nodes that it refuses.
         faults: The nodes that it takes, and computes wrongly.
@@ -96,6 +99,9 @@ class Kernel:
     _: KW_ONLY
     max_rank: int | None = None
     max_operands: int | None = None
+    max_broadcast_rank: int | None = None
+    constant: Sequence[str] = ()
+    options: Mapping[str, Collection[object]] = field(default_factory=dict, hash=False)
     tie: Tie = Tie.NONE
     limits: Sequence[Limit] = ()
     faults: Sequence[Limit] = ()
@@ -114,12 +120,25 @@ class Kernel:
             return f"a rank above {self.max_rank}"
         if self.max_operands is not None and len(node.operands) > self.max_operands:
             return f"more than {self.max_operands} operands"
+        if self.max_broadcast_rank is not None and _broadcast_rank(node) > self.max_broadcast_rank:
+            return f"a broadcast of a rank above {self.max_broadcast_rank}"
+        for name in self.constant:
+            if (operand := getattr(node, name)) and not operand.is_stored:
+                return f"a computed {name}"
+        for name, allowed in self.options.items():
+            if (option := node.options[name]) not in allowed:
+                return f"{name}={getattr(option, 'name', option)}"
         return _first_reason(self.limits, node) or self.fault(node)
 
     def fault(self, node: Node) -> str | None:
         """Why its results for the node would be wrong; None if they are right, or it gives none."""
         is_at_risk = self.faults and Precision.of(node) in self.precisions
         return _first_reason(self.faults, node) if is_at_risk else None
+
+
+def _broadcast_rank(node: Node) -> int:
+    shapes = {value.shape for value in node.operands if value}
+    return max(map(len, shapes)) if len(shapes) > 1 else 0
 
 
 def _first_reason(limits: Sequence[Limit], node: Node) -> str | None:
