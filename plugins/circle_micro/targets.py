@@ -1,0 +1,22 @@
+"""The target."""
+
+from circle_core import Target
+
+from .kernels import KERNELS
+
+_NO_HYBRIDS = (
+    "it has no kernels for float activations with narrower weights; choose int8 or int16x8"
+)
+_NOT_ONES = "that is ONE's scheme, for which it has no kernels; choose int8 or int16x8"
+
+MICRO = Target(
+    "micro",
+    "LiteRT for Microcontrollers (TFLite Micro)",
+    kernels=KERNELS,
+    static_shapes=True,
+    family="litert",
+    refuses={
+        **dict.fromkeys(["w4", "w8", "w16", "float16"], _NO_HYBRIDS),
+        **dict.fromkeys(["uint8", "int16"], _NOT_ONES),
+    },
+)
