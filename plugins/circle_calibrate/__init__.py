@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from circle_core import Array, Context, Module, Pass, Phase, Plugin, hookimpl
 
+from . import hookspecs
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from .ranges import RangeMethod
 
 
 @hookimpl
@@ -27,6 +32,18 @@ def circle_settings() -> type:
 
 
 @hookimpl
+def circle_hookspecs() -> object:
+    return hookspecs
+
+
+@hookimpl
+def circle_range_methods() -> list[RangeMethod]:
+    from .ranges import METHODS
+
+    return METHODS
+
+
+@hookimpl
 def circle_passes() -> list[type[Pass]]:
     from .record import RecordMinMax
 
@@ -37,7 +54,21 @@ def circle_passes() -> list[type[Pass]]:
 def circle_samples(context: Context, module: Module) -> Iterable[list[Array]] | None:
     from .data import samples_of
 
-    return None if context.settings(Settings).data is None else samples_of(context, module)
+    if context.settings(Settings).data is None:
+        return None
+    return samples_of(context, module).entries.get(0)
+
+
+@hookimpl(optionalhook=True)
+def circle_streams(
+    context: Context, module: Module, graph: int
+) -> Iterable[Iterable[list[Array]]] | None:
+    from .data import samples_of
+
+    if context.settings(Settings).data is None:
+        return None
+    entry = samples_of(context, module).entries.get(graph)
+    return entry.streams() if entry else None
 
 
 @hookimpl

@@ -1,15 +1,17 @@
 """Public: data sets, and statistics of activations."""
 
 from ._compat import can_stack, evaluate_stacked, stack_size, walk_stacked
-from .data import DataError, DataSet, Sample, samples_of
+from .data import DataError, DataSet, Sample, Streams, samples_of
 from .gathering import gather_statistics
 from .histogram import Histogram
+from .ranges import RangeMethod
 from .record import RecordMinMax
 from .settings import Settings as CalibrationSettings
 from .statistics import Statistics, TensorStatistics
 
 __all__ = [
-    "CalibrationSettings", "DataError", "DataSet", "Histogram", "RecordMinMax", "Sample", "Statistics",
+    "CalibrationSettings", "DataError", "DataSet", "Histogram", "RangeMethod", "RecordMinMax",
+    "Sample", "Statistics", "Streams",
     "TensorStatistics", "can_stack", "evaluate_stacked", "gather_statistics", "samples_of",
     "stack_size", "walk_stacked",
 ]  # fmt: skip

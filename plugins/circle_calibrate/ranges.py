@@ -1,42 +1,73 @@
-"""The ways in which the samples' extremes become one range."""
+"""The ways in which the statistics of an activation become its range."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
+import attrs
 import numpy as np
 from numpy import float32 as f32
 
-from circle_core import Array, UsageError
+from circle_core import Array, Context, UsageError
 
 from .settings import Settings
-
-RangeMethod = Callable[[Array, Array], tuple[float, float]]
-"""From the minima and the maxima of the samples, in order, to the range."""
+from .statistics import TensorStatistics
 
 
-def range_method(settings: Settings) -> RangeMethod:
+@attrs.frozen
+class RangeMethod:
+    """A value of `--ranges`. A plugin gives its own through the hook `circle_range_methods`.
+
+    Attributes:
+        name: In lower case.
+        choose: From what was seen of one activation, and the run's context, to its low and high end.
+        histograms: Whether it reads the statistics' `histogram`, which takes longer to gather.
+    """
+
+    name: str
+    choose: Callable[[TensorStatistics, Context], tuple[float, float]]
+    histograms: bool = attrs.field(default=False, kw_only=True)
+
+
+def range_method(context: Context) -> RangeMethod:
     """The method that the settings ask for."""
+    settings = context.settings(Settings)
     limits = {"min_percentile": 100, "max_percentile": 100, "moving_avg_const": 1}
     for name, limit in limits.items():
         if not 0 <= getattr(settings, name) <= limit:
             raise UsageError(f"{name} must be from 0 to {limit}, not {getattr(settings, name)}")
-    step = settings.moving_avg_batch, settings.moving_avg_const
-    if step[0] < 1:
-        raise UsageError(f"moving_avg_batch must be at least 1, not {step[0]}")
+    if settings.moving_avg_batch < 1:
+        raise UsageError(f"moving_avg_batch must be at least 1, not {settings.moving_avg_batch}")
+    found: tuple[str, RangeMethod] = context.registry.named(
+        "value of --ranges", settings.ranges, "circle_range_methods", among=context.plugins
+    )
+    return found[1]
 
-    methods: dict[str, RangeMethod] = {
-        "minmax": lambda minima, maxima: (minima.min(), maxima.max()),
-        "percentile": lambda minima, maxima: (
-            percentile(minima, settings.min_percentile),
-            percentile(maxima, settings.max_percentile),
-        ),
-        "moving_average": lambda minima, maxima: (
-            -moving_maximum(-minima, *step),
-            moving_maximum(maxima, *step),
-        ),
-    }
-    return methods[settings.ranges]
+
+def _extremes(seen: TensorStatistics, context: Context) -> tuple[float, float]:
+    return min(seen.minima), max(seen.maxima)
+
+
+def _percentiles(seen: TensorStatistics, context: Context) -> tuple[float, float]:
+    settings = context.settings(Settings)
+    return (
+        percentile(np.array(seen.minima), settings.min_percentile),
+        percentile(np.array(seen.maxima), settings.max_percentile),
+    )
+
+
+def _moving_averages(seen: TensorStatistics, context: Context) -> tuple[float, float]:
+    settings = context.settings(Settings)
+    step = settings.moving_avg_batch, settings.moving_avg_const
+    minima, maxima = np.array(seen.minima), np.array(seen.maxima)
+    return -moving_maximum(-minima, *step), moving_maximum(maxima, *step)
+
+
+METHODS = [
+    RangeMethod("minmax", _extremes),
+    RangeMethod("percentile", _percentiles),
+    RangeMethod("moving_average", _moving_averages),
+]
 
 
 def percentile(numbers: Array, percent: float) -> float:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import math
 import os
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from circle_core import CircleError, Context, Module, Pass, QParam
+from circle_core import CircleError, Context, Module, Pass, QParam, Value
 
 from .settings import Settings
 
 if TYPE_CHECKING:
-    from .statistics import Statistics
+    from .data import DataSet
+    from .ranges import RangeMethod
+    from .statistics import Statistics, TensorStatistics
 
 
 class RecordMinMax(Pass):
@@ -40,24 +42,32 @@ class RecordMinMax(Pass):
         from .ranges import range_method
 
         settings, changed = self.context.settings(Settings), False
-        choose_range = range_method(settings)
+        method = range_method(self.context)
         statistics = self._saved(module)
         if settings.data is not None or not statistics.samples:
-            statistics.merge(self._gathered(module))
+            histograms = method.histograms or bool(settings.save_statistics)
+            statistics.merge(self._gathered(module, histograms))
         for value, seen in statistics.by_value(module).items():
-            if not seen.minima:
-                raise CircleError(
-                    f"{value.name!r} is NaN, infinite or the lowest float32 throughout all samples; "
-                    "a range needs finite numbers"
-                )
-            low, high = choose_range(np.array(seen.minima), np.array(seen.maxima))
-            recorded = QParam(min=low, max=high)
+            recorded = self._range(value, seen, method)
             changed |= recorded != value.qparam
             value.qparam = recorded
         if settings.save_statistics:
             statistics.save(settings.save_statistics)
         self.context.note(f"calibrated on {statistics.samples} samples")
         return changed
+
+    def _range(self, value: Value, seen: TensorStatistics, method: RangeMethod) -> QParam:
+        if not seen.minima:
+            raise CircleError(
+                f"{value.name!r} is NaN, infinite or the lowest float32 throughout all samples; "
+                "a range needs finite numbers"
+            )
+        if method.histograms and seen.histogram is None:
+            raise CircleError(f"--ranges {method.name} needs histograms, which the statistics lack")
+        low, high = method.choose(seen, self.context)
+        if not (math.isfinite(low) and math.isfinite(high)):
+            raise CircleError(f"--ranges {method.name} gives {value.name!r} {low} to {high}")
+        return QParam(min=low, max=high)
 
     def _saved(self, module: Module) -> Statistics:
         from .statistics import Statistics, activations
@@ -68,8 +78,9 @@ class RecordMinMax(Pass):
         total = Statistics()
         for path in paths:
             statistics = Statistics.load(path)
+            entry = min((key.partition("/")[0] for key in statistics.tensors), default="0")
             for key, value in activations(module).items():
-                if key.startswith("0/") and key not in statistics.tensors:
+                if key.startswith(f"{entry}/") and key not in statistics.tensors:
                     raise CircleError(
                         f"{path} has nothing on {value.name!r}: "
                         "it was saved for another model, or after other passes"
@@ -77,17 +88,15 @@ class RecordMinMax(Pass):
             total.merge(statistics)
         return total
 
-    def _gathered(self, module: Module) -> Statistics:
+    def _gathered(self, module: Module, histograms: bool) -> Statistics:
         from .data import samples_of
         from .gathering import gather_statistics
 
-        settings = self.context.settings(Settings)
+        settings, data = self.context.settings(Settings), samples_of(self.context, module)
+        for entry in data.entries.values():
+            self._warn_if_uniform(entry)
         gather = functools.partial(
-            gather_statistics,
-            module,
-            samples_of(self.context, module),
-            context=self.context,
-            histograms=bool(settings.save_statistics),
+            gather_statistics, module, data, context=self.context, histograms=histograms
         )
         if settings.workers == 1 and settings.scheduler is None:
             return gather()
@@ -95,3 +104,13 @@ class RecordMinMax(Pass):
 
         with open_executor(settings.workers, settings.scheduler) as (executor, workers):
             return gather(executor=executor, tasks_ahead=2 * workers)
+
+    def _warn_if_uniform(self, data: DataSet) -> None:
+        arrays = (array for sample in data for array in sample if array.size > 0)
+        if (first := next(arrays, None)) is None:
+            return
+        number = first.flat[0]
+        if all((array == number).all() for array in itertools.chain([first], arrays)):
+            self.context.warn(
+                f"every number in the data is {number}: ranges need samples like real inputs"
+            )

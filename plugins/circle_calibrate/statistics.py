@@ -117,6 +117,8 @@ class Statistics:
 def _parsed(saved: Any) -> Statistics:
     if saved["format"] != _FORMAT:
         raise ValueError
+    if isinstance(saved["version"], str):
+        raise DataError(f'the version is the text "{saved["version"]}"; write it without quotes')
     if saved["version"] != _VERSION:
         raise DataError(f"statistics of version {saved['version']}; this release reads {_VERSION}")
     statistics = Statistics(int(saved["samples"]))

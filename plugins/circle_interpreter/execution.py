@@ -124,7 +124,12 @@ class Interpreter:
             yield instruction.node
 
     def run_real(
-        self, graph: Graph, inputs: Sequence[Array], observe: Observer | None = None
+        self,
+        graph: Graph,
+        inputs: Sequence[Array],
+        observe: Observer | None = None,
+        *,
+        state: State | None = None,
     ) -> list[Array]:
         """`run`, where inputs, outputs and what `observe` sees are real numbers."""
 
@@ -133,7 +138,7 @@ class Interpreter:
             observe(value, to_real(value, elements))
 
         elements = [*map(from_real, graph.inputs, inputs), *inputs[len(graph.inputs) :]]
-        outputs = self.run(graph, elements, observe_real if observe else None)
+        outputs = self.run(graph, elements, observe_real if observe else None, state=state)
         return list(map(to_real, graph.outputs, outputs))
 
     def evaluate(self, node: Node, operands: Sequence[Array | None]) -> list[Array]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,8 @@ MAX_SAMPLE_BYTES = 2**30
 """The most that is read into memory at once, for one input."""
 MAX_UNPACKED_BYTES = 2**38
 """The size of one array in a file, which is streamed."""
+
+_LABELS = re.compile(r"(.*[/_])?(y|labels?|targets?)(_.*)?", re.IGNORECASE)
 
 Sample = list[Array]
 Dims = tuple[int, ...]
@@ -32,6 +36,16 @@ def located(place: object, *faults: type[Exception]) -> Iterator[None]:
         yield
     except faults as error:
         raise DataError(f"{place}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def optional_module(name: str, content: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        package = name.partition(".")[0]
+        raise DataError(
+            f'{content} needs {package}: in a clone, run pip install ".[{extra}]"'
+        ) from None
 
 
 def check_size(size: int, limit: int, what: str) -> None:
@@ -55,39 +69,68 @@ class Stack(NamedTuple):
 
 
 class Interface:
-    """The inputs of a model's main graph."""
+    """The inputs of a model's main graph, or of another signature's.
 
-    def __init__(self, module: Module) -> None:
-        self.inputs = [value.copy() for value in module.main.inputs]
+    Attributes:
+        keys: Those of the graph's signatures.
+    """
+
+    def __init__(self, module: Module, graph: int = 0) -> None:
+        self.inputs = [value.copy() for value in module.graphs[graph].inputs]
+        own = [signature for signature in module.signatures if signature.graph == graph]
+        self.keys = [signature.key for signature in own]
+        self.all_keys = [signature.key for signature in module.signatures]
         self._names = [[value.name] for value in self.inputs]
-        for signature in module.signatures:
-            for alias, position in signature.inputs.items() if signature.graph == 0 else ():
+        for signature in own:
+            for alias, position in signature.inputs.items():
                 self._names[position].append(alias)
+        aliases = {alias for signature in module.signatures for alias in signature.inputs}
+        self._others_names = aliases.difference(*self._names)
 
     def __str__(self) -> str:
         return ", ".join(f"{value.name!r} {value.type}" for value in self.inputs) or "no input"
 
+    @property
+    def title(self) -> str:
+        return f"the signature {self.keys[0]}" if self.keys else "the main graph"
+
+    def sole_input(self, content: str) -> Value:
+        if len(self.inputs) != 1:
+            raise DataError(f"{content} can give one input, and the model takes {self}; use .npz")
+        return self.inputs[0]
+
     def find(self, names: Collection[str]) -> list[str] | None:
         """For each input, the one of `names` that stands for it; None if one is missing."""
-        # Kinds of names aren't mixed: a model's second input may well be called input_0.
-        own = [next((name for name in known if name in names), "") for known in self._names]
         numbers = range(len(self.inputs))
-        for choice in own, [f"input_{n}" for n in numbers], [f"arr_{n}" for n in numbers]:
-            if len({*choice} & {*names}) == len(self.inputs):
-                return choice
+        for prefix in (*(f"{key}/" for key in self.keys), ""):
+            # Kinds of names aren't mixed: a model's second input may well be called input_0.
+            own = [
+                next((name for name in known if prefix + name in names), "")
+                for known in self._names
+            ]
+            for choice in own, [f"input_{n}" for n in numbers], [f"arr_{n}" for n in numbers]:
+                found = [prefix + name for name in choice]
+                if len({*found} & {*names}) == len(self.inputs):
+                    return found
         return None
 
     def choose(self, names: Collection[str]) -> list[str]:
-        """`find`, but a lone array may have any name, and a missing one is an error."""
-        if len(names) == len(self.inputs) == 1:
-            return list(names)
-        if (found := self.find(names)) is None:
-            expected = (" or ".join([f"input_{n}", *known]) for n, known in enumerate(self._names))
-            raise DataError(
-                f"the arrays are named {', '.join(map(str, names)) or 'nothing'}; "
-                f"expected {'; and '.join(expected)}"
-            )
-        return found
+        """`find`, but an array that is alone, labels aside, may have any name that is no other's."""
+        if (found := self.find(names)) is not None:
+            return found
+        unlabelled = [name for name in names if not _LABELS.fullmatch(str(name))] or list(names)
+        if len(unlabelled) == len(self.inputs) == 1 and not self._is_anothers(str(unlabelled[0])):
+            return unlabelled
+        expected = (" or ".join([f"input_{n}", *known]) for n, known in enumerate(self._names))
+        raise DataError(
+            f"the arrays are named {', '.join(map(str, names)) or 'nothing'}; "
+            f"expected {'; and '.join(expected)}"
+        )
+
+    def _is_anothers(self, name: str) -> bool:
+        """Whether the name of an array shows that it is meant for another signature."""
+        prefix = name.rpartition("/")[0]
+        return name in self._others_names or (prefix in self.all_keys and prefix not in self.keys)
 
     def fit(self, stacks: Sequence[Stack]) -> Iterator[Sample]:
         """The samples in one stack per input."""
