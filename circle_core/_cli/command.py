@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import gc
+import io
 import os
 import signal
 import sys
@@ -12,6 +13,9 @@ import threading
 from collections.abc import Callable, Iterator
 
 from .._errors import CircleError, describe, printable
+
+_BROKEN_PIPE = 141
+"""What a shell reports after SIGPIPE, a signal that Windows lacks."""
 
 
 def run_command(
@@ -31,7 +35,7 @@ def run_command(
         return 128 + signal.SIGINT
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it exits
-        return 128 + signal.SIGPIPE
+        return _BROKEN_PIPE
     except Exception as error:
         if verbose:
             import traceback
@@ -57,6 +61,9 @@ def _as_known(error: Exception) -> CircleError:
 @contextlib.contextmanager
 def _as_command() -> Iterator[None]:
     with contextlib.ExitStack() as restore:
+        if isinstance(out := sys.stdout, io.TextIOWrapper) and out.errors == "strict":
+            # Listings and names hold more than a narrow encoding has, such as cp1252 on Windows.
+            out.reconfigure(errors="backslashreplace")
         # A graph is many small objects that all stay alive; collecting often only rescans them.
         restore.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(1_000_000)

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from .._errors import CircleError, ModelError, PluginError, describe
 from .._ir.module import Module
 from ..ops import DeclaredCustom
 from .custom import recognise_custom_operators
-from .output import StrPath, atomic_output
+from .output import StrPath
 from .reader import read
 from .runtime import Runtime
 from .schema import CIRCLE, TFLITE, Dialect
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from .._passes.context import Context
 
 Opener = Callable[["Context | None"], Module]
+Warn = Callable[[str], None]
+Pieces = Iterable[bytes | memoryview]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,21 +38,30 @@ class FileFormat:
         suffix: Chooses the format of an output, as in ".tflite".
         target: The name of the target that such an output is for, unless the user names another.
         recognises: Tells an input of this format by its first 64 bytes. Without it, the suffix does.
+        folder_with: A folder that holds a file of this name is of this format, for `translate`.
         read: Builds a module from the mapped file.
         translate: In place of `read`, for a front end: builds a module from the path, with the
             settings and rules of the run. The format's plugin then joins that run.
         write: Gives the pieces of a file. Its second argument takes warnings. None if read-only.
+        export: In place of `write`, for a format whose content depends on the output's path.
         runtime: For a front end: what runs the file itself, so that `--check` reaches back to it.
     """
 
     suffix: str
     target: str
     recognises: Callable[[bytes], bool] | None = None
+    folder_with: str = ""
     read: Callable[[mmap.mmap | bytes], Module] | None = None
     translate: Callable[[Path, Context], Module] | None = None
-    write: Callable[[Module, Callable[[str], None]], Iterable[bytes | memoryview]] | None = None
+    write: Callable[[Module, Warn], Pieces] | None = None
+    export: Callable[[Module, Path, Warn], Pieces] | None = None
     runtime: type[Runtime] | None = None
     _plugin: str = ""
+
+    @property
+    def can_write(self) -> bool:
+        """Whether it has `write` or `export`."""
+        return bool(self.write or self.export)
 
 
 def blaming(given: FileFormat, plugin: str, owner: object) -> FileFormat:
@@ -67,13 +78,17 @@ def blaming(given: FileFormat, plugin: str, owner: object) -> FileFormat:
                 f"the format {given.suffix} of {owner} failed: {describe(error)}"
             ) from error
 
-    def pieces(module: Module, warn: Callable[[str], None]) -> Iterator[bytes | memoryview]:
-        with blame():
-            yield from given.write(module, warn) if given.write else ()
+    def streaming(function: Callable[..., Pieces]) -> Callable[..., Pieces]:
+        def pieces(*arguments: Any) -> Pieces:
+            with blame():
+                yield from function(*arguments)
 
-    functions: Any = {name: getattr(given, name) for name in ("recognises", "read", "translate")}
-    guarded = {name: function and blame()(function) for name, function in functions.items()}
-    return replace(given, **guarded, write=given.write and pieces, _plugin=plugin)
+        return pieces
+
+    guards: Any = dict.fromkeys(["recognises", "read", "translate"], blame())
+    guards |= dict.fromkeys(["write", "export"], streaming)
+    guarded = {name: guard(own) for name, guard in guards.items() if (own := getattr(given, name))}
+    return replace(given, **guarded, _plugin=plugin)
 
 
 def _format(suffix: str, target: str, dialect: Dialect) -> FileFormat:
@@ -97,12 +112,20 @@ _IMPOSTORS = {
 }
 
 
-def open_model(source: StrPath | bytes, formats: Sequence[FileFormat]) -> tuple[FileFormat, Opener]:
-    """The format of a model, and a function that reads it, for which a front end needs a context."""
-    data = source if isinstance(source, bytes) else _mapped(source, formats)
+def open_model(
+    source: StrPath | bytes, formats: Sequence[FileFormat], *, detached: bool = False
+) -> tuple[FileFormat, Opener]:
+    """The format of a model, and a function that reads it, for which a front end needs a context.
+
+    Args:
+        detached: Whether to map a copy, since Windows cannot replace a file that is mapped.
+    """
     name = "" if isinstance(source, bytes) else os.fspath(source)
-    with _located(name):
-        found = _recognise(data[:64], name, formats)
+    data: mmap.mmap | bytes = b""
+    if (found := _format_of_folder(name, formats)) is None:
+        data = source if isinstance(source, bytes) else _mapped(source, formats, detached)
+        with _located(name):
+            found = _recognise(data[:64], name, formats)
 
     def build(context: Context | None) -> Module:
         with _located(name):
@@ -118,14 +141,12 @@ def open_model(source: StrPath | bytes, formats: Sequence[FileFormat]) -> tuple[
     return found, build
 
 
-def write_model(
-    module: Module, path: StrPath, found: FileFormat, warn: Callable[[str], None]
-) -> int:
-    """Writes a model whole or not at all, and returns its size."""
+def model_pieces(module: Module, path: StrPath, found: FileFormat, warn: Warn) -> Pieces:
+    """The pieces of the file that `path` is to hold."""
+    if found.export:
+        return found.export(module, Path(path), warn)
     assert found.write is not None
-    pieces = found.write(module, warn)
-    with atomic_output(path) as file:
-        return sum(map(file.write, pieces))
+    return found.write(module, warn)
 
 
 def to_bytes(module: Module, format: str | None = None) -> bytes:
@@ -138,7 +159,7 @@ def to_bytes(module: Module, format: str | None = None) -> bytes:
 def choose_format(path: StrPath, fallback: str, formats: Sequence[FileFormat]) -> FileFormat:
     """The format that writes files of that name; else the one with the suffix `fallback`."""
     endings = os.fspath(path).lower(), fallback, ".circle"
-    writers = [each for each in formats if each.write]
+    writers = [each for each in formats if each.can_write]
     return next(found for ending in endings for found in writers if ending.endswith(found.suffix))
 
 
@@ -169,9 +190,9 @@ def _unpickled(raw: bytes, declared: list[type[DeclaredCustom]]) -> Module:
     return module
 
 
-def _mapped(path: StrPath, formats: Sequence[FileFormat]) -> mmap.mmap | bytes:
+def _mapped(path: StrPath, formats: Sequence[FileFormat], detached: bool) -> mmap.mmap | bytes:
     try:
-        with open(path, "rb") as file:
+        with _open_copy(path) if detached and os.path.isfile(path) else open(path, "rb") as file:
             try:
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             except (ValueError, OSError):  # empty, or a pipe or a device that may never end
@@ -183,6 +204,28 @@ def _mapped(path: StrPath, formats: Sequence[FileFormat]) -> mmap.mmap | bytes:
                 )
     except OSError as error:
         raise CircleError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def _open_copy(path: StrPath) -> Iterator[IO[bytes]]:
+    """The copy has no name, and lasts as long as it is mapped."""
+    import shutil
+    import tempfile
+
+    with open(path, "rb") as file, tempfile.TemporaryFile() as copy:
+        try:
+            shutil.copyfileobj(file, copy)
+            copy.seek(0)
+        except OSError as error:
+            raise CircleError(
+                f"cannot write a copy of {path} to work on: {error.strerror}"
+            ) from error
+        yield copy
+
+
+def _format_of_folder(name: str, formats: Sequence[FileFormat]) -> FileFormat | None:
+    candidates = (each for each in formats if name and each.folder_with)
+    return next((each for each in candidates if Path(name, each.folder_with).is_file()), None)
 
 
 def _recognise(head: bytes, name: str, formats: Sequence[FileFormat]) -> FileFormat:

@@ -22,53 +22,83 @@ def is_standard_output(path: StrPath) -> bool:
         return False
 
 
+def is_same_file(first: StrPath, second: StrPath) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return False
+
+
+def is_stream(path: StrPath) -> bool:
+    """Whether it is a pipe or a device, which is written to and never replaced."""
+    return is_standard_output(path) or (os.path.exists(path) and not os.path.isfile(path))
+
+
 @contextlib.contextmanager
 def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
     """Opens a file that takes the place of `path` only if the block ends without an error.
 
-    A pipe or a device is written to, never replaced. A failure is a `CircleError`.
+    A pipe or a device is written to, never replaced. A failure is a `CircleError`. A pass writes
+    with `Context.files` instead, which waits until the whole run has succeeded.
     """
+    if is_stream(path):
+        with _writing(path), _open_stream(path) as file:
+            yield file
+    else:
+        draft = Draft(path)
+        try:
+            with draft.open() as file:
+                yield file
+            draft.put_in_place()
+        finally:
+            draft.discard()
+
+
+class Draft:
+    """A temporary file beside the one that it is to replace."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._path, self._real_path = path, os.path.realpath(path)
+        name = f".circle-run-{os.urandom(6).hex()}.tmp"
+        self._temporary = os.path.join(os.path.dirname(self._real_path), name)
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        with _writing(self._path), open(self._temporary, "xb", _BUFFER) as file:
+            with contextlib.suppress(FileNotFoundError):
+                os.chmod(self._temporary, stat.S_IMODE(os.stat(self._real_path).st_mode))
+            yield file
+
+    def put_in_place(self) -> None:
+        with _writing(self._path):
+            os.replace(self._temporary, self._real_path)
+
+    def discard(self) -> None:
+        with contextlib.suppress(OSError):
+            os.unlink(self._temporary)
+
+
+def _open_stream(path: StrPath) -> BinaryIO:
+    if not is_standard_output(path):
+        return open(path, "wb", _BUFFER)
+    sys.stdout.flush()
+    return open(1, "wb", _BUFFER, closefd=False)
+
+
+@contextlib.contextmanager
+def _writing(path: StrPath) -> Iterator[None]:
     try:
-        if is_standard_output(path):
-            sys.stdout.flush()
-            with open(1, "wb", _BUFFER, closefd=False) as file:
-                yield file
-        elif os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb", _BUFFER) as file:
-                yield file
-        else:
-            with _replacing(os.path.realpath(path)) as file:
-                yield file
+        yield
     except OSError as error:
         raise CircleError(f"cannot write {os.fspath(path)}: {error.strerror or error}") from error
 
 
-@contextlib.contextmanager
-def _replacing(path: str) -> Iterator[BinaryIO]:
-    temporary = os.path.join(os.path.dirname(path), f".circle-run-{os.urandom(6).hex()}.tmp")
-    try:
-        with open(temporary, "xb", _BUFFER) as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
-            yield file
-        os.replace(temporary, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
-        raise
-
-
 def destination(flag: str, *suffixes: str) -> Callable[[str], str]:
-    """Parses an option that names a file to write, and checks it before the work that fills it.
-
-    The suffix keeps a slip of the hand from overwriting a model or its data.
-    """
+    """Parses an option that names a file to write, and insists on a suffix and on a folder."""
 
     def checked(path: str) -> str:
         if not path.lower().endswith(suffixes):
             raise UsageError(f"{flag} needs a name that ends in {suffixes[0]}, not {path!r}")
-        if os.path.isdir(path):
-            raise UsageError(f"{flag}: {path} is a folder")
         if not os.path.isdir(folder := os.path.dirname(path) or "."):
             raise UsageError(f"{flag}: there is no folder {folder}")
         return path

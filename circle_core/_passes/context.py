@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from .._edit.builder import Builder
 from .._errors import CircleError, PluginError, describe
+from .._files.run_files import RunFiles
 from .._ir.graph import Graph
 from .._ir.inference import Inference
 from .._ir.module import Module
@@ -21,7 +22,7 @@ from .targets import Target
 
 if TYPE_CHECKING:
     from .._plugins.registry import Registry
-    from .._run.pipeline import Pipeline
+    from .._run.pipeline import Pipeline, PluginNames
     from .._run.planning import Step
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class Context:
         pipeline: The request.
         plugins: The names of the run's plugins, in order.
         options: The value of every installed plugin's options, by name.
+        files: What the run reads and writes. A pass writes a file with `files.write`.
         steps: The plan.
         passes: Those of the plan; while it is being made, those that are in it so far.
     """
@@ -53,7 +55,7 @@ class Context:
         self.plugins, self.target = plugins, target
         self.steps: tuple[Step, ...] = ()
         self.passes: Sequence[type[Pass]] = ()
-        self.report = Report()
+        self.report, self.files = Report(), RunFiles()
         self._scope = registry._scope(pipeline)
         self.options: dict[str, Any] = self._scope.option_values()
         self._requested = {name.rpartition(":")[2] for name in pipeline.passes}
@@ -66,23 +68,23 @@ class Context:
         self._shows_progress = False
 
     @staticmethod
-    def standalone(*passes: str, target: Target | str = "circle", **options: Any) -> Context:
+    def standalone(
+        *passes: str, target: Target | str = "circle", plugins: PluginNames = (), **options: Any
+    ) -> Context:
         """A context outside any run, with the tables of all installed plugins.
 
         Args:
             passes: The names of the passes that count as requested.
+            plugins: Others that aren't installed, each by its file or its module.
         """
-        return Context._outside_any_run(passes, target, options)
+        return Context._outside_any_run(passes, target, plugins, options)
 
     def aside(self, **options: Any) -> Context:
         """A context with the run's plan and other options, for trying passes out unreported."""
         twin = copy.copy(self)
-        twin.options, twin.report, twin._states, twin._analyses = (
-            self.options | options,
-            Report(),
-            {},
-            {},
-        )
+        twin.options = self.options | options
+        twin.report, twin.files = Report(), self.files._for_rehearsal()
+        twin._states, twin._analyses = {}, {}
         twin._change_limit, twin._shows_progress = None, False
         return twin
 

@@ -29,6 +29,9 @@ class Plugin:
         api: The version of the core's API that it was written for.
         phase: That of its passes, unless they have their own. Without one, the order alone counts.
         bundles: Plugins that its name stands for, wherever a plugin may be named.
+        inspects: Whether its options only describe the model. A request with nothing else in it
+            then changes nothing, and its summary is this plugin's notes.
+        job: The heading under which `--help` lists its flags, if not that of its phase.
     """
 
     requires: Sequence[str] = ()
@@ -39,6 +42,8 @@ class Plugin:
     api: int = 1
     phase: Phase | None = None
     bundles: Sequence[str] = ()
+    inspects: bool = False
+    job: str = ""
 
     def __post_init__(self) -> None:
         for name in ("requires", "after", "before", "bundles"):
@@ -57,6 +62,9 @@ class Option:
         needs: Without one of these it has no effect, and giving it is warned of. Each is a pass,
             an option, or an option with its value as in `ranges=percentile`.
         takes: The classes of values other than text that it takes, if not all.
+        reads: Whether it names files that the run reads. No output may then replace them.
+        writes: Whether it names a file that the run writes; or the passes that write it.
+        repeatable: Whether the flag may be given several times, which makes the value a list.
     """
 
     name: str
@@ -69,6 +77,9 @@ class Option:
     metavar: str | None = None
     needs: Sequence[str] = ()
     takes: Sequence[Any] = (object,)
+    reads: bool = False
+    writes: bool | Sequence[str] = False
+    repeatable: bool = False
 
     @property
     def flag(self) -> str:

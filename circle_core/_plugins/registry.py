@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -41,12 +42,19 @@ class Registry:
     def __init__(
         self, plugins: Mapping[str, object] | None = None, *, installed: bool = True
     ) -> None:
+        warnings: list[str] = []
+        found = [Entry(name, partial(_itself, module)) for name, module in (plugins or {}).items()]
+        found += installed_plugins(warnings.append) if installed else ()
+        self._load(found, warnings)
+
+    def _load(self, found: list[Entry], warnings: list[str]) -> None:
         self.entries: dict[str, Entry] = {}
-        self.warnings: list[str] = []
+        self.warnings = list(warnings)
+        self._found = [copy.copy(entry) for entry in found], warnings
+        self._local_names: dict[str, str] = {}
+        """The names of the plugins that a request gives by file or module."""
         self._hooks = Hooks()
         self._answers: dict[tuple[str, str], Any] = {}
-        found = [Entry(name, partial(_itself, module)) for name, module in (plugins or {}).items()]
-        found += installed_plugins(self.warnings.append) if installed else ()
         self._taken = {entry.name for entry in found if not entry.is_builtin}
         for entry in sorted(found, key=lambda entry: (not entry.is_builtin, entry.name)):
             self._add(entry)
@@ -152,6 +160,36 @@ class Registry:
     def _builtin(self) -> list[str]:
         return [name for name in self.usable if self.entries[name].is_builtin]
 
+    def _with_local(self, words: Iterable[str], untrusted: Collection[str] = ()) -> Registry:
+        """This registry, or a wider one if some of the words name a file or a module.
+
+        Args:
+            untrusted: Those of the words that may name only an installed plugin.
+        """
+        strangers = [word for word in words if self._resolved(word) not in self.entries]
+        if not strangers:
+            return self
+        from .local import local_plugin
+
+        local = {word: entry for word in strangers if (entry := local_plugin(word))}
+        if refused := [word for word in local if word in untrusted]:
+            raise UsageError(
+                f"the pipeline file names {refused[0]}, which is not an installed plugin",
+                "if you trust that code, --allow-local-plugins runs it",
+            )
+        found, warnings = self._found
+        wider = copy.copy(self)
+        wider._load([*map(copy.copy, found), *local.values()], warnings)
+        wider._local_names = self._local_names | {word: each.name for word, each in local.items()}
+        for word, entry in local.items():
+            if wider.entry(entry.name) and not wider._hooks.manager.get_hookcallers(entry.module):
+                nearest = unknown("plugin", word, self.entries)
+                raise UsageError(f"{word} has no function with @hookimpl", *nearest.lines)
+        return wider
+
+    def _resolved(self, word: str) -> str:
+        return self._local_names.get(word, word)
+
     def _scope(self, pipeline: Pipeline) -> Scope:
         return Scope(self, pipeline)
 
@@ -168,7 +206,8 @@ class Registry:
     def _unbundled(self, names: Iterable[str]) -> list[str]:
         """The names, each followed by those that it stands for."""
         bundles = {name: entry.facts.bundles for name, entry in self.entries.items()}
-        return [each for name in names for each in (name, *bundles.get(name, ()))]
+        resolved = map(self._resolved, names)
+        return [each for name in resolved for each in (name, *bundles.get(name, ()))]
 
     def _wrapped_passes(self, plugin: str, run: Iterable[str]) -> list[type[Pass]]:
         """A plugin's passes, as the wrappers of a run's plugins leave them."""

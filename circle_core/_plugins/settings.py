@@ -30,13 +30,18 @@ def setting(
     parse: Callable[[str], Any] | None = None,
     runs: Sequence[str] = (),
     needs: Sequence[str] = (),
+    reads: bool = False,
+    writes: bool | Sequence[str] = False,
+    repeatable: bool = False,
 ) -> Any:
     """A field of a plugin's settings. Its annotation gives the type, and a `Literal` the choices.
 
     Args:
         parse: Converts text, if the annotation's first type doesn't. For the rest, see `Option`.
     """
-    described = {"help": help, "metavar": metavar, "type": parse, "runs": runs, "needs": needs}
+    described: dict[str, Any] = {"help": help, "metavar": metavar, "type": parse}
+    described |= {"runs": runs, "needs": needs}
+    described |= {"reads": reads, "writes": writes, "repeatable": repeatable}
     return attrs.field(default=default, metadata={_OPTION: described})
 
 

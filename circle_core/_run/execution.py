@@ -56,7 +56,7 @@ def execute(
     steps = list(enumerate(context.steps if max_changes != 0 else (), 1))
     sound = fingerprints(module) if steps and observed else {}
     context._kept_targets = [
-        target for target in context.target.portable_to if steps and not _obstacles(target, module)
+        target for target in context.target.portable_to if steps and _runs(target, module)
     ]
     announce("circle_before_run")
     _dump(module, dump, "00-input")
@@ -69,9 +69,7 @@ def execute(
                 is_cut_short = True
     if steps and observed:
         _verify(context, module, sound, "after the passes; --verify-each finds the one at fault")
-        for (kind, reason), nodes in _obstacles(context.target, module).items():
-            more = f" and {len(nodes) - 1} more {kind}" if nodes[1:] else ""
-            context.warn(f"the target {context.target.name} cannot run {nodes[0]}{more}: {reason}")
+        _say_where_it_runs(context, module)
     announce("circle_after_run")
 
 
@@ -82,6 +80,22 @@ def _verify(context: Context, module: Module, sound: Fingerprints, when: str) ->
         raise ModelError(
             f"the model is not sound {when}", *error.lines[-len(error.lines[1:]) :]
         ) from error
+
+
+def _say_where_it_runs(context: Context, module: Module) -> None:
+    target = context.target
+    obstacles = _obstacles(target, module)
+    for (kind, reason), nodes in obstacles.items():
+        more = f" and {len(nodes) - 1} more {kind}" if nodes[1:] else ""
+        context.warn(f"the target {target.name} cannot run {nodes[0]}{more}: {reason}")
+    context.report.runs_on = [] if obstacles else [target.name]
+    context.report.runs_on += [
+        other.name for other in target.portable_to if other.description and _runs(other, module)
+    ]
+
+
+def _runs(target: Target, module: Module) -> bool:
+    return all(target.supports(node) for graph in module.graphs for node in graph)
 
 
 def _obstacles(target: Target, module: Module) -> dict[tuple[str, str], list[Node]]:

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Callable, Sequence
 
-from .._files.formats import FileFormat, choose_format, open_model, write_model
-from .._files.output import StrPath
+from .._files.formats import FileFormat, choose_format, model_pieces, open_model
+from .._files.output import StrPath, atomic_output
 from .._ir.module import Module
 from .._plugins.registry import Registry
 from .pipeline import Pipeline
 from .planning import plan
 
 
-def load(source: StrPath | bytes, *, formats: Sequence[FileFormat] | None = None) -> Module:
-    """Reads a model from a path or from bytes. Weights stay in the file until they are needed."""
+def load(
+    source: StrPath | bytes,
+    *,
+    formats: Sequence[FileFormat] | None = None,
+    detached: bool = os.name == "nt",
+) -> Module:
+    """Reads a model from a path or from bytes. Weights stay in the file until they are needed.
+
+    Args:
+        detached: Whether to work on a temporary copy. Windows cannot replace the file otherwise.
+    """
     registry = Registry.default()
-    found, build = open_model(source, registry.formats() if formats is None else formats)
+    formats = registry.formats() if formats is None else formats
+    found, build = open_model(source, formats, detached=detached)
     if not found.translate:
         return build(None)
     return build(plan(Pipeline(plugins=[found._plugin]), registry, found.target))
@@ -35,4 +46,6 @@ def save(
     The format is `format`, such as ".tflite"; else the path's suffix; else the module's own.
     """
     formats = Registry.default().formats() if formats is None else formats
-    return write_model(module, path, choose_format(format or path, module.format, formats), warn)
+    pieces = model_pieces(module, path, choose_format(format or path, module.format, formats), warn)
+    with atomic_output(path) as file:
+        return sum(map(file.write, pieces))

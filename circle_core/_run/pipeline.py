@@ -4,28 +4,36 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from types import ModuleType
 from typing import Any
 
-from .._files.formats import choose_format, open_model, write_model
-from .._files.output import StrPath
+from .._files.formats import FileFormat, choose_format, open_model
+from .._files.output import StrPath, atomic_output, is_same_file
 from .._ir.module import Module
 from .._passes.context import Context
 from .._passes.report import Report
 from .._passes.targets import Target
 from .._plugins.order import order_plugins
 from .._plugins.registry import Registry
+from .advice import idle_options, volunteers
 from .execution import execute
+from .outputs import claim_files, output_format, save_pipeline_file, write_result
 from .planning import DEFAULT, Step, plan
 
 Names = str | Iterable[str]
 """Names in a list, or in one string with commas between them. Their case doesn't matter."""
+PluginNames = StrPath | ModuleType | Iterable[StrPath | ModuleType]
+"""`Names`, among which a plugin that isn't installed goes by its file, or by its module."""
 
 
-def _names(given: Names) -> tuple[str, ...]:
-    listed = given if isinstance(given, str) else ",".join(given)
-    words = (word.strip() for word in listed.lower().split(","))
-    return tuple(word for word in words if word not in ("", "none"))
+def _names(given: PluginNames) -> tuple[str, ...]:
+    items = [given] if isinstance(given, (str, os.PathLike, ModuleType)) else given
+    texts = (item.__name__ if isinstance(item, ModuleType) else os.fspath(item) for item in items)
+    words = (word.strip() for text in texts for word in text.split(","))
+    # A path or a module has a dot, and keeps its case.
+    names = (word if "." in word else word.lower() for word in words)
+    return tuple(name for name in names if name not in ("", "none"))
 
 
 @dataclasses.dataclass(frozen=True, init=False)
@@ -34,7 +42,8 @@ class Pipeline:
 
     Attributes:
         plugins: Run just these plugins' default passes, and what they require; none if empty.
-            `default` stands for all plugins of the default run.
+            `default` stands for all plugins of the default run. A Python file, or the name of a
+            module, adds a plugin that isn't installed.
         passes: Run these single passes, and what their plugins require.
         skip: Passes and plugins to leave out.
         target: The runtime to optimise for; by default that of the output's format.
@@ -46,11 +55,15 @@ class Pipeline:
     skip: tuple[str, ...]
     target: str | None
     options: Mapping[str, Any]
+    _file = ""
+    """The pipeline file that it comes from."""
+    _untrusted = frozenset[str]()
+    """The plugins that this file names, unless they may be local ones."""
 
     def __init__(
         self,
         *,
-        plugins: Names | None = None,
+        plugins: PluginNames | None = None,
         passes: Names = (),
         skip: Names = (),
         target: str | None = None,
@@ -70,36 +83,55 @@ class Pipeline:
         return not self.passes if self.plugins is None else DEFAULT in self.plugins
 
     @staticmethod
-    def load(path: StrPath) -> Pipeline:
-        """Reads a pipeline file."""
+    def load(path: StrPath, *, allow_local_plugins: bool = False) -> Pipeline:
+        """Reads a pipeline file.
+
+        Args:
+            allow_local_plugins: Whether it may name plugins that aren't installed, and so run code.
+        """
         from .pipeline_file import read_fields
 
-        return Pipeline(**read_fields(path))
+        pipeline = Pipeline(**read_fields(path))
+        untrusted = () if allow_local_plugins else pipeline.plugins or ()
+        vars(pipeline).update(_file=os.fspath(path), _untrusted=frozenset(untrusted))
+        return pipeline
+
+    def to_toml(self) -> str:
+        """The text of a pipeline file."""
+        from .pipeline_file import fields_as_toml
+
+        return fields_as_toml(vars(self))
 
     def save(self, path: StrPath) -> None:
         """Writes a pipeline file."""
-        from .pipeline_file import write_fields
-
-        write_fields(vars(self), path)
+        text = self.to_toml()
+        with atomic_output(path) as file:
+            file.write(text.encode())
 
     def replace(self, **changes: Any) -> Pipeline:
         """A pipeline that differs in these fields. `options` are added to the present ones."""
         options = {**self.options, **changes.pop("options", {})}
-        return dataclasses.replace(self, options=options, **changes)
+        twin = dataclasses.replace(self, options=options, **changes)
+        vars(twin).update(_file=self._file, _untrusted=self._untrusted)
+        return twin
 
     def pinned(self, output: StrPath = "", *, registry: Registry | None = None) -> Pipeline:
         """The same request for that output, with nothing left to what happens to be installed."""
-        registry = registry or Registry.default()
+        registry = self._registry(registry)
         plugins: Names | None = self.plugins
         if self.has_defaults:
-            defaults = (name for name, entry in registry.entries.items() if entry.facts.default)
+            defaults = (
+                name
+                for name, entry in registry.entries.items()
+                if entry.facts.default and name not in registry._local_names.values()
+            )
             names = dict.fromkeys([*defaults, *(self.plugins or ())])
             plugins = [name for name in names if name not in (DEFAULT, *self.skip)]
         return self.replace(plugins=plugins, target=self._target_for("", output, registry))
 
     def plan(self, *, registry: Registry | None = None) -> tuple[Step, ...]:
         """The steps that a run would take."""
-        return plan(self, registry or Registry.default(), self.target or "circle").steps
+        return plan(self, self._registry(registry), self.target or "circle").steps
 
     def run(
         self,
@@ -122,9 +154,13 @@ class Pipeline:
             progress: Whether long work shows its progress on standard error.
             verify_each: Whether to verify the model after each step, and not only at the end.
         """
-        registry = registry or Registry.default()
-        context = plan(self, registry, self._target_for(module.format, "", registry))
-        return _carry_out(context, module, explain, dump, max_changes, progress, verify_each)
+        registry = self._registry(registry)
+        formats = (each for each in registry.formats() if each.suffix == module.format)
+        pipeline = self._with_front_end(next(formats, None))
+        context = plan(pipeline, registry, self._target_for(module.format, "", registry))
+        claim_files(context, None, None)
+        with context.files._all_or_nothing():
+            return _carry_out(context, module, explain, dump, max_changes, progress, verify_each)
 
     def run_file(
         self,
@@ -132,29 +168,64 @@ class Pipeline:
         output: StrPath | None = None,
         *,
         registry: Registry | None = None,
+        save_pipeline: StrPath | None = None,
         **settings: Any,
     ) -> tuple[Module, Report]:
-        """Reads `source`, does `run` with `settings`, and writes `output` if one is given."""
-        registry = registry or Registry.default()
+        """Reads `source`, does `run` with `settings`, and writes `output` if one is given.
+
+        No file appears or changes unless the whole run succeeds.
+
+        Args:
+            save_pipeline: A pipeline file to write as well, which repeats this run.
+        """
+        registry = self._registry(registry)
         formats = registry.formats(among=registry._scope(self).named)
-        found, build = open_model(source, formats)
-        pipeline = self.replace(target=self._target_for(found.suffix, output or "", registry))
-        if found.translate:
-            plugins = [DEFAULT] if self.has_defaults else []
-            pipeline = pipeline.replace(plugins=[*plugins, *(self.plugins or ()), found._plugin])
-        assert pipeline.target is not None
-        context = plan(pipeline, registry, pipeline.target)
-        module, size = build(context), os.path.getsize(source)
-        report = _carry_out(context, module, **settings)
-        report.bytes_before = size or None  # a pipe has none
+        is_in_place = output is not None and is_same_file(source, output)
+        found, build = open_model(source, formats, detached=is_in_place)
+        target = self._target_for(found.suffix, output or "", registry)
+        only_inspects = output is None and self._only_inspects(registry)
+        pipeline = (self.replace(plugins=()) if only_inspects else self)._with_front_end(found)
+        context = plan(pipeline.replace(target=target), registry, target)
+        files, report = context.files, context.report
+        files.source_format, report._is_only_notes = found, only_inspects
+        claim_files(context, source, output)
         if output is not None:
-            written = choose_format(output, module.format, formats)
-            report.bytes_after = write_model(module, output, written, report.warnings.append)
+            files.output_format = output_format(context, output, found.suffix, formats)
+        with files._all_or_nothing():
+            if save_pipeline is not None:
+                pinned = self.replace(target=target).pinned(registry=registry)
+                save_pipeline_file(files, pinned, save_pipeline)
+            module = build(context)
+            report.bytes_before = os.path.getsize(source) or None  # a pipe has none
+            _carry_out(context, module, **settings)
+            if output is not None:
+                write_result(context, module, output)
         return module, report
+
+    def _registry(self, given: Registry | None) -> Registry:
+        """The plugins to choose from, those too that the request names by file or module."""
+        words = [word for word in self.plugins or () if word != DEFAULT]
+        return (given or Registry.default())._with_local(words, self._untrusted)
+
+    def _with_front_end(self, source: FileFormat | None) -> Pipeline:
+        """A front end's passes finish its translation, so its plugin joins the run."""
+        if source is None or not source.translate:
+            return self
+        defaults = [DEFAULT] if self.has_defaults else []
+        return self.replace(plugins=[*defaults, *(self.plugins or ()), source._plugin])
+
+    def _only_inspects(self, registry: Registry) -> bool:
+        """Whether it asks for nothing but a look at the model."""
+        owners = [
+            plugin for _, plugin, _, held in registry._scope(self).given() if held is not False
+        ]
+        is_bare = self.plugins is None and not self.passes and bool(owners)
+        return is_bare and all(registry.entries[plugin].facts.inspects for plugin in owners)
 
     def _replay(self, context: Context, module: Module, changes: int) -> None:
         again = Context(self, context.registry, context.plugins, context.target)
         again.steps, again.passes = context.steps, context.passes
+        again.files = context.files._for_rehearsal()
         execute(again, module, observed=False, max_changes=changes)
 
     def _target_for(self, suffix: str, output: StrPath, registry: Registry) -> str:
@@ -175,16 +246,18 @@ def _carry_out(
     for name in context._explained:
         context.registry.named("pass", name, "circle_passes", among=context.plugins)
     report = context.report
-    report.warnings += [*context.registry.warnings, *_idle_options(context)]
-    report.notes += _volunteers(context)
+    report.warnings += [*context.registry.warnings, *idle_options(context)]
+    report.notes += volunteers(context)
     report.operators_before = module.operator_count
     execute(context, module, dump=dump, max_changes=max_changes, verify_each=verify_each)
     report.operators_after = module.operator_count
     return report
 
 
-def _standalone(passes: Names, target: Target | str, options: Mapping[str, Any]) -> Context:
-    registry = Registry.default()
+def _standalone(
+    passes: Names, target: Target | str, local: PluginNames, options: Mapping[str, Any]
+) -> Context:
+    registry = Registry.default()._with_local(_names(local))
     plugins, _ = order_plugins(registry, registry.usable)
     if isinstance(target, str):
         _, target = registry.target(target)
@@ -196,49 +269,11 @@ def _standalone(passes: Names, target: Target | str, options: Mapping[str, Any])
 Context._outside_any_run = _standalone
 
 
-def _idle_options(context: Context) -> Iterator[str]:
-    """A warning for each option that is given, and that nothing in the run will read."""
-    passes = {kind.name for kind in context.passes}
-
-    def holds(condition: str) -> bool:
-        name, _, wanted = condition.partition("=")
-        held = context.options.get(name)
-        return name in passes or (
-            held == wanted if wanted else held is not None and held is not False
-        )
-
-    for _, plugin, option, held in context._scope.given():
-        if held is False or (isinstance(held, str | int | float | None) and held == option.default):
-            continue
-        if option.needs and not any(map(holds, option.needs)):
-            needs = (
-                "--" + each.replace("_", "-").replace("=", " ")
-                if each.partition("=")[0] in context.options
-                else f"the pass {each}"
-                for each in option.needs
-            )
-            yield f"{option.flag} has no effect without {' or '.join(needs)}"
-        elif plugin not in context.plugins:
-            yield f"{option.flag} has no effect: its plugin {plugin} is not in the run"
-
-
-def _volunteers(context: Context) -> list[str]:
-    """A line for each plugin of another package that has added itself to the default run."""
-    if not context.pipeline.has_defaults:
-        return []
-    entries = (context.registry.entries[name] for name in context.plugins)
-    return [
-        f"{entry} runs by default"
-        for entry in entries
-        if entry.facts.default and not entry.is_builtin
-    ]
-
-
 def run(
     source: StrPath,
     output: StrPath | None = None,
     *,
-    plugins: Names | None = None,
+    plugins: PluginNames | None = None,
     passes: Names = (),
     skip: Names = (),
     target: str | None = None,

@@ -10,7 +10,7 @@ from typing import Any
 import tomli_w
 
 from .._errors import UsageError, unknown
-from .._files.output import StrPath, atomic_output
+from .._files.output import StrPath
 
 VERSION = 1
 _KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {
@@ -51,7 +51,7 @@ def _checked(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"options": {name.replace("-", "_"): held for name, held in options.items()}}
 
 
-def write_fields(fields: Mapping[str, Any], path: StrPath) -> None:
+def fields_as_toml(fields: Mapping[str, Any]) -> str:
     keys = (key for key in ("target", "plugins", "passes", "skip") if fields[key])
     document: dict[str, Any] = {"version": VERSION, **{key: fields[key] for key in keys}}
     if fields["plugins"] == ():
@@ -59,12 +59,12 @@ def write_fields(fields: Mapping[str, Any], path: StrPath) -> None:
     for name, held in fields["options"].items():
         if held is not None:
             document.setdefault("options", {})[name] = _plain(held, name)
+    text = tomli_w.dumps(document)
     try:
-        text = tomli_w.dumps(document).encode()
+        text.encode()
     except UnicodeEncodeError as error:
         raise UsageError("a pipeline file cannot hold a name that is not UTF-8") from error
-    with atomic_output(path) as file:
-        file.write(text)
+    return text
 
 
 def _plain(held: Any, key: str) -> Any:

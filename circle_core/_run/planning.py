@@ -74,7 +74,7 @@ class _Selection:
         self.listed: dict[str, list[type[Pass]]] = {}
         for name in pipeline.plugins or ():
             if name != DEFAULT:
-                self.add_plugin(name, "its plugin is named")
+                self.add_plugin(registry._resolved(name), "its plugin is named")
         for name, entry in registry.entries.items():
             if name in self.skip:
                 continue

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["inference"], when=lambda pipeline: pipeline.options.get("check"))
+    return Plugin(
+        requires=["inference"],
+        when=lambda pipeline: pipeline.options.get("check"),
+        job="checking the result",
+    )
 
 
 @hookimpl

@@ -23,3 +23,13 @@ def circle_kernels() -> Mapping[type[Node] | str, Kernel]:
 @hookspec(firstresult=True)
 def circle_samples(context: Context, module: Module) -> Iterable[Sequence[Array]] | None:
     """Gives the user's data, or None if there is none: per sample, an array for each input."""
+
+
+@hookspec(firstresult=True)
+def circle_streams(
+    context: Context, module: Module, graph: int
+) -> Iterable[Iterable[Sequence[Array]]] | None:
+    """Gives the user's data for the entry graph of that index, or None if it has none.
+
+    Within a stream, variables keep their values from one sample to the next.
+    """

@@ -25,7 +25,9 @@ def test_a_default_run_says_what_it_did(command, model):
     status, printed = command(model, "-o", model.with_name("out.circle"))
     assert status == 0
     assert "operators  3 -> 1" in printed
-    assert "fuse_activation_function" in printed
+    assert "runs on    circle" in printed
+    assert "fuse_activation_function" not in printed
+    assert "1  fuse_activation_function" in command(model, "-v")[1]
     assert kinds(load(model.with_name("out.circle")).main) == ["Conv2D"]
 
 

@@ -1,0 +1,88 @@
+"""Which files a run reads and writes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._files.formats import FileFormat, choose_format, model_pieces
+from .._files.output import StrPath
+from .._files.run_files import RunFiles
+from .._ir.module import Module
+from .._passes.context import Context
+from .._plugins.scope import Scope
+
+if TYPE_CHECKING:
+    from .pipeline import Pipeline
+
+MODEL = "the input model"
+
+
+def claim_files(context: Context, source: StrPath | None, output: StrPath | None) -> None:
+    """Refuses, before any work, an output that cannot be written or would replace an input."""
+    files = context.files
+    if source is not None:
+        files.source = Path(source)
+        files.add_input(source, MODEL)
+    files.add_input(context.pipeline._file, "the pipeline file")
+    for word in context.registry._local_names:
+        files.add_input(word, "a plugin")
+    if output is not None:
+        files._add_output(output, "the output", may_replace=source or "")
+    claim_options(files, context._scope, {kind.name for kind in context.passes})
+
+
+def claim_options(files: RunFiles, scope: Scope, passes: set[str]) -> None:
+    for _, _, option, held in scope.given():
+        writes = option.writes
+        is_written = writes if isinstance(writes, bool) else not passes.isdisjoint(writes)
+        for path in _paths_in(held):
+            if is_written:
+                files._add_output(path, option.flag)
+            elif option.reads:
+                files.add_input(path, f"read for {option.flag}")
+
+
+def _paths_in(held: Any) -> Iterator[StrPath]:
+    """A value that is no path, such as an array of samples, holds none."""
+    if isinstance(held, str | os.PathLike):
+        yield held
+    elif isinstance(held, list | tuple | Mapping):
+        items = held.values() if isinstance(held, Mapping) else held
+        yield from (item for item in items if isinstance(item, str | os.PathLike))
+
+
+def save_pipeline_file(files: RunFiles, pipeline: Pipeline, path: StrPath) -> None:
+    files._add_output(path, "--save-pipeline", may_replace=pipeline._file)
+    files.write(path, pipeline.to_toml())
+
+
+def output_format(
+    context: Context, output: StrPath, fallback: str, formats: list[FileFormat]
+) -> FileFormat:
+    """The format that `output` gets, with a warning if its extension promises another."""
+    found = choose_format(output, fallback, formats)
+    if (suffix := Path(output).suffix) and not os.fspath(output).lower().endswith(found.suffix):
+        known = ", ".join(dict.fromkeys(each.suffix for each in formats if each.can_write))
+        context.warn(
+            f"{os.fspath(output)} holds a {found.suffix} model: {suffix} is not among the formats "
+            f"that can be written, which are {known}"
+        )
+    return found
+
+
+def write_result(context: Context, module: Module, output: StrPath) -> None:
+    files, report = context.files, context.report
+    assert files.output_format is not None
+    files._require_unchanged_inputs()  # reading a mapped file that has shrunk ends the process
+    pieces = model_pieces(module, output, files.output_format, context.warn)
+
+    def counted() -> Iterator[bytes | memoryview]:
+        report.bytes_after = 0
+        for piece in pieces:
+            report.bytes_after += memoryview(piece).nbytes
+            yield piece
+
+    files._draft(output, counted())
