@@ -32,6 +32,7 @@ class Scheme:
         integer_scales: Whether results that are whole numbers get a whole scale.
         unit_vectors: Whether, by channel, each element of a rule's `vectors` gets its own scale.
         rescales: Operators whose inputs may keep their own parameters, if the target rescales.
+        integer_state: Whether variables, what loops carry and recurrent layers become integers too.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Scheme:
     integer_scales: bool = False
     unit_vectors: bool = False
     rescales: Sequence[type[Node]] = ()
+    integer_state: bool = False
 
     @property
     def dtype(self) -> DType:
