@@ -8,6 +8,7 @@ from ._cli.command import run_command
 from ._edit.builder import Builder
 from ._edit.transaction import Declined, Transaction, require, require_plain
 from ._errors import CircleError, ModelError, NotStatic, PluginError, UsageError, printable, unknown
+from ._files.cir import from_text, to_text
 from ._files.formats import FileFormat, to_bytes
 from ._files.json_file import read_json
 from ._files.output import atomic_output, destination
@@ -84,6 +85,7 @@ __all__ = [
     "Value",
     "atomic_output",
     "destination",
+    "from_text",
     "hookimpl",
     "hookspec",
     "load",
@@ -100,6 +102,7 @@ __all__ = [
     "setting",
     "shape_text",
     "to_bytes",
+    "to_text",
     "unknown",
     "variadic_operand",
     "verify",
