@@ -3,23 +3,34 @@
 def test_negations_cancel():
     graph = trace(lambda g, x: g.abs(g.neg(g.neg(x))), f32(2, 3))
     assert_rewrites(CancelNegations(), graph, into=["Abs"])
+
+Wherever it takes `plugins`, those are plugins that aren't installed, each by its file or module.
 """
 
 from __future__ import annotations
 
 import difflib
+import os
+import re
 import textwrap
 from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import Array, Context, DType, Graph, Module, Pass, Pipeline, QParam, TensorType, Value
+from ._errors import ModelError
+from ._files.cir import decoded, from_text
+from ._files.custom import recognise_custom_operators
 from ._ir.text import graph_text
 from ._ir.types import Dim
+from ._run.pipeline import PluginNames
 from ._run.verification import verify
 
 __all__ = [
+    "assert_before_and_after",
     "assert_rewrites",
     "assert_same_values",
     "assert_text",
@@ -36,17 +47,21 @@ __all__ = [
 
 Evaluate = Callable[[Module, Sequence[Array]], Sequence[Array]]
 _DYNAMIC_SIZE = 3
+_AFTER = re.compile(r"(?im)^[ \t]*//[ \t]*after:?[ \t\r]*$")
 
 
 def tensor(dtype: DType, *shape: Dim) -> TensorType:
+    """The type of an input for `trace`. None is an unknown dimension."""
     return TensorType(dtype, shape)
 
 
 def f32(*shape: Dim) -> TensorType:
+    """The type of a float32 input."""
     return TensorType(DType.FLOAT32, shape)
 
 
 def i32(*shape: Dim) -> TensorType:
+    """The type of an int32 input."""
     return TensorType(DType.INT32, shape)
 
 
@@ -60,10 +75,14 @@ def randn(*shape: int, seed: int = 0) -> Array:
     return np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
 
 
-def trace(function: Callable[..., Value | Sequence[Value]], *inputs: TensorType | Value) -> Graph:
+def trace(
+    function: Callable[..., Value | Sequence[Value]],
+    *inputs: TensorType | Value,
+    plugins: PluginNames = (),
+) -> Graph:
     """The graph that `function(builder, *inputs)` builds, as the main graph of a new module."""
     graph = Module([Graph()]).main
-    build = Context.standalone().builder(graph)
+    build = Context.standalone(plugins=plugins).builder(graph)
     for given in inputs:
         build.input(given.dtype, given.shape, qparam=getattr(given, "qparam", None))
     outputs = function(build, *graph.inputs)
@@ -105,6 +124,7 @@ def assert_same_values(
     inputs: Sequence[Array] | None = None,
     tolerance: float = 1e-4,
     evaluate: Evaluate | None = None,
+    plugins: PluginNames = (),
 ) -> None:
     """Both graphs give the same outputs: floats within `tolerance` of the largest, others exactly.
 
@@ -112,7 +132,7 @@ def assert_same_values(
         evaluate: Runs a module on inputs. By default an installed plugin does.
     """
     __tracebackhide__ = True
-    evaluate = evaluate or _evaluate
+    evaluate = evaluate or partial(_evaluate, Context.standalone(plugins=plugins))
     inputs = random_inputs(before) if inputs is None else inputs
     expected, actual = (evaluate(_module(graph), inputs) for graph in (before, after))
     if len(expected) != len(actual):
@@ -145,17 +165,17 @@ def assert_rewrites(
     __tracebackhide__ = True
     before = _module(graph).copy().main
     reported, reasons = _apply(change, graph)
-    if str(graph) == str(before):
+    if str(_module(graph)) == str(_module(before)):
         raise AssertionError("\n".join(["nothing was changed in", str(graph), *reasons]))
     if not reported:
         raise AssertionError("the pass changed the graph, but returned False")
-    verify(_module(graph), change.context if isinstance(change, Pass) else None)
+    verify(_module(graph), _context_of(change))
     if isinstance(into, str):
         assert_text(graph, into)
     elif into is not None and kinds(graph) != list(into):
         raise AssertionError("\n".join([f"expected {list(into)}, but it is", str(graph), *reasons]))
     if same_values:
-        assert_same_values(before, graph, **comparison)
+        assert_same_values(before, graph, **{"plugins": _local_plugins(change), **comparison})
 
 
 def assert_unchanged(change: Pass | Pipeline, graph: Graph) -> None:
@@ -166,6 +186,53 @@ def assert_unchanged(change: Pass | Pipeline, graph: Graph) -> None:
     _assert_same_text(before, str(graph), "the graph was changed")
     if reported:
         raise AssertionError("the pass changed nothing, but returned True")
+
+
+def assert_before_and_after(
+    change: Pass | Pipeline, case: str | os.PathLike[str], **comparison: Any
+) -> None:
+    """The pass turns the model above the line `// after` into the one below, and keeps its values.
+
+    Without that line it must leave the model as it is. The names of values don't count.
+
+    Args:
+        case: A `.cir` file, or its text.
+        comparison: Arguments for `assert_rewrites`.
+    """
+    __tracebackhide__ = True
+    before, *expected = _models_of(case)
+    for module in (before, *expected):
+        recognise_custom_operators(module, _context_of(change).collect("circle_operators"))
+    if not expected:
+        assert_unchanged(change, before.main)
+        return
+    assert_rewrites(change, before.main, **comparison)
+    _assert_same_text(_structure(expected[0]), _structure(before), "the result differs")
+
+
+def _models_of(case: str | os.PathLike[str]) -> list[Module]:
+    is_text = isinstance(case, str) and "\n" in case
+    try:
+        first, *rest = _AFTER.split(str(case) if is_text else decoded(Path(case).read_bytes()), 1)
+        lines_above = "\n" * first.count("\n")  # so that a fault has its line in the whole case
+        return [from_text(first), *(from_text(lines_above + part) for part in rest)]
+    except ModelError as error:
+        raise ModelError(f"{'the case' if is_text else case}: {error}") from error
+
+
+def _structure(module: Module) -> str:
+    return "\n".join(graph_text(graph, names=False) for graph in module.graphs)
+
+
+def _local_plugins(change: Pass | Pipeline) -> list[str]:
+    registry = change.context.registry if isinstance(change, Pass) else change._registry(None)
+    return list(registry._local_names)
+
+
+def _context_of(change: Pass | Pipeline) -> Context:
+    if isinstance(change, Pass):
+        return change.context
+    return Context.standalone(plugins=_local_plugins(change))
 
 
 def _apply(change: Pass | Pipeline, graph: Graph) -> tuple[bool, list[str]]:
@@ -179,8 +246,7 @@ def _module(graph: Graph) -> Module:
     return graph.module or Module([graph])
 
 
-def _evaluate(module: Module, inputs: Sequence[Array]) -> Sequence[Array]:
-    context = Context.standalone()
+def _evaluate(context: Context, module: Module, inputs: Sequence[Array]) -> Sequence[Array]:
     outputs: list[Array] | None = context.registry.call(
         "circle_evaluate", context.plugins, context=context, module=module, inputs=inputs
     )

@@ -16,7 +16,10 @@ class _SlidingFilter(Linear, AbsorbsActivation):
 
 
 class Conv2D(_SlidingFilter, code=3, table=1):
-    """The filter is [O,H,W,I]."""
+    """result[n,y,x,o] = bias[o] + Σ input[n, y * stride + i * dilation, ..., c] * filter[o,i,j,c]
+
+    The filter is [O,H,W,I]. An input with a multiple of I channels is convolved in groups.
+    """
 
     input = operand()
     filter = operand()
@@ -31,7 +34,10 @@ class Conv2D(_SlidingFilter, code=3, table=1):
 
 
 class DepthwiseConv2D(_SlidingFilter, code=4, table=2):
-    """The filter is [1,H,W,O], with O = I * depth_multiplier."""
+    """A `Conv2D` in which channel o of the result reads only channel o // depth_multiplier.
+
+    The filter is [1,H,W,O], with O = I * depth_multiplier.
+    """
 
     input = operand()
     filter = operand()
@@ -54,7 +60,10 @@ class DepthwiseConv2D(_SlidingFilter, code=4, table=2):
 
 
 class TransposeConv(Linear, Activated, code=67, table=49):
-    """The filter is [O,H,W,I]."""
+    """result[n, y * stride + i, x * stride + j, o] += input[n,y,x,c] * filter[o,i,j,c], plus bias
+
+    The filter is [O,H,W,I]. `padding` crops the result, to `output_shape`.
+    """
 
     output_shape = operand()
     filter = operand()
@@ -68,7 +77,10 @@ class TransposeConv(Linear, Activated, code=67, table=49):
 
 
 class FullyConnected(Linear, AbsorbsActivation, code=9, table=8):
-    """The filter is [O,I]. Without `keep_num_dims` the result is [elements / I, O]."""
+    """input @ filterᵀ + bias
+
+    The filter is [O,I]. Without `keep_num_dims` the result is [elements / I, O].
+    """
 
     input = operand()
     filter = operand()
@@ -82,6 +94,8 @@ class FullyConnected(Linear, AbsorbsActivation, code=9, table=8):
 
 
 class BatchMatMul(Node, code=126, table=101):
+    """x @ y over the last two axes, each transposed first if its `adj_` says so. Others broadcast."""
+
     x = operand()
     y = operand()
     adj_x = Attribute(False, 0)
@@ -90,6 +104,8 @@ class BatchMatMul(Node, code=126, table=101):
 
 
 class Convolution3D(Weighted, Activated, table=106):
+    """A convolution of [N,D,H,W,C]."""
+
     padding = Attribute(Padding.SAME, 0)
     stride_d = Attribute(1, 1)
     stride_w = Attribute(1, 2)
@@ -101,7 +117,10 @@ class Convolution3D(Weighted, Activated, table=106):
 
 
 class Conv3D(Convolution3D, code=132):
-    """The filter is [D,H,W,I,O]."""
+    """result[n,z,y,x,o] = bias[o] + Σ input[n, z * stride + k * dilation, ..., c] * filter[k,i,j,c,o]
+
+    The filter is [D,H,W,I,O].
+    """
 
     output_axis = 4
     input = operand()
@@ -110,7 +129,10 @@ class Conv3D(Convolution3D, code=132):
 
 
 class Conv3DTranspose(Convolution3D, code=141):
-    """The filter is [D,H,W,O,I]."""
+    """result[n, z * stride + k * dilation, ..., o] += input[n,z,y,x,c] * filter[k,i,j,o,c], plus bias
+
+    The filter is [D,H,W,O,I].
+    """
 
     output_axis = 3
     output_shape = operand()
@@ -120,6 +142,8 @@ class Conv3DTranspose(Convolution3D, code=141):
 
 
 class Pool2D(AbsorbsActivation, table=5):
+    """Combines the elements of each window of `filter_h` by `filter_w`, channel by channel."""
+
     input = operand()
     padding = Attribute(Padding.SAME, 0)
     stride_w = Attribute(1, 1)
@@ -130,31 +154,44 @@ class Pool2D(AbsorbsActivation, table=5):
 
 
 class AveragePool2D(Pool2D, _KeepsChannels, code=1):
+    """mean(window), in which padding doesn't count."""
+
     commutes_with_negation = commutes_with_shift = True
 
 
 class MaxPool2D(Pool2D, _KeepsChannels, code=17):
+    """max(window), in which padding doesn't count."""
+
     commutes_with_shift = True
 
 
-class L2Pool2D(Pool2D, code=12): ...
+class L2Pool2D(Pool2D, code=12):
+    """sqrt(mean(window²)), in which padding doesn't count."""
 
 
 class Softmax(Node, code=25, table=9):
+    """exp(beta * input) / sum(exp(beta * input), last axis)"""
+
     input = operand()
     beta = Attribute(1.0, 0)
 
 
 class LogSoftmax(Node, code=50, table=36):
+    """input - ln(sum(exp(input), last axis))"""
+
     input = operand()
 
 
 class L2Normalization(Activated, code=11, table=12):
+    """input / sqrt(sum(input², last axis))"""
+
     input = operand()
     activation = Attribute(Activation.NONE, 0)
 
 
 class LocalResponseNormalization(Node, code=13, table=13):
+    """input / (bias + alpha * sum(input², channels within radius)) ** beta"""
+
     input = operand()
     radius = Attribute(0, 0)
     bias = Attribute(0.0, 1)
@@ -163,6 +200,8 @@ class LocalResponseNormalization(Node, code=13, table=13):
 
 
 class ResizeBilinear(_KeepsChannels, code=23, table=15):
+    """The image at `size`, a height and a width, each pixel interpolated between four."""
+
     commutes_with_negation = commutes_with_shift = True
     input = operand()
     size = operand()
@@ -171,17 +210,26 @@ class ResizeBilinear(_KeepsChannels, code=23, table=15):
 
 
 class ResizeNearestNeighbor(MovesData, _KeepsChannels, code=97, table=74):
+    """The image at `size`, a height and a width, each pixel copied from the nearest."""
+
     size = operand()
     align_corners = Attribute(False, 0)
     half_pixel_centers = Attribute(False, 1)
 
 
 class EmbeddingLookup(Node, code=7):
+    """input[indices]. A quantized table may give float rows."""
+
     indices = operand()
     input = operand()
 
 
 class EmbeddingLookupSparse(Node, code=33, table=20):
+    """Σ weights * input[ids], over the entries whose `indices` differ only in the last.
+
+    `combiner` 1 divides by the sum of the weights, and 2 by the root of the sum of their squares.
+    """
+
     ids = operand()
     indices = operand()
     dense_shape = operand()
@@ -191,6 +239,8 @@ class EmbeddingLookupSparse(Node, code=33, table=20):
 
 
 class ConcatEmbeddings(Node, code=29, table=3):
+    """Joins embeddings by channel. It is in the schema, and LiteRT has no kernel for it."""
+
     inputs = variadic_operand()
     num_channels = Attribute(0, 0)
     num_columns_per_channel = Attribute[tuple[int, ...]]((), 1)
@@ -198,6 +248,11 @@ class ConcatEmbeddings(Node, code=29, table=3):
 
 
 class LSHProjection(Node, code=15, table=4):
+    """Locality-sensitive hashing: a bit for each seed in `hash`, the sign of Σ weight * hash(input).
+
+    `type` 1 packs the bits of each row into a number, and 2 keeps them apart.
+    """
+
     hash = operand()
     input = operand()
     weight = optional_operand()
@@ -205,6 +260,8 @@ class LSHProjection(Node, code=15, table=4):
 
 
 class SkipGram(Node, code=30, table=18):
+    """The n-grams of a sentence, whose words may skip up to `max_skip_size` others."""
+
     input = operand()
     ngram_size = Attribute(0, 0)
     max_skip_size = Attribute(0, 1)
@@ -212,11 +269,15 @@ class SkipGram(Node, code=30, table=18):
 
 
 class Rfft2d(Node, code=131, table=105):
+    """The Fourier transform of a real input over its last two axes, as numpy's `rfft2`."""
+
     input = operand()
     fft_length = operand()
 
 
 class NonMaxSuppression(Node):
+    """Picks boxes by falling score, but none that overlaps a picked one beyond `iou_threshold`."""
+
     boxes = operand()
     scores = operand()
     max_output_size = operand()
@@ -225,7 +286,7 @@ class NonMaxSuppression(Node):
 
 
 class NonMaxSuppressionV4(NonMaxSuppression, code=120, table=95):
-    """Gives the selected indices and their number."""
+    """Picks the best boxes that overlap little. Gives their indices and their number."""
 
     @property
     def result_count(self) -> int:
@@ -233,7 +294,10 @@ class NonMaxSuppressionV4(NonMaxSuppression, code=120, table=95):
 
 
 class NonMaxSuppressionV5(NonMaxSuppression, code=121, table=96):
-    """Gives the selected indices, their scores and their number."""
+    """Picks the best boxes that overlap little. Gives their indices, scores and number.
+
+    With a `soft_nms_sigma`, an overlap lowers a box's score instead of dropping it.
+    """
 
     soft_nms_sigma = operand()
 
@@ -243,7 +307,10 @@ class NonMaxSuppressionV5(NonMaxSuppression, code=121, table=96):
 
 
 class InstanceNorm(Normalization, AbsorbsActivation, code=-2, table=254):
-    """Normalises axes 1 and 2 of [N,H,W,C], or axis 2 of [N,C,L]."""
+    """gamma * (input - mean) / sqrt(variance + epsilon) + beta
+
+    Normalises axes 1 and 2 of [N,H,W,C], or axis 2 of [N,C,L].
+    """
 
     input = operand()
     gamma = operand()
@@ -258,6 +325,8 @@ class InstanceNorm(Normalization, AbsorbsActivation, code=-2, table=254):
 
 
 class BCQFullyConnected(AbsorbsActivation, code=-3, table=253):
+    """weights @ input + bias, with binary-coded weights: each row is Σ scale * (±1 for each bit)."""
+
     input = operand()
     weights_scales = operand()
     weights_binary = operand()
@@ -268,6 +337,8 @@ class BCQFullyConnected(AbsorbsActivation, code=-3, table=253):
 
 
 class BCQGather(Node, code=-4, table=252):
+    """A `Gather` from a binary-coded table: each row is Σ scale * (±1 for each bit)."""
+
     input_scales = operand()
     input_binary = operand()
     indices = operand()
@@ -277,7 +348,7 @@ class BCQGather(Node, code=-4, table=252):
 
 
 class RmsNorm(Normalization, code=-6, table=250):
-    """gamma * x / sqrt(mean(x², last axis) + epsilon)"""
+    """gamma * input / sqrt(mean(input², last axis) + epsilon)"""
 
     input = operand()
     gamma = operand()
@@ -285,6 +356,12 @@ class RmsNorm(Normalization, code=-6, table=250):
 
 
 class RoPE(CommutesWithScale, code=-7, table=249):
+    """input * cos + rotated(input) * sin: rotary position embedding.
+
+    `rotated` turns each pair (a, b) of the last axis into (-b, a). GPT_NEOX pairs the two halves,
+    and GPT_J neighbours.
+    """
+
     commutes_with_negation = True
     input = operand()
     sin = operand()
@@ -293,6 +370,9 @@ class RoPE(CommutesWithScale, code=-7, table=249):
 
 
 class Attention(Effectful, code=-9, table=247):
-    """A whole attention block, which updates its key and value caches in place."""
+    """softmax(q @ kᵀ) @ v, with its projections and rotary embedding: a whole attention block.
+
+    It updates its key and value caches in place.
+    """
 
     inputs = variadic_operand()

@@ -6,6 +6,8 @@ from ._traits import Activated
 
 
 class RNN(Node, code=24, table=7):
+    """result = state = activation(input @ weightsᵀ + state @ recurrent_weightsᵀ + bias)"""
+
     input = operand()
     weights = operand()
     recurrent_weights = operand()
@@ -16,6 +18,8 @@ class RNN(Node, code=24, table=7):
 
 
 class UnidirectionalSequenceRNN(Node, code=35, table=31):
+    """An `RNN` for each step of [batch, time, features]; with `time_major`, time comes first."""
+
     input = operand()
     weights = operand()
     recurrent_weights = operand()
@@ -27,7 +31,10 @@ class UnidirectionalSequenceRNN(Node, code=35, table=31):
 
 
 class BidirectionalSequenceRNN(Node, code=46, table=70):
-    """Weights, bias and state of each direction follow the input, then the auxiliary operands."""
+    """Two `UnidirectionalSequenceRNN`s, the second from the last step to the first.
+
+    Weights, bias and state of each direction follow the input, then the auxiliary operands.
+    """
 
     input = operand()
     time_major = Attribute(False, 0)
@@ -41,6 +48,11 @@ class BidirectionalSequenceRNN(Node, code=46, table=70):
 
 
 class SVDF(Activated, code=27, table=6):
+    """bias + Σ state * weights_time, over time and over each group of `rank` filters.
+
+    `state` holds the latest values of input @ weights_featureᵀ, and shifts by one at each call.
+    """
+
     input = operand()
     weights_feature = operand()
     weights_time = operand()
@@ -52,7 +64,7 @@ class SVDF(Activated, code=27, table=6):
 
 
 class LSTM(Node, code=16, table=14):
-    """One step. The full kernel (0) has the operands of `UnidirectionalSequenceLSTM`."""
+    """One step of `UnidirectionalSequenceLSTM`, whose operands the full kernel (0) has too."""
 
     input = operand()
     cell_activation = Attribute(Activation.NONE, 0)
@@ -63,6 +75,13 @@ class LSTM(Node, code=16, table=14):
 
 
 class UnidirectionalSequenceLSTM(Node, code=44, table=71):
+    """c = f * c + i * activation(g), and h = o * activation(c), for each step of the input.
+
+    Each of g and the gates i, f and o is input @ Wᵀ + h @ Rᵀ + bias, and the gates then pass
+    through the logistic function. Without its weights, i = 1 - f. Peepholes, layer norms, a
+    projection of h and the clips are optional.
+    """
+
     input = operand()
     input_to_input_weights = optional_operand()
     input_to_forget_weights = operand()
@@ -96,7 +115,10 @@ class UnidirectionalSequenceLSTM(Node, code=44, table=71):
 
 
 class BidirectionalSequenceLSTM(Node, code=52, table=69):
-    """17 operands of each direction follow the input, then four states and the auxiliary ones."""
+    """Two `UnidirectionalSequenceLSTM`s, the second from the last step to the first.
+
+    17 operands of each direction follow the input, then four states and the auxiliary ones.
+    """
 
     input = operand()
     cell_activation = Attribute(Activation.NONE, 0)
@@ -112,6 +134,12 @@ class BidirectionalSequenceLSTM(Node, code=52, table=69):
 
 
 class GRU(Node, code=-5, table=251):
+    """h = (1 - z) * n + z * h, for each step of the input.
+
+    The gates z and r are logistic(input @ Wᵀ + h @ Rᵀ), and n = tanh(input @ Wᵀ + r * (h @ Rᵀ)).
+    Each product may have a bias.
+    """
+
     input = operand()
     hidden_hidden = operand()
     hidden_hidden_bias = optional_operand()

@@ -13,6 +13,8 @@ class Elementwise(Node):
 
 
 class Unary(Elementwise):
+    """It works on each element of its one operand."""
+
     input = operand()
 
 
@@ -65,6 +67,8 @@ class View(MovesData):
 
 
 class Reduction(Node, table=27):
+    """Combines the elements along the axes in `axis`, which stay with length 1 if `keep_dims`."""
+
     input = operand()
     axis = operand()
     keep_dims = Attribute(False, 0)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import mmap
 from collections.abc import Callable
 
-from circle_core import FileFormat, ModelError, Module, from_text, hookimpl, to_text
+from circle_core import FileFormat, Module, from_text, hookimpl, to_text
 
 
 @hookimpl
@@ -15,11 +14,7 @@ def circle_formats() -> list[FileFormat]:
 
 
 def _read(data: mmap.mmap | bytes) -> Module:
-    raw = bytes(data)
-    try:
-        return from_text(raw.decode(json.detect_encoding(raw), errors="surrogateescape"))
-    except UnicodeDecodeError as error:
-        raise ModelError(f"it is not text: {error}") from error
+    return from_text(bytes(data))
 
 
 def _write(module: Module, warn: Callable[[str], None]) -> list[bytes]:

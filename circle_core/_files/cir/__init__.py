@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import warnings
 from collections.abc import Callable
 
+from ..._errors import ModelError
 from ..._ir.module import Module
 
 
@@ -15,8 +17,16 @@ def to_text(module: Module, *, warn: Callable[[str], None] = warnings.warn) -> s
     return "\n".join([*cir_lines(module, warn), ""])
 
 
-def from_text(text: str) -> Module:
+def from_text(text: str | bytes) -> Module:
     """The module that `.cir` text describes. A `ModelError` gives the line and column of a fault."""
     from .parser import parse_module
 
-    return parse_module(text)
+    return parse_module(text if isinstance(text, str) else decoded(text))
+
+
+def decoded(raw: bytes) -> str:
+    """A file's text, in any Unicode encoding. Bytes that aren't UTF-8 stay as they are in names."""
+    try:
+        return raw.decode(json.detect_encoding(raw), errors="surrogateescape")
+    except UnicodeDecodeError as error:
+        raise ModelError(f"it is not text: {error}") from error

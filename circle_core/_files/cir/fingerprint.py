@@ -16,7 +16,7 @@ def fingerprint(module: Module) -> str:
     parts: list[object] = []
     for graph, tensors in zip(module.graphs, module._origin.tensors, strict=True):
         number = {value: position for position, value in enumerate(tensors)}.get
-        parts += [(str(value.type), value.is_stored, value.is_variable) for value in tensors]
+        parts += [(str(value.type), value.is_stored, bool(value.is_variable)) for value in tensors]
         parts += [list(map(number, side)) for side in (graph.inputs, graph.outputs)]
         parts += [(node.kind, node.callees(), list(map(number, node.values))) for node in graph]
     return f"{zlib.crc32(ascii(parts).encode()):08x}"

@@ -17,7 +17,7 @@ from ..._ir.text import labelled
 from ..._ir.value import Value
 from ..origin import COMPRESSION
 from ..reader import read
-from ..schema import CIRCLE, TFLITE
+from ..schema import CIRCLE, TFLITE, VARIANT
 from ..versions import required_version
 from ..writer import write
 from .elements import spelled_out
@@ -133,8 +133,11 @@ class _GraphPrinter:
         kind = str(value.type) if value.has_rank else f"{value.dtype.label}[*]"
         qparam = f"<{self._qparam(value.qparam)}>" if value.qparam else ""
         extras = dict(value._extras or ())
-        if "stand_in" in extras and extras.pop("stand_in")[1] != _with_ones(value):
-            extras["allocated"] = (value._extras or {})["stand_in"][1]
+        _, allocated = extras.pop("stand_in", (None, _with_ones(value)))
+        if allocated != _with_ones(value):
+            extras["allocated"] = allocated
+        if variants := extras.get("variant_tensors"):
+            extras["variant_tensors"] = [_changed(each, VARIANT.defaults) for each in variants]
         if "unused_data" in extras:
             extras["unused_data"] = self._block(extras["unused_data"][1])
         if value.sparsity:
