@@ -14,6 +14,7 @@ from .._ir.types import DType
 from .._ir.value import Value
 
 if TYPE_CHECKING:
+    from .._files.runtime import Runtime
     from .base import Pass
 
 Limit = Callable[[Any], str | None]
@@ -113,6 +114,42 @@ class Kernel:
         """A target's `kernels`, from rows that each give a kernel and the operators that have it."""
         return {operator: kernel for kernel, operators in rows for operator in operators}
 
+    def __and__(self, other: Kernel) -> Kernel:
+        """The kernel that takes only what both take, and has the ties and faults of both."""
+        bounds: dict[str, Any] = {
+            name: min(filter(None, (getattr(self, name), getattr(other, name))), default=None)
+            for name in ("max_rank", "max_operands", "max_broadcast_rank")
+        }
+        options = {**self.options, **other.options}
+        for name in self.options.keys() & other.options.keys():
+            options[name] = set(self.options[name]) & set(other.options[name])
+        return Kernel(
+            self.precisions & other.precisions,
+            constant=(*self.constant, *other.constant),
+            options=options,
+            tie=self.tie | other.tie,
+            limits=(*self.limits, *other.limits),
+            faults=(*self.faults, *other.faults),
+            **bounds,
+        )
+
+    @staticmethod
+    def narrowed(
+        table: Mapping[type[Node], Kernel | None],
+        rows: Iterable[tuple[Kernel, Iterable[type[Node]]]],
+    ) -> dict[type[Node], Kernel | None]:
+        """A table with further demands: each row's kernel is joined, by `&`, to its operators'."""
+        kernels = dict(table)
+        for demands, operators in rows:
+            covered = tuple(operators)
+            for operator in covered:
+                inherited = (kernels[kind] for kind in operator.__mro__ if kind in kernels)
+                kernels.setdefault(operator, next(inherited, None))
+            for kind, kernel in kernels.items():
+                if kernel and issubclass(kind, covered):
+                    kernels[kind] = kernel & demands
+        return kernels
+
     def obstacle(self, node: Node) -> str | None:
         if (precision := Precision.of(node)) not in self.precisions:
             return f"no {str(precision.name).lower()} kernel"
@@ -166,6 +203,7 @@ class Target:
         refuses: By name, the schemes that it cannot run, each with the reason and what would work.
         cautions: By name, the schemes that deserve a warning.
         quantizes_inputs: Whether a layer with integer weights rounds its float input to 8 bits.
+        runtime: What runs its files, for `--check`.
     """
 
     name: str
@@ -188,6 +226,7 @@ class Target:
     refuses: Mapping[str, str] = field(default_factory=dict, hash=False)
     cautions: Mapping[str, str] = field(default_factory=dict, hash=False)
     quantizes_inputs: bool = False
+    runtime: type[Runtime] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "family", self.family or self.name)

@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(phase=Phase.FINISH)
+    return Plugin(phase=Phase.FINISH, requires=["micro"])
 
 
 @hookimpl
 def circle_targets() -> list[Target]:
-    from .targets import LITERT
+    from .targets import LITERT, TFLITE_2_14, XNNPACK
 
-    return [LITERT]
+    return [LITERT, XNNPACK, TFLITE_2_14]
 
 
 @hookimpl

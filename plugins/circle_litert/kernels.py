@@ -1,77 +1,112 @@
-"""The built-in kernels of LiteRT 2, and their limits."""
+"""The built-in kernels of LiteRT 2.3, from `tflite/kernels`."""
 
 from __future__ import annotations
 
-import itertools
+from dataclasses import replace
+from functools import partial
 
-from circle_core import Kernel, Node, Precision, ops
+from circle_core import Kernel, Node, Precision, Tie, ops
+from circle_core.ops import Activation, WeightsFormat
 
-ALL = ~Precision(0)
-NO_INT16 = ~Precision.INT16
-UNQUANTIZED = ~(Precision.INT8 | Precision.INT16)
+from . import limits
+from .faults import FAULTS
+from .precisions import (
+    ANY,
+    BOOL,
+    BYTES,
+    FLOAT,
+    HALF,
+    INT8,
+    INT16,
+    INT32,
+    INTEGERS,
+    QUANTIZED,
+    REALS,
+    UINT8,
+    WEIGHTS4,
+    WEIGHTS8,
+)
 
+CLAMPED = {"activation": {Activation.NONE, *ops.CLAMPS}}
+"""Most kernels take a fused Tanh too, and ignore it."""
+_UNCLAMPED = {"activation": {Activation.NONE}}
+_PLAIN_WEIGHTS = {"weights_format": set(WeightsFormat) - {WeightsFormat.SHUFFLED16x1FLOAT32}}
+XNNPACK_RANK = 6
+"""XNNPACK takes some operators of a higher rank from the built-in kernels, and then fails."""
 
-def has_bias(node: ops.Conv2D) -> str | None:
-    return None if node.bias else "no bias"
-
-
-def plain_weights(node: ops.FullyConnected) -> str | None:
-    return (
-        "shuffled weights" if node.weights_format is ops.WeightsFormat.SHUFFLED16x1FLOAT32 else None
-    )
-
-
-def real_input(node: ops.Unary) -> str | None:
-    return None if node.input.dtype.is_float or node.input.is_quantized else "plain integers"
-
-
-def keeps_shape(node: ops.PRelu) -> str | None:
-    return None if node.result.shape == node.x.shape else "an alpha that stretches the input"
-
-
-def adjacent_axes(node: ops.ReverseV2) -> str | None:
-    is_known = node.axis.is_constant and node.input.rank
-    axes = sorted(axis % node.input.rank for axis in node.axis.ints) if is_known else []
-    has_gap = any(later != axis + 1 for axis, later in itertools.pairwise(axes))
-    return "axes that are not adjacent" if has_gap else None
-
-
-def int16_rank(node: ops.Softmax) -> str | None:
-    return (
-        "a rank above 4" if node.input.rank > 4 and Precision.of(node) is Precision.INT16 else None
-    )
-
+_layer = partial(Kernel, options=CLAMPED)
+_FILTERED = limits.narrow_weights, limits.no_blocks
 
 # fmt: off
 _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
-    (Kernel(UNQUANTIZED), [Node]),
-    (Kernel(ALL), [
-        ops.DepthwiseConv2D, ops.TransposeConv, ops.AveragePool2D, ops.MaxPool2D, ops.ResizeBilinear,
-        ops.Abs, ops.Exp, ops.Log, ops.Sqrt, ops.Rsqrt, ops.LeakyRelu, ops.Logistic, ops.Tanh,
-        ops.Gelu, ops.Mean, ops.Sum, ops.ReduceMax, ops.ReduceMin, ops.TopKV2, ops.Shape, ops.Rank,
-        ops.View, ops.Split, ops.SplitV, ops.Unpack, ops.Gather, ops.GatherNd, ops.BroadcastTo,
-        ops.MirrorPad, ops.BatchToSpaceND, ops.SpaceToBatchND, ops.ResizeNearestNeighbor, ops.Join,
-        ops.Select, ops.Quantize, ops.Dequantize, ops.Densify, ops.DeclaredCustom, ops.Effectful,
+    (Kernel(~QUANTIZED), [Node]),  # the rarer operators are taken on trust
+    (Kernel(ANY), [
+        ops.If, ops.While, ops.Call, ops.StablehloComposite, ops.Effectful, ops.DeclaredCustom,
+        ops.LSTM, ops.UnidirectionalSequenceLSTM, ops.Quantize, ops.Dequantize, ops.Densify,
+        ops.Shape, ops.Rank, ops.Bitcast, ops.Where,
     ]),
-    (Kernel(ALL, max_rank=6), [ops.Transpose, ops.Add, ops.Sub, ops.Mul]),
-    (Kernel(ALL, max_rank=5), [
-        ops.Maximum, ops.Minimum, ops.SelectV2, ops.BatchMatMul, ops.Slice, ops.StridedSlice,
-        ops.Pad, ops.PadV2,
+
+    (Kernel(FLOAT), [ops.Ceil, ops.Square, ops.LocalResponseNormalization]),
+    (Kernel(FLOAT | HALF), [ops.Floor, ops.Round, ops.Sin, ops.Cos, ops.Atan2]),
+    (Kernel(FLOAT | INT32), [ops.Sign, ops.AddN, ops.Pow, ops.FloorDiv, ops.SegmentSum]),
+    (Kernel(FLOAT | INTEGERS), [
+        ops.ZerosLike, ops.FloorMod, ops.Cumsum, ops.MatrixDiag,
     ]),
-    (Kernel(ALL, limits=[has_bias]), [ops.Conv2D]),
-    (Kernel(ALL, limits=[plain_weights]), [ops.FullyConnected]),
-    (Kernel(ALL, limits=[real_input]), [ops.Relu, ops.Relu6]),
-    (Kernel(ALL, limits=[adjacent_axes]), [ops.ReverseV2]),
-    (Kernel(ALL, limits=[int16_rank]), [ops.Softmax]),
-    (Kernel(NO_INT16), [
-        ops.ArgExtreme, ops.Elu, ops.Relu0To1, ops.HardSwish, ops.LogSoftmax, ops.OneHot,
-        ops.DepthToSpace, ops.SpaceToDepth, ops.Tile,
+    (Kernel(FLOAT | HALF | INTEGERS), [ops.Neg]),
+    (Kernel(FLOAT | INT8), [ops.Elu]),
+    (Kernel(FLOAT | BYTES), [ops.HardSwish, ops.LogSoftmax, ops.Relu0To1]),
+    (Kernel(FLOAT | BYTES, limits=[limits.real_input]), [ops.ReluN1To1]),
+    (Kernel(FLOAT | BYTES, limits=[limits.keeps_shape]), [ops.PRelu]),
+    (Kernel(FLOAT | BYTES, options=_UNCLAMPED), [ops.L2Normalization]),
+    (Kernel(FLOAT | INT8 | INT16), [ops.Exp, ops.Log, ops.Sqrt, ops.Rsqrt]),
+    (Kernel(FLOAT | INT8 | INT16 | INT32), [ops.Abs]),
+    (Kernel(REALS), [ops.LeakyRelu, ops.ResizeBilinear]),
+    (Kernel(REALS, limits=[limits.real_input]), [ops.Relu, ops.Relu6]),
+    (Kernel(REALS | HALF), [ops.Logistic, ops.Tanh, ops.Gelu]),
+    (Kernel(REALS | HALF, max_rank=XNNPACK_RANK), [ops.Softmax]),
+    (Kernel(BOOL), [ops.LogicalAnd, ops.LogicalOr, ops.LogicalNot, ops.ReduceAny, ops.ReduceAll]),
+
+    (Kernel(REALS | HALF | INTEGERS, options=CLAMPED), [ops.Add, ops.Mul]),
+    (Kernel(REALS | INTEGERS, options=CLAMPED), [ops.Sub]),
+    (Kernel(REALS | INT32, options=CLAMPED), [ops.Div]),
+    (Kernel(REALS | HALF | INTEGERS), [ops.Maximum, ops.Minimum, ops.Comparison]),
+    (Kernel(ANY), [ops.Equal, ops.NotEqual]),
+    (Kernel(FLOAT | INT8 | INT32), [ops.SquaredDifference]),
+    (Kernel(REALS | INTEGERS, max_rank=XNNPACK_RANK), [
+        ops.Mean, ops.Sum, ops.ReduceMax, ops.ReduceMin, ops.Split,
     ]),
-    (Kernel(NO_INT16, max_rank=4), [ops.Comparison, ops.SquaredDifference, ops.L2Normalization]),
-    (Kernel(NO_INT16, max_rank=4, limits=[keeps_shape]), [ops.PRelu]),
-    (Kernel(NO_INT16, limits=[real_input]), [ops.ReluN1To1]),
-    (Kernel(UNQUANTIZED, max_rank=5), [ops.Div]),
-    (Kernel(UNQUANTIZED, max_rank=4), [ops.Pow, ops.FloorDiv, ops.FloorMod]),
+    (Kernel(FLOAT | INT8 | INT16 | INTEGERS), [ops.ReduceProd]),
+    (Kernel(FLOAT | BYTES | INT32 | BOOL), [ops.ArgExtreme]),
+
+    (_layer(REALS | WEIGHTS8 | WEIGHTS4, limits=[limits.has_bias, *_FILTERED]), [ops.Conv2D]),
+    (_layer(REALS | WEIGHTS8, limits=[limits.has_bias, *_FILTERED]), [ops.DepthwiseConv2D]),
+    (_layer(REALS | WEIGHTS8, limits=_FILTERED), [ops.TransposeConv]),
+    (Kernel(REALS | WEIGHTS8 | WEIGHTS4, max_rank=XNNPACK_RANK, options=CLAMPED | _PLAIN_WEIGHTS,
+            limits=[limits.narrow_weights, limits.usual_blocks]), [ops.FullyConnected]),
+    (Kernel(FLOAT | INT8 | INT16, max_rank=5), [ops.BatchMatMul]),
+    (_layer(REALS), [ops.AveragePool2D, ops.MaxPool2D]),
+    (_layer(FLOAT), [ops.L2Pool2D, ops.Convolution3D]),
+    (Kernel(ANY, tie=Tie.FORWARD, limits=[limits.narrow_blocks]), [ops.EmbeddingLookup]),
+    (Kernel(FLOAT | INT8), [ops.SVDF]),
+
+    (Kernel(ANY), [
+        ops.View, ops.Slice, ops.StridedSlice, ops.Gather, ops.GatherNd, ops.Tile, ops.MirrorPad,
+        ops.SpaceToBatchND, ops.BatchToSpaceND, ops.Select, ops.SelectV2, ops.DynamicUpdateSlice,
+        ops.Fill,
+    ]),
+    (Kernel(ANY, max_rank=5), [ops.Pad, ops.PadV2]),
+    (Kernel(ANY, max_rank=8), [ops.Transpose, ops.Squeeze, ops.BroadcastTo]),
+    (Kernel(ANY, max_rank=8, limits=[limits.adjacent_axes]), [ops.ReverseV2]),
+    (Kernel(ANY, max_rank=XNNPACK_RANK, options=_UNCLAMPED), [ops.Concatenation]),
+    (Kernel(REALS | INTEGERS), [ops.Pack, ops.SplitV, ops.TopKV2]),
+    (Kernel(REALS | HALF | INT32 | BOOL), [ops.Unpack, ops.ResizeNearestNeighbor]),
+    (Kernel(FLOAT | BYTES | INTEGERS), [ops.DepthToSpace, ops.SpaceToDepth]),
+    (Kernel(FLOAT | BYTES | INTEGERS | BOOL), [ops.OneHot]),
+    (Kernel(FLOAT | UINT8 | INT16 | INTEGERS), [ops.ReverseSequence]),
+    # These would move or fill in levels as if they were numbers.
+    (Kernel(FLOAT | INTEGERS | BOOL), [ops.ScatterNd]),
+    (Kernel(FLOAT | Precision.INT64), [ops.MatrixSetDiag]),
+
     (None, [
         ops.InstanceNorm, ops.BCQFullyConnected, ops.BCQGather, ops.GRU, ops.RmsNorm, ops.RoPE,
         ops.RunModel, ops.Attention,
@@ -79,4 +114,20 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
 ]
 # fmt: on
 
-KERNELS = {operator: kernel for kernel, operators in _ROWS for operator in operators}
+
+def _with_other_types(
+    rows: list[tuple[Kernel | None, list[type[Node]]]],
+) -> dict[type[Node], Kernel | None]:
+    """The rows' table. It takes types such as strings on trust: the tables don't tell them apart."""
+    return Kernel.table(
+        (kernel and replace(kernel, precisions=kernel.precisions | Precision.OTHER), operators)
+        for kernel, operators in rows
+    )
+
+
+_NEED_SCALES = [
+    ops.Abs, ops.Sign, ops.Square, ops.Add, ops.Sub, ops.Pow, ops.SquaredDifference, ops.Comparison,
+]  # fmt: skip
+KERNELS = Kernel.narrowed(
+    _with_other_types(_ROWS), [(Kernel(limits=[limits.no_plain_bytes]), _NEED_SCALES), *FAULTS]
+)

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import attrs
 
-from circle_core import DType, Node, Precision, ops
+from circle_core import DType, Node, ops
 from circle_quantization.api import Encoding, Scheme
 
-from .targets import LITERT
 
-
-def _has_kernel(precision: Precision, node: Node) -> bool:
+def _is_worth_quantizing(node: Node) -> bool:
+    """Whether integers can do for the node at all. Which kernels there are, the target says."""
     if isinstance(node, ops.Linear) and not node.filter.is_constant:
         return False
     if isinstance(node, ops.Activated) and node.activation is ops.Activation.TANH:
         return False
-    if isinstance(node, ops.Softmax) and node.input.rank > 4 and precision is Precision.INT16:
-        return False
-    kernel = LITERT.kernel_of(node)
-    return kernel is not None and precision in kernel.precisions
+    # A divisor may round to zero, which is an error; and a product multiplies the rounding errors.
+    return not isinstance(node, ops.Div | ops.ReduceProd)
 
 
 INT8 = Scheme(
@@ -28,7 +23,8 @@ INT8 = Scheme(
     family="litert",
     activations=Encoding(DType.INT8),
     weights=Encoding(DType.INT8, symmetric=True),
-    supports=partial(_has_kernel, Precision.INT8),
+    supports=_is_worth_quantizing,
+    integer_state=True,
     fixed={
         ops.Logistic: (1 / 256, -128),
         ops.Softmax: (1 / 256, -128),
@@ -45,8 +41,7 @@ INT16X8 = attrs.evolve(
     activations=Encoding(DType.INT16, symmetric=True),
     # With more bits, the factor from the accumulator to the result underflows in the kernels.
     bias=Encoding(DType.INT64, symmetric=True, bits=40),
-    supports=partial(_has_kernel, Precision.INT16),
     fixed=dict.fromkeys([ops.Logistic, ops.Softmax, ops.Tanh], (1 / 32768, 0)),
     # Beyond that, the index into their table overflows.
-    input_scales=dict.fromkeys([ops.Logistic, ops.Tanh], (0, 2)),
+    input_scales={**INT8.input_scales, **dict.fromkeys([ops.Logistic, ops.Tanh], (0, 2))},
 )

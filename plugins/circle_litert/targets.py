@@ -1,19 +1,47 @@
 """The targets."""
 
-from circle_core import Target
+from circle_core import Kernel, Target, ops
+from circle_micro.api import MICRO
 
+from . import kernels, runtimes, tflite_2_14
 from .aliasing import ProtectReshapedTensors, is_protective
-from .kernels import KERNELS
+from .delegate import DELEGATE
+from .faults import awkward_ratio
+from .precisions import INT16, REALS
 
 LITERT = Target(
     "litert",
-    "LiteRT and LiteRT for Microcontrollers: none of Circle's own operators",
-    kernels=KERNELS,
+    "LiteRT; a model that runs on LiteRT for Microcontrollers still does once it is optimised",
+    kernels=kernels.KERNELS,
     finishing=[ProtectReshapedTensors],
     pins=is_protective,
-    cautions={
-        name: f"{name} is ONE's scheme; for LiteRT choose int8 or int16x8"
-        for name in ("uint8", "int16")
+    # It takes an unknown batch for the 1 that the file states.
+    portable_to=[MICRO.derive(MICRO.name, static_shapes=False)],
+    refuses={
+        "int16": "it has no kernels for 16-bit weights; choose int16x8",
+        "w16": "it has no kernels for 16-bit integer weights; choose w8",
     },
+    cautions={"uint8": "uint8 is ONE's scheme; for LiteRT choose int8 or int16x8"},
     quantizes_inputs=True,
+    runtime=runtimes.LiteRT,
+)
+XNNPACK = LITERT.derive(
+    "xnnpack",
+    "LiteRT as it comes, for speed: operators stay on its default delegate, XNNPACK",
+    # Its own int8 kernel holds the ratio exactly.
+    kernels={ops.ResizeBilinear: Kernel(REALS, faults=[INT16.only(awkward_ratio)])},
+    delegate=DELEGATE,
+    cautions={
+        **LITERT.cautions,
+        "int16x8": "XNNPACK has no 16-bit kernels, so int16x8 is many times slower than float; "
+        "choose int8 with --min-sqnr",
+    },
+    runtime=runtimes.LiteRTWithXnnpack,
+)
+TFLITE_2_14 = LITERT.derive(
+    "tflite-2.14",
+    "TensorFlow Lite 2.14, the last release of tflite-runtime",
+    kernels=tflite_2_14.KERNELS,
+    refuses={**LITERT.refuses, "w4": "it has no kernels for 4-bit weights; choose w8"},
+    runtime=runtimes.TensorFlowLite,
 )

@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import math
+from circle_core import DType, Graph, Module, Node, Phase, ops, require
 
-import numpy as np
-
-from circle_core import Builder, Declined, DType, Graph, Module, Node, Phase, QParam, Value, ops
-
-from .recipe import range_of
 from .scheme import Scheme
+from .spellings import respelled, zero_bias
 from .stage import Stage
-
-_TANH_SATURATES = 5.0
 
 
 class AdaptOperators(Stage):
@@ -44,6 +38,15 @@ class AdaptOperators(Stage):
             else:
                 self.ready_for_integer_weights(node, scheme)
             changed |= before != (node.operands, node.options)
+            if (
+                node.graph
+                and (given := self.recipe.scheme_of(node))
+                and scheme.per_channel > given.per_channel
+            ):
+                self.recipe.warn_once(
+                    f"{node.kind} by layer",
+                    f"{node.kind} gets one scale for its filter: {self.recipe.obstacle(node, scheme)}",
+                )
         return changed
 
     def ready_for_integer_weights(self, node: Node, scheme: Scheme) -> None:
@@ -58,11 +61,10 @@ class AdaptOperators(Stage):
 
     def respell(self, node: Node, scheme: Scheme) -> bool:
         with self.transaction(node) as edit:
-            edit.replace(node.result, _respelled(edit.build, node))
+            edit.replace(node.result, respelled(edit.build, node))
             for new in edit.build.created:
-                if self.recipe.selection.has_setting(node) and not self.recipe.obstacle(
-                    new, scheme
-                ):
+                require(not self.recipe.obstacle(new, scheme), f"{new.kind} would stay float")
+                if self.recipe.selection.has_setting(node):
                     self.recipe.assign(new, scheme)
         return bool(edit)
 
@@ -73,27 +75,4 @@ def _supply_bias(node: Node) -> None:
         and not node.bias
         and node.filter.is_constant
     ):
-        channels = node.filter.static_shape[node.output_axis]
-        node.bias = Value.constant(np.zeros(channels), name=f"{node.result.name}_bias")
-
-
-def _respelled(build: Builder, node: Node) -> Value:
-    """The node's result from other operators. If it has a range, so do the new tensors."""
-
-    def within(value: Value, reach: float) -> Value:
-        value.qparam = QParam(min=-reach, max=reach) if recorded else None
-        return value
-
-    recorded = range_of(node.result)
-    if isinstance(node, ops.Neg):
-        return build.mul(node.input, -1.0)
-    if isinstance(node, ops.Square):
-        return build.mul(node.input, node.input)
-    if isinstance(node, ops.SquaredDifference):
-        difference = within(
-            build.sub(node.x, node.y), math.sqrt(abs(recorded[1]) if recorded else 0)
-        )
-        return build.mul(difference, difference)
-    if isinstance(node, ops.Activated) and node.activation is ops.Activation.TANH:
-        return build.tanh(within(build.like(node, activation=ops.Activation.NONE), _TANH_SATURATES))
-    raise Declined("it has no other spelling")
+        node.bias = zero_bias(node)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import attrs
 import numpy as np
 
 from circle_core import Context, DType, Graph, Node, QParam, Tie, Value, ops
@@ -80,7 +81,12 @@ class Recipe(ReleasedRecipe):
         if self.requested is None:
             return self.recognise(node)
         scheme = self.selection.for_node(node)
-        return None if scheme is None or self.obstacle(node, scheme) else scheme
+        if scheme is None or not self.obstacle(node, scheme):
+            return scheme
+        if scheme.per_channel and self.layer_of(node):  # some kernels take only a single scale
+            by_layer = attrs.evolve(scheme, granularity="layer")
+            return None if self.obstacle(node, by_layer) else by_layer
+        return None
 
     def assign(self, node: Node, scheme: Scheme | None) -> None:
         """Settles the node's scheme for the rest of the run."""
@@ -120,6 +126,25 @@ class Recipe(ReleasedRecipe):
         """Whether the scheme or the target has no kernel for the node as it is spelled."""
         return not scheme.supports(node) or self._refusal(node, scheme) is not None
 
+    def objection(
+        self, node: Node, scheme: Scheme, qparams: Mapping[Value, QParam] | None = None
+    ) -> str | None:
+        """The target's reason against the quantized node, unless it has one against floats too.
+
+        Args:
+            qparams: The parameters that its tensors would get, once their ranges are known.
+        """
+        target, rule = self.context.target, self.rule_of(node) or Rule()
+        quantized = stand_in(node, rule, scheme, qparams)
+        if reason := target.obstacle(quantized):
+            is_better_float = target.supports(stand_in(node, rule, None))
+            return f"{reason} on {target.name}" if is_better_float else None
+        # Who chooses a scheme against the target's caution puts up with its drawbacks.
+        if scheme.name not in target.cautions and (reason := target.drawback(quantized)):
+            plain = stand_in(node, rule, None)
+            return reason if target.supports(plain) and not target.drawback(plain) else None
+        return None
+
     def recognise(self, node: Node) -> Scheme | None:
         """The scheme that the node's types fit best; None if it isn't quantized."""
         data = (*self.data_of(node).values(), *node.results)
@@ -152,8 +177,7 @@ class Recipe(ReleasedRecipe):
             return Tie.NONE
         is_forced = isinstance(node, ops.MaxPool2D) and self._ties_max_pool
         is_free = rule.rescalable and self.context.target.rescales and not is_forced
-        kernel = self.context.target.kernel_of(node)
-        return (Tie.NONE if is_free else rule.tie) | (kernel.tie if kernel else Tie.NONE)
+        return (Tie.NONE if is_free else rule.tie) | self.context.target.tie_of(node)
 
     def own_grid(self, constant: Value, encoding: Encoding, axis: int | None = None) -> Grid:
         """The grid that covers a constant, or each of its channels along `axis`."""
@@ -186,13 +210,9 @@ class Recipe(ReleasedRecipe):
             )
 
     def _refusal(self, node: Node, scheme: Scheme) -> str | None:
-        """The target's reason against the quantized node, unless it has one against floats too."""
         key = node, node.operands, *node.options.values(), scheme.name, scheme.granularity
         if key not in self._refusals:
-            target, rule = self.context.target, self.rule_of(node) or Rule()
-            reason = target.obstacle(stand_in(node, rule, scheme))
-            is_better_float = reason and target.supports(stand_in(node, rule, None))
-            self._refusals[key] = f"{reason} on {target.name}" if is_better_float else None
+            self._refusals[key] = self.objection(node, scheme)
         return self._refusals[key]
 
     def _filter_types(self, graph: Graph) -> set[DType]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from .rules import Rule, is_real
 from .scheme import Scheme
 
 
-def stand_in(node: Node, rule: Rule, scheme: Scheme | None) -> Node:
-    """A twin with the scheme's types, or with float32. Its scales are NaN: they aren't known yet."""
+def stand_in(
+    node: Node, rule: Rule, scheme: Scheme | None, qparams: Mapping[Value, QParam] | None = None
+) -> Node:
+    """A twin with the scheme's types, or with float32. Scales that `qparams` lacks are NaN."""
     activations = scheme.activations if scheme else None
     twins = {value: _retyped(value, activations) for value in node.values}
     if scheme and (layer := rule.layer(node)) and layer.filter.is_constant:
@@ -22,6 +25,12 @@ def stand_in(node: Node, rule: Rule, scheme: Scheme | None) -> Node:
         twins[layer.filter] = _retyped(layer.filter, scheme.weights, channels, layer.axis)
         if layer.bias and scheme.activations:
             twins[layer.bias] = _retyped(layer.bias, scheme.bias, channels)
+    for value, qparam in (qparams or {}).items():
+        twin = twins[value] = twins[value].copy()
+        channels, axis = (len(twin.qparam.scale), twin.qparam.axis) if twin.qparam else (1, 0)
+        twin.qparam = qparam.replace(
+            scale=qparam.scale * channels, zero_point=qparam.zero_point * channels, axis=axis
+        )
     operands = [value and twins[value] for value in node.operands]
     return type(node)(operands, [twins[value] for value in node.results], **node.options)
 

@@ -16,7 +16,7 @@ from circle_quantization.api import (
     range_of,
 )
 
-from .spans import span_of
+from .spans import expected_qparams, span_of
 
 _NAMED_IN_SUMMARY = 3
 
@@ -93,6 +93,10 @@ class QuantizeActivations(Stage):
                 scheme, reason = None, "no range"
             elif not self.kernel_takes_scales(node, scheme):
                 reason = f"a range beyond the {scheme.name} kernel"
+                scheme = None
+            elif reason := self.recipe.objection(
+                node, scheme, expected_qparams(node, scheme, self.recipe)
+            ):
                 scheme = None
         if reason:
             self.left_float[node.kind, reason].append(node.result.name if node.results else "")

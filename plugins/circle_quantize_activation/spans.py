@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from circle_core import Value
-from circle_quantization.api import Recipe, Tie, dequantized, extremes, range_of
+from circle_core import DType, Node, QParam, Value
+from circle_quantization.api import Recipe, Scheme, Tie, dequantized, extremes, range_of
 
 
 def span_of(value: Value, recipe: Recipe) -> tuple[float, float]:
@@ -24,3 +24,19 @@ def span_of(value: Value, recipe: Recipe) -> tuple[float, float]:
 def reach_of(value: Value, recipe: Recipe) -> float:
     """The greatest size that its grid holds."""
     return max(map(abs, span_of(value, recipe)))
+
+
+def expected_qparams(node: Node, scheme: Scheme, recipe: Recipe) -> dict[Value, QParam]:
+    """The parameters that the node's data and results are going to have, with their own ranges.
+
+    For a filter they are those of its widest channel.
+    """
+    expected, encoding = {}, scheme.activations or scheme.weights
+    if (layer := recipe.layer_of(node)) and layer.filter.is_constant:
+        expected[layer.filter] = scheme.weights.fit(*span_of(layer.filter, recipe))
+    for value in (*recipe.data_of(node).values(), *node.results):
+        if value.dtype is DType.FLOAT32 or range_of(value):
+            span = span_of(value, recipe)
+            low, high = range_of(value) or span
+            expected[value] = encoding.fit(*span).replace(min=low, max=high)
+    return expected

@@ -1,0 +1,127 @@
+"""Where LiteRT's integer kernels overflow, or are far coarser than their type.
+
+Each bound follows from the kernel's source. A sweep of sizes and ranges found which ones matter.
+"""
+
+from __future__ import annotations
+
+import math
+
+from circle_core import DType, Kernel, Node, Precision, ops
+
+from .precisions import BYTES, INT8, INT16, QUANTIZED
+from .scales import reach_of, scale_of
+
+_INT16_LIMIT, _INT32_LIMIT = 2**15, 2**31
+_WIDE_SUM_LIMIT = 2**47
+"""What the kernels that sum in 64 bits can rescale."""
+_TABLE_STEP = 128
+"""An int16 function is interpolated in a table that has an entry for so many levels."""
+_LONGEST_SOFTMAX = 512
+"""Its table ends at exp(-10), which all smaller terms count as: so many can be 2% of the sum."""
+_RATIO_UNIT = 1024
+"""ResizeBilinear holds the ratio of the sizes in 10 bits."""
+_GREATEST_DRIFT = {Precision.INT8: 1 / 64, Precision.INT16: 1 / 256}
+"""In pixels of the input. On white noise these leave 33 and 45 dB."""
+
+
+def long_sum(node: ops.Reduction | ops.AveragePool2D) -> str | None:
+    if isinstance(node, ops.AveragePool2D):
+        count = node.filter_h * node.filter_w
+    elif node.axis.is_constant and node.input.rank:
+        count = math.prod(node.input.shape[axis] or 1 for axis in node.axes)
+    else:
+        return None
+    largest = _INT16_LIMIT if node.input.dtype is DType.INT16 else 2**8
+    return f"a sum of {count} elements, which overflows" if count * largest > _INT32_LIMIT else None
+
+
+def long_norm(node: ops.L2Normalization) -> str | None:
+    count = node.input.shape[-1] if node.input.rank else 1
+    return (
+        f"a sum of {count} squares, which overflows"
+        if (count or 1) * 255**2 >= _INT32_LIMIT
+        else None
+    )
+
+
+def sum_without_bias(node: ops.FullyConnected) -> str | None:
+    """Only an int64 bias makes it sum in 64 bits."""
+    is_safe = (node.filter.shape[-1] or 1) * _INT16_LIMIT * 127 < _INT32_LIMIT
+    return None if node.bias or is_safe else "long rows and no bias, so that the sums overflow"
+
+
+def large_products(node: ops.Linear | ops.BatchMatMul) -> str | None:
+    if isinstance(node, ops.Linear):
+        x, y = node.input, node.filter
+        lengths = [length for axis, length in enumerate(y.shape) if axis != node.output_axis]
+    else:
+        x, y = node.x, node.y
+        lengths = list(x.shape[-1 - node.adj_x :][:1])
+    terms = math.prod(length or math.inf for length in lengths)
+    limit = _WIDE_SUM_LIMIT if x.dtype is DType.INT16 else _INT32_LIMIT
+    largest = min(reach_of(node.result), terms * reach_of(x) * reach_of(y))
+    return "sums that overflow" if largest >= limit * scale_of(x) * scale_of(y) else None
+
+
+def far_beyond_the_clamp(node: ops.Add | ops.Mul) -> str | None:
+    """The result wraps around before it is clamped. Without a clamp its grid would have room."""
+    x, y = reach_of(node.x), reach_of(node.y)
+    largest = x * y if isinstance(node, ops.Mul) else x + y
+    limit = _INT32_LIMIT if node.result.dtype is DType.INT16 else _INT16_LIMIT
+    wraps = node.activation is not ops.Activation.NONE and largest >= limit * scale_of(node.result)
+    return "operands so far beyond its activation that it overflows" if wraps else None
+
+
+def distant_clamp(node: ops.Activated) -> str | None:
+    bound = {ops.Activation.RELU6: 6, ops.Activation.RELU_N1_TO_1: 1}.get(node.activation)
+    overflows = bound and bound >= _INT32_LIMIT * scale_of(node.result)
+    return "a result too small for its activation's bound" if overflows else None
+
+
+def steep_near_zero(node: ops.Rsqrt | ops.Log) -> str | None:
+    """Two steps from zero the table is off by 1%, and within the first it is of no use."""
+    least = min(node.input.qparam.min, default=math.nan) if node.input.qparam else math.nan
+    is_coarse = least < 2 * _TABLE_STEP * scale_of(node.input)
+    return "a range too wide for its table" if is_coarse else None
+
+
+def long_steps(node: ops.Exp | ops.Gelu) -> str | None:
+    """Steps of 0.39 left Exp 29 dB and Gelu 42, and the error falls with their square."""
+    longest = 1 / 8 if isinstance(node, ops.Exp) else 1 / 2
+    is_coarse = _TABLE_STEP * scale_of(node.input) > longest
+    return "a range too wide for its table" if is_coarse else None
+
+
+def coarse_softmax(node: ops.Softmax) -> str | None:
+    count = (node.input.shape[-1] if node.input.rank else 1) or 1
+    spread = 2 * reach_of(node.input) * node.beta
+    if count * _INT16_LIMIT > _INT32_LIMIT or (count > _LONGEST_SOFTMAX and spread > 10):
+        return f"rows of {count}, too long for its table"
+    # It scales each difference so that 10 becomes 2¹⁶.
+    return "a range that overflows" if spread / 10 * 2**16 >= _INT32_LIMIT else None
+
+
+def awkward_ratio(node: ops.ResizeBilinear) -> str | None:
+    drift = 0.0
+    for before, after in zip(node.input.shape[1:3], node.result.shape[1:3], strict=False):
+        if before and after and after > 1:
+            ratio = (before - node.align_corners) / (after - node.align_corners)
+            drift = max(drift, abs(round(ratio * _RATIO_UNIT) / _RATIO_UNIT - ratio) * after)
+    is_off = drift > _GREATEST_DRIFT.get(Precision.of(node), math.inf)
+    return f"a ratio that it rounds, and so samples {drift:.2g} pixels off" if is_off else None
+
+
+FAULTS: list[tuple[Kernel, list[type[Node]]]] = [
+    (Kernel(faults=[QUANTIZED.only(long_sum)]), [ops.Mean, ops.Sum, ops.AveragePool2D]),
+    (Kernel(faults=[BYTES.only(long_norm)]), [ops.L2Normalization]),
+    (Kernel(faults=[INT16.only(sum_without_bias)]), [ops.FullyConnected]),
+    (Kernel(faults=[QUANTIZED.only(large_products)]), [ops.Linear, ops.BatchMatMul]),
+    (Kernel(faults=[INT8.only(far_beyond_the_clamp)]), [ops.Add]),
+    (Kernel(faults=[QUANTIZED.only(far_beyond_the_clamp)]), [ops.Mul]),
+    (Kernel(limits=[QUANTIZED.only(distant_clamp)]), [ops.AbsorbsActivation]),
+    (Kernel(faults=[INT16.only(steep_near_zero)]), [ops.Rsqrt, ops.Log]),
+    (Kernel(faults=[INT16.only(long_steps)]), [ops.Exp, ops.Gelu]),
+    (Kernel(faults=[INT16.only(coarse_softmax)]), [ops.Softmax]),
+    (Kernel(faults=[awkward_ratio]), [ops.ResizeBilinear]),
+]

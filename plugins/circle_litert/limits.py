@@ -1,0 +1,70 @@
+"""The nodes that LiteRT's built-in kernels refuse."""
+
+from __future__ import annotations
+
+import itertools
+
+from circle_core import DType, Node, Precision, Value, ops
+
+_BLOCK_UNIT = 32
+"""The built-in kernel takes any size of block, but then XNNPACK fails to load the model."""
+
+
+def is_per_channel(value: Value) -> bool:
+    return value.qparam is not None and len(value.qparam.scale) > 1
+
+
+def block_size(value: Value) -> int | None:
+    details = value.qparam and value.qparam.details
+    return dict(details.fields).get("block_size") if details else None
+
+
+def has_bias(node: ops.Linear) -> str | None:
+    return None if node.bias else "no bias"
+
+
+def narrow_weights(node: ops.Linear) -> str | None:
+    weights = node.filter
+    if weights.is_quantized and weights.dtype.bits > 8:
+        return f"{weights.dtype} weights"
+    if Precision.of(node) is Precision.UINT8 and is_per_channel(weights):
+        return "uint8 weights with a scale for each channel"
+    return None
+
+
+def no_blocks(node: ops.Linear) -> str | None:
+    return "weights in blocks" if block_size(node.filter) else None
+
+
+def usual_blocks(node: ops.FullyConnected) -> str | None:
+    if not (size := block_size(node.filter)):
+        return None
+    if Precision.of(node) is not Precision.WEIGHTS4:
+        return "blocks of weights that aren't int4, or among integer activations"
+    return f"blocks whose size is no multiple of {_BLOCK_UNIT}" if size % _BLOCK_UNIT else None
+
+
+def narrow_blocks(node: ops.EmbeddingLookup) -> str | None:
+    is_wide = block_size(node.input) and node.input.dtype.bits > 4
+    return "blocks of more than 4 bits" if is_wide else None
+
+
+def real_input(node: ops.Unary) -> str | None:
+    return None if node.input.dtype.is_float or node.input.is_quantized else "plain integers"
+
+
+def no_plain_bytes(node: Node) -> str | None:
+    data = node.values[0]
+    is_plain = data.dtype in (DType.INT8, DType.UINT8) and not data.is_quantized
+    return f"{data.dtype} without a scale" if is_plain else None
+
+
+def keeps_shape(node: ops.PRelu) -> str | None:
+    return None if node.result.shape == node.x.shape else "an alpha that stretches the input"
+
+
+def adjacent_axes(node: ops.ReverseV2) -> str | None:
+    is_known = node.axis.is_constant and node.input.rank
+    axes = sorted(axis % node.input.rank for axis in node.axis.ints) if is_known else []
+    has_gap = any(later != axis + 1 for axis, later in itertools.pairwise(axes))
+    return "axes that are not adjacent" if has_gap else None
