@@ -7,6 +7,8 @@ import attrs
 from circle_core import DType, Node, ops
 from circle_quantization.api import Encoding, Scheme
 
+from .targets import LITERT
+
 
 def _is_worth_quantizing(node: Node) -> bool:
     """Whether integers can do for the node at all. Which kernels there are, the target says."""
@@ -14,13 +16,14 @@ def _is_worth_quantizing(node: Node) -> bool:
         return False
     if isinstance(node, ops.Activated) and node.activation is ops.Activation.TANH:
         return False
-    # A divisor may round to zero, which is an error; and a product multiplies the rounding errors.
-    return not isinstance(node, ops.Div | ops.ReduceProd)
+    # A divisor may round to zero, a product multiplies the rounding errors, and Cast ignores scales.
+    return not isinstance(node, ops.Div | ops.ReduceProd | ops.Cast)
 
 
 INT8 = Scheme(
     name="int8",
-    family="litert",
+    family=LITERT.family,
+    made_for=LITERT,
     activations=Encoding(DType.INT8),
     weights=Encoding(DType.INT8, symmetric=True),
     supports=_is_worth_quantizing,

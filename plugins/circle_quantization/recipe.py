@@ -136,6 +136,9 @@ class Recipe(ReleasedRecipe):
         """
         target, rule = self.context.target, self.rule_of(node) or Rule()
         quantized = stand_in(node, rule, scheme, qparams)
+        home = scheme.made_for if target.family != scheme.family else None
+        if home and (reason := home.obstacle(quantized)):
+            return reason
         if reason := target.obstacle(quantized):
             is_better_float = target.supports(stand_in(node, rule, None))
             return f"{reason} on {target.name}" if is_better_float else None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
-from circle_core import DType, Node, UsageError, Value, ops
+from circle_core import DType, Node, Target, UsageError, Value, ops
 
 from .encoding import Encoding
 
@@ -20,6 +20,7 @@ class Scheme:
     Attributes:
         name: What `--quantize` takes, in lower case.
         family: Schemes of one family can be mixed in a model. Name it after the runtime's target.
+        made_for: The target whose kernels decide, in a run for a target of another family.
         activations: Also for constants that aren't weights. None leaves them all float.
         bias: A bias has the product of the input's and the filter's scales, so this only rounds.
         granularity: Whether a filter has parameters for each `channel`, or for the `layer`.
@@ -37,6 +38,7 @@ class Scheme:
 
     name: str
     family: str = ""
+    made_for: Target | None = None
     activations: Encoding | None = None
     weights: Encoding
     bias: Encoding = _INT32

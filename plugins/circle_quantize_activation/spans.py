@@ -29,8 +29,10 @@ def reach_of(value: Value, recipe: Recipe) -> float:
 def expected_qparams(node: Node, scheme: Scheme, recipe: Recipe) -> dict[Value, QParam]:
     """The parameters that the node's data and results are going to have, with their own ranges.
 
-    For a filter they are those of its widest channel.
+    For a filter they are those of its widest channel. A node that rescales nothing needs none.
     """
+    if recipe.tie_of(node) is not Tie.NONE:
+        return {}
     expected, encoding = {}, scheme.activations or scheme.weights
     if (layer := recipe.layer_of(node)) and layer.filter.is_constant:
         expected[layer.filter] = scheme.weights.fit(*span_of(layer.filter, recipe))

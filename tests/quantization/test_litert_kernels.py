@@ -90,7 +90,7 @@ CASES = {
 
 FLOAT_IN_INT8 = {
     "sin", "cos", "div", "pow", "add_n", "cumsum", "l2_pool", "computed_filter", "shape",
-    "reverse_sequence", "zeros_like", "update_slice", "reduce_prod",
+    "reverse_sequence", "zeros_like", "reduce_prod",
 }  # fmt: skip
 LAYERS = [
     name for name in CASES if name.startswith(("conv", "depthwise", "transpose_conv", "fully"))
