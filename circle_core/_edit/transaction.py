@@ -108,6 +108,8 @@ class Transaction:
             new.qparam = old.qparam
         elif new.grid != old.grid:
             raise Declined("the quantization would change")
+        if new.is_variable:
+            raise Declined(f"{new.name!r} is state, and may change before it is read")
         if not self.build.graph.can_substitute(old, new):
             raise Declined(f"the output {old.name!r} needs a tensor of its own")
         self._replacements[old] = new
@@ -132,7 +134,9 @@ class Transaction:
 
     def _commit(self) -> None:
         graph = self.build.graph
+        informed = list(self._updated)
         for old, new in self._replacements.items():
+            informed += old.users if new.is_constant and not old.is_constant else ()
             graph.substitute(old, new)
         suspects = [*self._nodes, *self.build.created]
         for node in reversed(dict.fromkeys(old.producer for old in self._replacements)):
@@ -142,6 +146,7 @@ class Transaction:
                 self.erased.append(node)
                 suspects += [value.producer for value in node.operands if value and value.producer]
         self.erased += graph.remove_dead_nodes(suspects)
+        self.build._inference.refine_shapes(informed)
         self._has_committed = True
 
     def _roll_back(self) -> None:

@@ -127,13 +127,13 @@ class Graph:
                 user.replace_operand(old, new)
 
     def can_substitute(self, old: Value, new: Value) -> bool:
-        """False if `new` would need two names that callers know, or be shared state."""
-        return not (old.is_output and (new.is_output or new.is_variable or new in self.inputs))
+        """False if `new` would need two names that callers know, or is state that changes."""
+        return not (new.is_variable or (old.is_output and (new.is_output or _is_fed(new))))
 
     def substitute(self, old: Value, new: Value) -> None:
         """`replace_uses`, and `new` takes over the name unless it has a better one."""
         is_unnamed = new.name in self._invented_names or (new.is_stored and not new.users)
-        if old.is_output or (is_unnamed and not new.is_output and new not in self.inputs):
+        if old.is_output or (is_unnamed and not new.is_output and not _is_fed(new)):
             old.name, new.name = new.name, old.name
         self._absorb(old, new)
         self.replace_uses(old, new)
@@ -206,3 +206,8 @@ class Graph:
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("pickle the module, not one of its graphs")
+
+
+def _is_fed(value: Value) -> bool:
+    """Whether it comes from outside, as an input does. A search of the inputs would be slower."""
+    return value.producer is None and not value.is_stored

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from .._errors import ModelError, NotStatic
@@ -37,6 +37,15 @@ class Inference(NamedTuple):
                 raise ModelError(f"{node}: the result would have the shape {shape_text(shape)}")
             result.shape, result.has_rank, changed = shape, True, True
         return changed
+
+    def refine_shapes(self, nodes: Iterable[Node]) -> None:
+        """Fills in the unknown dimensions that the nodes' operands now tell, and all that follow."""
+        pending = dict.fromkeys(nodes)
+        while pending:
+            node, _ = pending.popitem()
+            is_open = node.graph and not all(result.is_static for result in node.results)
+            if is_open and self.update_shapes(node):
+                pending |= {user: None for result in node.results for user in result.users}
 
     def update_types(self, node: Node) -> bool:
         """Gives the results the element types that the operands imply; true if any changed."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 from .types import DType
@@ -16,6 +17,8 @@ T = TypeVar("T")
 
 BUILTINS: dict[int, type[Node]] = {}
 """Every builtin operator, by its code."""
+_WIDE = 16
+"""Beyond this many operands, rewriting them all costs more than noting one replacement."""
 
 
 class Operand(Generic[T]):
@@ -122,7 +125,6 @@ class Node:
     A builtin operator gives its `code` and the tag of its options `table` in the class line.
 
     Attributes:
-        operands: None stands for an optional one that is left out.
         options: By name. Don't change the mapping: set the attribute of that name.
         intermediates: Tensors that only carry the quantization of inner steps.
         version: The operator version that the file gave; None lets the writer choose.
@@ -143,6 +145,7 @@ class Node:
     graph: Graph | None = None
     _extras: dict[str, Any] | None = None  # what only reader and writer care for
     _versioned_for: list[DType] | None = None  # the types that `version` was given for
+    _outdated: tuple[tuple[Value | None, ...], list[tuple[Value, Value]]]
     _previous: Node
     _next: Node
 
@@ -186,6 +189,16 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<{self}>"
+
+    @cached_property
+    def operands(self) -> tuple[Value | None, ...]:
+        """In the file's order. None stands for an optional one that is left out."""
+        # They are nearly always set. This runs only to catch up with `replace_operand`.
+        operands, replacements = vars(self).pop("_outdated")
+        latest: dict[Value | None, Value] = {}
+        for old, new in reversed(replacements):
+            latest[old] = latest.get(new, new)
+        return tuple(latest.get(value, value) for value in operands)
 
     @property
     def kind(self) -> str:
@@ -231,7 +244,17 @@ class Node:
         self.set_operands((*self.operands[:index], value, *self.operands[index + 1 :]))
 
     def replace_operand(self, old: Value, new: Value) -> None:
-        self.set_operands([new if value is old else value for value in self.operands])
+        """Reads `new` wherever it read `old`. The cost doesn't grow with the number of operands."""
+        if "operands" in vars(self):
+            if len(self.operands) <= _WIDE or self.graph is None:
+                self.set_operands([new if value is old else value for value in self.operands])
+                return
+            self._outdated = vars(self).pop("operands"), []
+        if self.graph is not None and self in old._users:
+            self._outdated[1].append((old, new))
+            del old._users[self]
+            new._users[self] = None
+            self.graph._touch()
 
     def _copy(self, operands: Iterable[Value | None], results: Iterable[Value]) -> Self:
         """A twin that is in no graph, and differs only in its operands and results."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, KeysView
+from collections.abc import Callable, Hashable, KeysView
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -115,6 +115,14 @@ class Value:
         return cast("tuple[int, ...]", self.shape)
 
     @property
+    def default_shape(self) -> tuple[int, ...]:
+        """The shape that a runtime allocates until it is resized."""
+        stated_for, allocated = (self._extras or {}).get("stand_in", (None, ()))
+        if stated_for == self.shape and len(allocated) == self.rank and min(allocated) >= 0:
+            return tuple(allocated)
+        return tuple(1 if dim is None else dim for dim in self.shape)
+
+    @property
     def size(self) -> int:
         """The number of elements. Raises `NotStatic` if it is unknown."""
         return math.prod(self.static_shape)
@@ -143,7 +151,12 @@ class Value:
 
     @property
     def is_output(self) -> bool:
-        return any(user.graph is not None and user is user.graph._exit for user in self._users)
+        for user in reversed(self._users):
+            if user.graph is not None and user.graph._exit in self._users:
+                return True
+            if not self.is_stored:  # only a constant can have users in several graphs
+                break
+        return False
 
     @property
     def is_stored(self) -> bool:
@@ -155,6 +168,11 @@ class Value:
         """Whether a changed copy would add to the file: other nodes or tensors need its bytes."""
         storage = self._storage
         return len(self._users) > 1 or (isinstance(storage, Mapped) and storage.tensors > 1)
+
+    @property
+    def storage_key(self) -> Hashable:
+        """Equal for constants that are one array in the file, as several signatures' weights are."""
+        return self._storage, self.dtype, self.shape
 
     @property
     def is_deferred(self) -> bool:
@@ -210,6 +228,12 @@ class Value:
         if self._storage:
             self._storage.release()
         return outcome
+
+    def release(self) -> None:
+        """Lets go of a large constant's elements. The next read maps or computes them again."""
+        if self._storage and self._storage.size >= LARGE:
+            self._array = None
+            self._storage.release()
 
     def copy(self) -> Value:
         """An unused value like this one. A constant shares its elements with the copy."""

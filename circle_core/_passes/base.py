@@ -61,6 +61,10 @@ class Pass:
     after: ClassVar[tuple[str, ...]] = ()
     """Passes or plugins that go first if they are in the run. This overrides the plugins' order."""
     before: ClassVar[tuple[str, ...]] = ()
+    replaces: ClassVar[str] = ""
+    """A pass whose place it takes, wherever that one would run, in runs that have its plugin."""
+    extends: ClassVar[str] = ""
+    """A pass that it directly follows: it runs when that one does, and is skipped with it."""
 
     def __init_subclass__(cls, **arguments: Any) -> None:
         super().__init_subclass__(**arguments)

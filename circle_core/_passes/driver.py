@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,18 +17,24 @@ from .._ir.value import Value
 from ..patterns import _Op, _source
 from . import safety
 from .rewrite import Rewrite
+from .targets import Target
 
 if TYPE_CHECKING:
     from .context import Context
 
 _SPARE_GENERATIONS = 1000
-_MAX_ROUNDS = 100
+_MAX_IDLE_ROUNDS = 100
+"""Passes may take turns for as long as they make progress, and this many rounds without any."""
 
 
 class _Rule(NamedTuple):
     rewrite: Rewrite
     root: _Op
     parameters: tuple[str, ...]
+
+
+def _needs_lowering(target: Target, node: Node) -> bool:
+    return not target.supports(node) or bool(target.delegate and target.delegate.obstacle(node))
 
 
 def _rules(rewrite: Rewrite) -> list[_Rule]:
@@ -37,9 +45,20 @@ def _rules(rewrite: Rewrite) -> list[_Rule]:
         )
     roots = rewrite.pattern._roots()
     if rewrite.lowers and not rewrite.requested:
-        supports = rewrite.context.target.supports
-        roots = [root.where(lambda node: not supports(node)) for root in roots]
+        roots = [root.where(partial(_needs_lowering, rewrite.context.target)) for root in roots]
     return [_Rule(rewrite, root, parameters) for root in roots]
+
+
+def _rounds(graphs: Sequence[Graph]) -> Iterator[None]:
+    """Goes on while rounds make progress: a new order of operators, with no more than ever before."""
+    seen: set[int] = set()
+    fewest, idle = math.inf, 0
+    while idle < _MAX_IDLE_ROUNDS:
+        yield
+        outline = tuple(type(node) for graph in graphs for node in graph.nodes)
+        idle += len(outline) > fewest or hash(outline) in seen
+        fewest = min(fewest, len(outline))
+        seen.add(hash(outline))
 
 
 class Driver:
@@ -66,11 +85,12 @@ class Driver:
         turns = [lambda: sum(map(self.sweep, graphs)) > 0, *others]
         if not self.repeats:
             return turns[0]()
-        quiet = 0
-        for taken, turn in enumerate(turns * _MAX_ROUNDS, 1):
-            quiet = 0 if turn() else quiet + 1
-            if quiet == len(turns):
-                return taken > quiet
+        quiet = taken = 0
+        for _ in _rounds(graphs):
+            for turn in turns:
+                quiet, taken = 0 if turn() else quiet + 1, taken + 1
+                if quiet == len(turns):
+                    return taken > quiet
         raise self.endless()
 
     def sweep(self, graph: Graph) -> bool:
@@ -117,9 +137,9 @@ class Driver:
             users = [user for result in root.results for user in result.users]
             with rule.rewrite.transaction(root, *matched.values()) as edit:
                 safety.check_match(rule.rewrite, matched, root)
-                if rule.rewrite.lowers and not self.context.target.supports(root):
-                    edit._targets = ()  # other lowerings spell its parts out in turn
                 replacements = self.build_replacements(rule, {**bound, "root": root}, edit.build)
+                if rule.rewrite.lowers:
+                    safety.check_lowering(rule.rewrite, root, edit)
                 for old, new in zip(root.results, replacements, strict=True):
                     edit.replace(old, new)
             if edit:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+
 from .. import ops
 from .._edit.builder import Builder
-from .._edit.transaction import Declined, require_plain
+from .._edit.transaction import Declined, Transaction, require_plain
 from .._ir.node import Node
 from .._ir.value import Value
 from ..patterns import _Op
@@ -31,6 +33,19 @@ def check_match(rewrite: Rewrite, matched: Matched, root: Node) -> None:
             raise Declined(f"the result of {node} is needed elsewhere")
 
 
+def check_lowering(rewrite: Rewrite, root: Node, edit: Transaction) -> None:
+    """Whether spelling `root` out is a step towards what the target runs, or runs fast."""
+    target, created = rewrite.context.target, edit.build.created
+    if not target.supports(root):
+        edit._targets = ()  # other lowerings spell its parts out in turn
+        judges, created = [target], [node for node in created if type(node) is type(root)]
+    else:
+        judges = [target, target.delegate] if target.delegate and not rewrite.requested else []
+    for judge, node in itertools.product(judges, created):
+        if obstacle := judge.obstacle(node):
+            raise Declined(f"the target {judge.name} lacks such a {node.kind}: {obstacle}")
+
+
 def keep_activation(value: Value, pattern: _Op, root: Node, build: Builder) -> Value:
     """Applies the root's fused activation to its replacement, unless the rewrite has seen to it."""
     activation = _activation(root)
@@ -42,7 +57,10 @@ def keep_activation(value: Value, pattern: _Op, root: Node, build: Builder) -> V
         return value
     if activation not in ops.CLAMPS:
         raise Declined(f"the activation {activation.name} cannot be moved")
-    return build.activate(value, activation)
+    result = build.activate(value, activation)
+    if result is not value and value.dtype.is_integer and not value.is_quantized:
+        raise Declined(f"no runtime has {activation.name} as an operator on plain integers")
+    return result
 
 
 def _activation(node: Node) -> ops.Activation:

@@ -5,7 +5,12 @@ from circle_core import Pass, Phase, Plugin, hookimpl
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(phase=Phase.OPTIMISE, requires=["interpreter"], after=["simplify"], default=True)
+    return Plugin(
+        phase=Phase.OPTIMISE,
+        requires=["inference", "interpreter"],
+        after=["simplify"],
+        default=True,
+    )
 
 
 @hookimpl

@@ -22,6 +22,8 @@ def evaluate(context: Context, node: Node, operands: Sequence[Value | None]) -> 
     require(any(operands) and interpreter.can_run(node), "there is no kernel for it")
     if isinstance(node, ops.Cast):
         require(_is_defined(node), "what such a number is cast to depends on the machine")
+    if isinstance(node, ops.FloorDiv) and node.result.dtype.is_float:
+        require(_floors_alike(node), "runtimes round such a quotient differently")
     if isinstance(node, ops.Dequantize) or not any(value.is_quantized for value in node.values):
         return _constants(interpreter, _detached(node, operands))
 
@@ -82,3 +84,10 @@ def _is_defined(cast: ops.Cast) -> bool:
     low, high = cast.result.dtype.limits
     whole = np.trunc(cast.input.data.astype(np.float64))
     return bool(((whole >= low) & (whole < high + 1)).all())
+
+
+def _floors_alike(division: ops.FloorDiv) -> bool:
+    """1 / 0.1 is 10 in single precision, and just below that in the double that LiteRT uses."""
+    x, y = division.x.data, division.y.data
+    with np.errstate(all="ignore"):
+        return np.array_equal(np.floor(x / y), np.floor(np.divide(x, y, dtype=np.float64)))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
-from circle_core.patterns import Rank, Shape, constant, each, op, var
+from circle_core.patterns import Rank, Reshape, Shape, op, var
+from circle_inference.api import known_elements
 
-from .constants import fold
-
-_UNKNOWN = -1
 x = var("x")
+
+
+def _is_computed_list(value: Value) -> bool:
+    return value.producer is not None and value.dtype.is_integer and value.rank == 1
 
 
 class FoldShape(Rewrite):
@@ -29,17 +33,25 @@ class FoldStaticDimensions(Rewrite):
 
     name = "fold_static_dimensions"
     quantized = True
-    pattern = op(ops.Gather, ops.Slice, ops.StridedSlice)(
-        Shape(x).shared().named("shape"), each(constant())
-    )
+    pattern = op(ops.Gather, ops.Slice, ops.StridedSlice)(var().where(_is_computed_list))
 
-    def replace(self, build: Builder, root: Node, x: Value, shape: ops.Shape) -> Value:
-        dims = build.constant(
-            [_UNKNOWN if dim is None else dim for dim in x.shape], shape.result.dtype
-        )
-        (picked,) = fold(self, root, [dims, *root.operands[1:]])
-        require(_UNKNOWN not in picked.ints, "the dimension is known only at run time")
-        return picked
+    def replace(self, build: Builder, root: Node) -> Value:
+        sizes = known_elements(root.result)
+        require(None not in sizes, "the dimension is known only at run time")
+        return build.constant(np.array(sizes).reshape(root.result.static_shape), root.result.dtype)
 
 
-PASSES: list[type[Pass]] = [FoldShape, FoldStaticDimensions]
+class FoldComputedShape(Rewrite):
+    """reshape(x, [shape(y)[0], n])  =  reshape(x, [-1, n]), if only one size is computed"""
+
+    name = "fold_computed_shape"
+    quantized = True
+    pattern = Reshape(var(), var("shape").where(_is_computed_list))
+
+    def replace(self, build: Builder, root: Node, shape: Value) -> Value:
+        sizes = [-1 if size is None else size for size in known_elements(shape)]
+        require(sizes.count(-1) <= 1 and 0 not in sizes, "-1 can stand for only one size")
+        return build.like(root, shape=np.array(sizes, np.int32))
+
+
+PASSES: list[type[Pass]] = [FoldShape, FoldStaticDimensions, FoldComputedShape]

@@ -9,10 +9,8 @@ import numpy as np
 
 from circle_core import Array, DType, Node, Value, ops, require
 
-MAX_SCALE = 2.0**40
-"""Large weights are scaled unseen, so the scale must be too small to make them overflow."""
-MAX_SHIFT = 2.0**12
-"""A larger shift rounds, masks or cancels an offset. It matters where in a sum that happens."""
+from .limits import magnitude, require_moderate
+
 ONE, ZERO = np.ones((), np.float32), np.zeros((), np.float32)
 _TINY, _HUGE = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 
@@ -30,11 +28,6 @@ class Affine(NamedTuple):
     @property
     def shifts(self) -> bool:
         return self.shift is not ZERO
-
-    @property
-    def is_moderate(self) -> bool:
-        """Whether moving it leaves the rounding about as it was."""
-        return not self.shifts or magnitude(self.shift) <= MAX_SHIFT
 
     def on(self, x: Value) -> Affine:
         """With the rank of `x`. Declines if broadcasting would stretch `x`, or raise its rank."""
@@ -55,7 +48,13 @@ class Affine(NamedTuple):
         )
 
     def then(self, later: Affine) -> Affine:
-        return Affine(Affine(later.scale).apply(self.scale), later.apply(self.shift))
+        return Affine(Affine(later.scale).apply(self.scale), later.apply_to_term(self.shift))
+
+    def apply_to_term(self, term: Array) -> Array:
+        """`apply`, for a constant that is added to a tensor. Declines if precision would suffer."""
+        result = self.apply(term)
+        require_moderate(term, self.shift, result)
+        return result
 
     def apply(self, array: Array) -> Array:
         exact = array.astype(np.float64)
@@ -93,11 +92,6 @@ def only_along(array: Array, axes: Container[int]) -> Array:
             require((first == array).all(), "the constant varies along other axes")
             array = first
     return array
-
-
-def magnitude(array: Array) -> float:
-    """The largest absolute value; NaN if there is one."""
-    return float(np.abs(array).max(initial=0))
 
 
 def quotient(dividend: Array, divisor: Array) -> Array:

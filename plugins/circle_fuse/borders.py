@@ -9,7 +9,8 @@ from circle_core.ops import Activation, Padding
 from circle_core.patterns import ANY, MaxPool2D, Slice, TransposeConv, constant, maybe, op, var
 from circle_inference.api import Window, slice_ranges, windows
 
-from .layers import float_constant, is_cheap_to_change
+from .layers import float_constant
+from .limits import Limits
 
 padded = op(ops.Pad, ops.PadV2)(var(), constant(), maybe(constant("fill"))).named("pad").shared()
 
@@ -78,7 +79,7 @@ class FuseSliceWithTConv(Rewrite):
         shape, kept = root.result.static_shape, channels.pick
         constants = {}
         if not channels.is_whole:
-            require(self.requested or is_cheap_to_change(layer.filter), "the filter is shared")
+            Limits.of(self).check_change(layer.filter)
             for name in ("filter", "bias") if layer.bias else ("filter",):
                 old = float_constant(getattr(layer, name))
                 cut_shape = (shape[3], *old.static_shape[1:])

@@ -21,6 +21,9 @@ from circle_core import (
 
 from .affine import Affine, only_along
 
+MAX_REPEATED = 1 << 20
+"""Elements. A channel's number is repeated along a flattened image, but no layer has longer rows."""
+
 
 def check_plain(node: Node) -> None:
     """What the driver checks of a pattern's operators, for those that a search finds."""
@@ -71,18 +74,24 @@ def regroup(array: Array, old: Shape, new: Shape) -> Array:
     """`array`, which broadcasts to `old`, for the same elements under the shape `new`."""
     if array.size == 1:
         return array.reshape((1,) * len(new))
-    # The numbers repeat with a period that starts at the first axis along which they vary.
-    first = next(axis for axis, dim in enumerate(array.shape) if dim != 1)
-    require(all(old[first:]), "the constant varies across an unknown dimension")
-    period = np.broadcast_to(array.reshape(array.shape[first:]), old[first:]).ravel()  # type: ignore[arg-type]
-    tail: list[int] = []
-    for dim in reversed(new):
-        if not dim or math.prod(tail) % period.size == 0:
-            break
-        tail.insert(0, dim)
-    require(math.prod(tail) % period.size == 0, "the constant doesn't fit the new shape")
-    leading = [1] * (len(new) - len(tail))
-    array = np.tile(period, math.prod(tail) // period.size).reshape(*leading, *tail)
+    # The numbers repeat with a period that starts at the first axis along which they vary, and
+    # each holds for a run of elements. New axes that lie within a run need no numbers of their own.
+    first, *_, last = 2 * [axis for axis, dim in enumerate(array.shape) if dim != 1]
+    sizes = [dim or 0 for dim in old]
+    require(all(sizes[first:]), "the constant varies across an unknown dimension")
+    varying, run = sizes[first : last + 1], math.prod(sizes[last + 1 :])
+    outer = list(new)
+    trailing: list[int] = []
+    while outer and (dim := outer[-1]) and run % dim == 0:
+        outer, trailing, run = outer[:-1], [*trailing, 1], run // dim
+    period = math.prod(varying) * run
+    spanned: list[int] = []
+    while outer and (dim := outer[-1]) and math.prod(spanned) % period:
+        outer, spanned = outer[:-1], [dim, *spanned]
+    require(math.prod(spanned) % period == 0, "the constant doesn't fit the new shape")
+    require(math.prod(spanned) <= max(array.size, MAX_REPEATED), "the constant would swell")
+    numbers = np.broadcast_to(array.reshape(array.shape[first : last + 1]), varying).repeat(run)
+    array = np.resize(numbers, (*[1] * len(outer), *spanned, *trailing))
     for axis in range(array.ndim):
         if (array == (one := array.take([0], axis))).all():
             array = one

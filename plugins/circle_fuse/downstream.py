@@ -10,31 +10,21 @@ from circle_core import Node, Transaction, Value, ops, require
 
 from .affine import Affine, quotient
 from .crossing import check_plain, check_unrecorded, cross, cross_activation
-from .layers import (
-    Constants,
-    absorb_before,
-    float_constant,
-    is_cheap_to_change,
-    require_no_swelling,
-)
+from .layers import Constants, absorb_before, float_constant
+from .limits import Limits, require_moderate, require_no_swelling
 from .upstream import MAX_DEPTH, Edits
 
-MAX_SPREAD = 32
+MAX_CHANNEL_SPREAD = 32
 """A shift is divided by the scale that crosses it, and should still quantize well afterwards."""
 
 
-def downstream(value: Value, affine: Affine, *, generous: bool) -> Edits:
-    """The edits with which all users of `value` apply `affine` to it. Declines if one cannot.
-
-    Args:
-        generous: Whether large weights that others read too may be copied.
-    """
+def downstream(value: Value, affine: Affine, limits: Limits) -> Edits:
+    """The edits with which all users of `value` apply `affine` to it. Declines if one cannot."""
     reached = list(_reached(value, affine, depth=0))  # in full, before any weights are read
     require(reached, "nothing reads it")
-    edits = {node: _constants(node, arriving) for node, arriving in reached}
+    edits = {node: _constants(node, arriving, limits) for node, arriving in reached}
     for node, constants in edits.items():
-        old = filter(None, (getattr(node, name) for name in constants))
-        require(generous or all(map(is_cheap_to_change, old)), "the weights are large and shared")
+        limits.check_change(*(getattr(node, name) for name in constants))
     return edits
 
 
@@ -74,15 +64,19 @@ def _check_shift(add: ops.Add, value: Value, affine: Affine) -> None:
     require(may_take(add) and add.result.shape == value.shape, "a sum is in the way")
     require(not affine.shifts, "a shift cannot cross another")
     sizes = np.abs(affine.scale)
-    require(sizes.max() <= MAX_SPREAD * sizes.min(), "the channels would get very unequal ranges")
+    require(
+        sizes.max() <= MAX_CHANNEL_SPREAD * sizes.min(),
+        "the channels would get very unequal ranges",
+    )
 
 
-def _constants(node: Node, affine: Affine) -> Constants:
+def _constants(node: Node, affine: Affine, limits: Limits) -> Constants:
     if isinstance(node, ops.Linear):
-        return absorb_before(node, affine)
+        return absorb_before(node, affine, limits)
     if isinstance(node, ops.Add):  # x * s + t  =  (x + t / s) * s
         name = "y" if node.y.is_constant else "x"
         shift = float_constant(getattr(node, name))
         require_no_swelling(shift.data, affine.scale)
+        require_moderate(shift.data)
         return {name: Value.constant(quotient(shift.data, affine.scale), name=shift.name)}
     return {}

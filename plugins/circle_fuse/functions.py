@@ -29,7 +29,7 @@ from circle_core.patterns import (
 )
 
 from . import operators
-from .layers import is_cheap_to_change
+from .limits import Limits
 
 TOLERANCE = 1.5e-5
 """How far, relatively, an exporter's constant may be from the irrational number that it means."""
@@ -109,7 +109,7 @@ class ReplaceWithFCGeluFC(Rewrite):
         narrowed: ops.FullyConnected,
         last: Value,
     ) -> Value:
-        require(self.requested or is_cheap_to_change(last), "the last weights are shared")
+        Limits.of(self).check_change(last)
         require(plain.result.type == narrowed.result.type, "the two layers differ in shape")
         for whole, part in (plain.filter, narrowed.filter), (plain.bias, narrowed.bias):
             require(_is_over_root_two(whole, part), "the weights under Erf are unrelated")

@@ -19,6 +19,7 @@ from .affine import as_affine
 from .crossing import check_plain
 from .downstream import downstream, edit_in_place, may_take
 from .layers import along_inputs, response
+from .limits import Limits
 
 
 class FuseAffineWithConsumers(Pass):
@@ -45,8 +46,7 @@ class FuseAffineWithConsumers(Pass):
         require(all(map(may_take, node.result.users)), "a consumer is in the way")
         check_plain(node)
         x, affine = as_affine(node)
-        require(affine.is_moderate, "the shift is so large that it rounds")
-        edit_in_place(edit, downstream(node.result, affine, generous=self.requested))
+        edit_in_place(edit, downstream(node.result, affine, Limits.of(self)))
         edit.replace(node.result, x)
 
 
@@ -74,7 +74,7 @@ class FuseAddToFullyConnectedBias(Rewrite):
 
     def replace(self, build: Builder, root: ops.FullyConnected, add: Node) -> Value:
         x, affine = as_affine(add)
-        gained = response(root, along_inputs(root, affine.shift))
+        gained = response(root, along_inputs(root, affine.shift), Limits.of(self))
         if root.bias and not root.bias.is_constant:
             return build.like(root, input=x, bias=build.add(root.bias, gained))
         return build.like(root, input=x, bias=gained + root.bias.data if root.bias else gained)

@@ -21,6 +21,7 @@ from circle_core.patterns import ANY, Add, Div, Mul, Neg, Pattern, Sub, constant
 
 from .affine import as_affine, only_along
 from .layers import absorb_after
+from .limits import Limits
 from .upstream import PASSABLE, Upstream, leads_to_constants, rebuilt
 
 c = weights()
@@ -42,8 +43,7 @@ class IntoProducer(Rewrite):
 
     def replace(self, build: Builder, root: Node) -> Value:
         x, affine = as_affine(root)
-        require(self.requested or affine.is_moderate, "the shift is so large that it rounds")
-        return rebuilt(build, Upstream(affine, generous=self.requested).search(x))
+        return rebuilt(build, Upstream(affine, Limits.of(self)).search(x))
 
 
 class FuseAffineWithProducer(IntoProducer):
@@ -149,7 +149,7 @@ class BatchNormIntoProducer(Rewrite):
 
     def replace(self, build: Builder, root: Node, mul: Node, layer: ops.Weighted) -> Value:
         affine = as_affine(mul)[1].then(as_affine(root)[1])
-        return build.like(layer, **absorb_after(layer, affine))
+        return build.like(layer, **absorb_after(layer, affine, Limits.of(self)))
 
 
 def batch_norm_of(kind: type[Node]) -> Pattern:

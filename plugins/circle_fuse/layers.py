@@ -6,28 +6,12 @@ import numpy as np
 
 from circle_core import Array, DType, Value, ops, require
 
-from .affine import MAX_SCALE, Affine, as_float32, magnitude, only_along
+from .affine import Affine, as_float32, only_along
 from .crossing import regroup
-
-SMALL_BYTES = 1 << 14
-"""A constant up to this size is worth a copy, if that saves an operator."""
-SPARE_ELEMENTS = 256
+from .limits import MAX_SCALE, Limits, magnitude, require_moderate
 
 Constants = dict[str, Value]
 """New constants for a node, by the names of its operands."""
-
-
-def is_cheap_to_change(constant: Value) -> bool:
-    """False if the file would hold large weights twice."""
-    return constant.stored_bytes <= SMALL_BYTES or not constant.is_shared
-
-
-def require_no_swelling(*arrays: Array) -> None:
-    """Declines if arithmetic on these would broadcast them to something large."""
-    size = np.broadcast(*arrays).size
-    require(
-        size <= max(SPARE_ELEMENTS, *(array.size for array in arrays)), "a constant would swell"
-    )
 
 
 def float_constant(value: Value) -> Value:
@@ -35,34 +19,39 @@ def float_constant(value: Value) -> Value:
     return value
 
 
-def absorb_after(node: ops.Weighted, affine: Affine) -> Constants:
+def absorb_after(node: ops.Weighted, affine: Affine, limits: Limits) -> Constants:
     """layer(x, W, b) * s + t  =  layer(x, W * s, b * s + t)"""
     affine = affine.map(lambda array: only_along(array, [node.channel_axis]).ravel())
     weights: Value = getattr(node, node.weights_name)
     constants = {}
     if affine.scales:
         require(weights.rank <= 1 or not isinstance(node, ops.Normalization), "gamma is no vector")
-        later_axes = weights.rank - 1 - node.output_axis
-        constants[node.weights_name] = scaled(weights, affine.scale.reshape(-1, *[1] * later_axes))
+        scale = affine.scale.reshape(-1, *[1] * (weights.rank - 1 - node.output_axis))
+        if isinstance(node, ops.Linear):
+            limits.check_spread(affine.scale, channel_axis=0)
+        constants[node.weights_name] = scaled(weights, scale)
     if node.bias_name is None:
         require(not affine.shifts, "the layer has no bias")
-    elif bias := getattr(node, node.bias_name):
-        constants[node.bias_name] = _vector(affine.apply(float_constant(bias).data.ravel()), bias)
-    elif affine.shifts:
-        zeros = np.zeros(weights.static_shape[node.output_axis])
-        constants[node.bias_name] = _vector(affine.apply(zeros), None)
+    elif (bias := getattr(node, node.bias_name)) or affine.shifts:
+        channels = weights.static_shape[node.output_axis] if bias is None else 0
+        old = float_constant(bias).data.ravel() if bias else np.zeros(channels)
+        # A scale alone changes no sum: the layer's has had the bias in it all along.
+        new = affine.apply_to_term(old) if affine.shifts else affine.apply(old)
+        constants[node.bias_name] = _vector(new, bias)
     return constants
 
 
-def absorb_before(node: ops.Linear, affine: Affine) -> Constants:
+def absorb_before(node: ops.Linear, affine: Affine, limits: Limits) -> Constants:
     """layer(x * s + t, W, b)  =  layer(x, W * s, b + W @ t)"""
     scale, shift = affine.map(lambda array: along_inputs(node, array))
     constants = {}
     if affine.scales:
+        aligned = scale.reshape((1,) * (node.filter.rank - scale.ndim) + scale.shape)
+        limits.check_spread(aligned, node.output_axis)
         constants["filter"] = scaled(node.filter, scale)
     if affine.shifts:
         old = float_constant(node.bias).data.ravel() if node.bias else 0
-        constants["bias"] = _vector(as_float32(old + response(node, shift)), node.bias)
+        constants["bias"] = _vector(as_float32(old + response(node, shift, limits)), node.bias)
     return constants
 
 
@@ -73,12 +62,20 @@ def along_inputs(node: ops.Linear, array: Array) -> Array:
     return node.along_inputs(only_along(array, [array.ndim - 1]).ravel())
 
 
-def response(node: ops.Linear, shift: Array) -> Array:
+def response(node: ops.Linear, shift: Array, limits: Limits) -> Array:
     """What a shift of the input, as `along_inputs` gives it, adds to each channel of the result."""
     require(not node.sees_borders, "the padding would not be shifted")
     axes = tuple(set(range(node.filter.rank)) - {node.output_axis})
-    sums: Array = float_constant(node.filter).scan(lambda w: (w * shift).sum(axes, np.float64))
-    return sums
+
+    def totals(weights: Array) -> tuple[Array, Array]:
+        with np.errstate(all="ignore"):  # what overflows is declined below
+            terms = weights * shift
+            return terms.sum(axes, np.float64), np.square(terms, out=terms).sum(axes, np.float64)
+
+    sums, squares = float_constant(node.filter).scan(totals)
+    require_moderate(shift, sums)
+    limits.check_offset(np.sqrt(squares))  # the terms' errors add up, even if the terms cancel
+    return as_float32(sums)
 
 
 def scaled(weights: Value, scale: Array) -> Value:

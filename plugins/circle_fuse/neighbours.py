@@ -20,7 +20,7 @@ from circle_core.patterns import (
 )
 
 from .affine import as_affine, quotient
-from .layers import is_cheap_to_change, require_no_swelling
+from .limits import Limits, require_no_swelling
 
 x = var("x")
 
@@ -61,7 +61,7 @@ class FuseMulWithDiv(Rewrite):
 
     def replace(self, build: Builder, root: ops.Div, x: Value, c: Value, d: Value) -> Value:
         require_no_swelling(c.data, d.data)
-        require(self.requested or all(map(is_cheap_to_change, (c, d))), "a constant is shared")
+        Limits.of(self).check_change(c, d)
         if root.x is d:
             return build.div(quotient(d.data, c.data), x)
         return build.mul(x, quotient(c.data, d.data))
@@ -77,10 +77,9 @@ class FuseAffineChain(Rewrite):
 
     def replace(self, build: Builder, first: Node, second: Node, root: Node) -> Value:
         (x, before), (_, scale), (_, after) = map(as_affine, (first, second, root))
-        require(before.is_moderate and after.is_moderate, "a shift is so large that it rounds")
         require_no_swelling(before.shift, scale.scale, after.shift)
         constants = [v for node in (first, second, root) for v in node.values if v.is_constant]
-        require(all(map(is_cheap_to_change, constants)), "a constant is shared")
+        Limits.of(self).check_change(*constants)
         whole = before.then(scale).then(after)
         return build.add(build.mul(x, whole.scale), whole.shift)
 
@@ -106,7 +105,7 @@ class FuseHorizontalFullyConnected(Rewrite):
         b: Value | None,
     ) -> Value:
         require(v.shape == w.shape and left.result.type == right.result.type, "the layers differ")
-        require(self.requested or any(map(is_cheap_to_change, (v, w))), "the weights are shared")
+        require(any(map(Limits.of(self).allow_changing, (v, w))), "the weights are shared")
         other = w.copy()  # as it is now, should it be changed before the sum is needed
         bias = a.data + b.data if a and b else a or b
         return build.like(left, filter=v.derive(lambda array: other.scan(array.__add__)), bias=bias)

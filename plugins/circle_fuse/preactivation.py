@@ -23,9 +23,11 @@ from circle_core.patterns import Add, Mul, var, weights
 from .affine import Affine, as_affine, only_along, quotient
 from .crossing import check_plain, check_unrecorded
 from .downstream import downstream, edit_in_place
+from .limits import Limits
 from .upstream import Edits, Upstream
 
 TINY_GAMMA = 1e-10
+NO_COPIES = Limits(copies_weights=False)
 
 
 class MakeBatchNormGammaPositive(Rewrite):
@@ -75,7 +77,7 @@ class FusePreActivationBatchNorm(Pass):
         except (Declined, NotStatic):
             x = build.add(x, shift)
         try:
-            edit_in_place(edit, downstream(add.result, Affine(gamma).on(x), generous=False))
+            edit_in_place(edit, downstream(add.result, Affine(gamma).on(x), NO_COPIES))
         except (Declined, NotStatic):
             x = build.mul(x, gamma)
         edit.replace(add.result, build.relu(x))
@@ -103,7 +105,7 @@ def _shift_into_convolutions(x: Value, mul: Node, shift: Affine) -> Edits:
     if x.producer is None:
         raise Declined("no convolution is in reach")
     check_unrecorded(x)
-    edits = Upstream(shift, generous=False).edit(x.producer)
+    edits = Upstream(shift, NO_COPIES).edit(x.producer)
     for user in x.users:
         if user is not mul:
             undoing = _unshift(x, user, Affine(shift=-shift.shift))
@@ -120,7 +122,7 @@ def _unshift(value: Value, user: Node | None, shift: Affine) -> Edits:
         value, user = user.result, user.result.sole_user
     if not isinstance(user, ops.Add) or user.x.shape != user.y.shape:
         raise Declined("it is no residual connection")
-    return Upstream(shift, generous=False).search(user.y if user.x is value else user.x)
+    return Upstream(shift, NO_COPIES).search(user.y if user.x is value else user.x)
 
 
 PASSES: list[type[Pass]] = [MakeBatchNormGammaPositive, FusePreActivationBatchNorm]

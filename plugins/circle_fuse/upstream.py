@@ -25,15 +25,8 @@ from circle_core import (
 
 from .affine import ONE, Affine, quotient
 from .crossing import check_plain, check_unrecorded, cross, cross_activation, move_axes
-from .layers import (
-    SMALL_BYTES,
-    Constants,
-    absorb_after,
-    float_constant,
-    is_cheap_to_change,
-    require_no_swelling,
-    scaled,
-)
+from .layers import Constants, absorb_after, float_constant, scaled
+from .limits import SMALL_BYTES, Limits, require_moderate, require_no_swelling
 
 MAX_DEPTH = 16
 PASSABLE = (ops.Weighted, ops.CommutesWithScale, ops.Arithmetic, ops.BatchMatMul, ops.Concatenation)
@@ -44,14 +37,11 @@ Edits = dict[Node, Constants]
 
 
 class Upstream(NodeVisitor[Edits]):
-    """Finds the edits after which a node gives `affine` of its old result. Declines if none do.
+    """Finds the edits after which a node gives `affine` of its old result. Declines if none do."""
 
-    Attributes:
-        generous: Whether large weights that others read too may be copied.
-    """
-
-    def __init__(self, affine: Affine, *, generous: bool, depth: int = 0) -> None:
-        self.affine, self.generous, self.depth = affine, generous, depth
+    def __init__(self, affine: Affine, limits: Limits, depth: int = 0) -> None:
+        require_moderate(affine.shift)
+        self.affine, self.limits, self.depth = affine, limits, depth
 
     def search(self, value: Value) -> Edits:
         node = value.producer
@@ -68,10 +58,7 @@ class Upstream(NodeVisitor[Edits]):
         cross_activation(node, self.affine)
         edits = self.visit(node)
         edits.setdefault(node, {})
-        for name in edits[node]:
-            old = getattr(node, name)
-            is_cheap = old is None or is_cheap_to_change(old)
-            require(self.generous or is_cheap, "the weights are large and shared")
+        self.limits.check_change(*(getattr(node, name) for name in edits[node]))
         return edits
 
     def default(self, node: Node) -> Edits:
@@ -79,7 +66,7 @@ class Upstream(NodeVisitor[Edits]):
 
     @visits(ops.Weighted)
     def layer(self, node: ops.Weighted) -> Edits:
-        return {node: absorb_after(node, self.affine)}
+        return {node: absorb_after(node, self.affine, self.limits)}
 
     @visits(ops.CommutesWithScale)
     def crossable(self, node: ops.CommutesWithScale) -> Edits:
@@ -142,9 +129,15 @@ class Upstream(NodeVisitor[Edits]):
     def _into(self, node: Node, name: str, affine: Affine) -> Edits:
         """The edits that apply `affine` to one operand."""
         operand: Value = getattr(node, name)
-        if operand.is_stored:
-            return {node: {name: _transformed(operand, affine)}}
-        return self._deeper(affine).search(operand)
+        if not operand.is_stored:
+            return self._deeper(affine).search(operand)
+        new = _transformed(operand, affine)
+        if isinstance(node, ops.Add | ops.Sub):
+            for term in operand, new:
+                term.scan(require_moderate)
+        elif not isinstance(node, ops.Arithmetic):  # a table, or a matrix of weights
+            self.limits.check_spread(affine.scale)
+        return {node: {name: new}}
 
     def _into_term(self, node: Node, name: str, affine: Affine) -> Edits:
         """Likewise for an operator that broadcasts. Only a constant may grow."""
@@ -158,7 +151,7 @@ class Upstream(NodeVisitor[Edits]):
         return self._into(node, name, affine)
 
     def _deeper(self, affine: Affine) -> Upstream:
-        return Upstream(affine, generous=self.generous, depth=self.depth + 1)
+        return Upstream(affine, self.limits, self.depth + 1)
 
 
 def leads_to_constants(node: Node, depth: int = 0) -> bool:

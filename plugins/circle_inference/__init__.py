@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from circle_core import OpTable, Pass, Phase, Plugin, ShapeRule, TypeRule, hookimpl
 
+from .settings import Settings
+
 
 @hookimpl
 def circle_plugin() -> Plugin:
@@ -12,9 +14,14 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from .passes import InferShapes, InferTypes
+    from .passes import PASSES
 
-    return [InferTypes, InferShapes]
+    return PASSES
+
+
+@hookimpl
+def circle_settings() -> type:
+    return Settings
 
 
 @hookimpl

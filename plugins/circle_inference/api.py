@@ -1,10 +1,13 @@
 """Public: the arithmetic of shapes, for shape rules, kernels and rewrites."""
 
 from .dims import broadcast, product, unify
+from .elements import known_elements
+from .resizing import resize_inputs, single_batches
+from .settings import input_shapes
 from .slices import SlicedAxis, slice_ranges, strided_slice_axes
 from .windows import Window, windows
 
 __all__ = [
-    "SlicedAxis", "Window", "broadcast", "product", "slice_ranges", "strided_slice_axes", "unify",
-    "windows",
+    "SlicedAxis", "Window", "broadcast", "input_shapes", "known_elements", "product",
+    "resize_inputs", "single_batches", "slice_ranges", "strided_slice_axes", "unify", "windows",
 ]  # fmt: skip

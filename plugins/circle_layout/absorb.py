@@ -88,7 +88,7 @@ class FuseTransposeWithFullyConnected(Rewrite):
             return weights.reshape(-1, *moved).transpose(restoring)
 
         rows = known_step(flatten) if flatten else ViewStep(view.result.shape)
-        flat = viewed(build, x, simplest(x.shape, (rows,)))
+        flat = viewed(build, x, simplest(x.shape, (rows,)), like=flatten)
         return build.like(root, input=flat, filter=filter.derive(reorder, qparam=qparam))
 
 

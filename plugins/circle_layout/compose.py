@@ -56,7 +56,7 @@ class ComposeViews(ViewRewrite):
                 offers.append((cost, -bypassed, source, steps or copy))
         require(offers, "no shorter chain does the same")
         *_, source, steps = min(offers)
-        return viewed(build, source, steps)
+        return viewed(build, source, steps, like=root)
 
 
 def _copy(value: Value) -> tuple[ViewStep]:
@@ -105,7 +105,7 @@ class RemoveRedundantReshape(ViewRewrite):
         require(is_copy(root.input, x), "the inner Reshape changes the quantization")
         if root.shape and not root.shape.is_constant:
             return build.like(root, input=x)
-        return viewed(build, x, (known_step(root),))
+        return viewed(build, x, (known_step(root),), like=root)
 
 
 class RemoveUnnecessaryReshape(ViewRewrite):

@@ -153,7 +153,8 @@ class Region:
                     if all(way.replaced is not old for way in self.exits[old]):
                         new.name = old.name  # settings for single layers go by name
                     for way in self.exits[old]:
-                        edit.replace(way.replaced, viewed(build, new, way.steps))
+                        last_view = way.merged_views[-1] if way.merged_views else None
+                        edit.replace(way.replaced, viewed(build, new, way.steps, like=last_view))
                 made |= dict.fromkeys(build.created[len(made) :], self.places[node])
         return made if edit else {}
 

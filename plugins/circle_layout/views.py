@@ -127,15 +127,28 @@ def routes(
         value, steps, readers = source_of(view), (step, *steps), (view,)
 
 
-def viewed(build: Builder, value: Value, steps: ViewSteps) -> Value:
-    """Applies the steps as operators."""
-    for shape, perm in steps:
+def viewed(build: Builder, value: Value, steps: ViewSteps, like: Node | None = None) -> Value:
+    """Applies the steps as operators.
+
+    Args:
+        like: The view that they stand for. If it leaves an axis to -1, so that callers can resize
+            a static model, so do they.
+    """
+    for place, (shape, perm) in enumerate(steps, 1):
         if perm is None:
             sizes = [-1 if dim is None else dim for dim in shape]
+            if place == len(steps) and -1 not in sizes and -1 in (asked := _asked_shape(like)):
+                sizes[asked.index(-1)] = -1
             value = build.reshape(value, np.array(sizes, np.int32))
         else:
             value = build.transpose(value, np.array(perm, np.int32))
     return value
+
+
+def _asked_shape(view: Node | None) -> tuple[int, ...]:
+    if not isinstance(view, ops.Reshape):
+        return ()
+    return view.shape.ints if view.shape else view.new_shape
 
 
 def rearranged(constant: Value, steps: ViewSteps) -> Value:

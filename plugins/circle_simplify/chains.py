@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import numpy as np
 
 from circle_core import Builder, DType, Node, Pass, Rewrite, Value, ops, require
@@ -23,6 +25,9 @@ from circle_core.patterns import (
 )
 
 from .identities import Bypass
+
+MAX_MERGED = 32
+"""A long chain of Concatenations merges in parts, or each link would copy all operands so far."""
 
 x = var("x")
 
@@ -66,12 +71,15 @@ class MergeConcatenations(Rewrite):
     )
 
     def replace(self, build: Builder, root: ops.Concatenation) -> Value:
+        reads = Counter(root.inputs)
+
         def pieces(part: Value) -> tuple[Value, ...]:
             inner = part.producer
             if (
                 isinstance(inner, ops.Concatenation)
+                and len(inner.inputs) <= MAX_MERGED
                 and part.sole_user is root
-                and root.inputs.count(part) == 1
+                and reads[part] == 1
                 and axis_of(inner) == axis_of(root)
                 and inner.activation in (ops.Activation.NONE, root.activation)
                 and part.grid == root.result.grid

@@ -49,6 +49,11 @@ def keeps_shape(node: ops.MovesData | ops.Reduction) -> bool:
     return node.result.shape == node.input.shape
 
 
+def samples_in_place(resize: ops.ResizeBilinear | ops.ResizeNearestNeighbor) -> bool:
+    """With both flags, even a resize to the same size samples half a pixel further on."""
+    return not (resize.align_corners and resize.half_pixel_centers)
+
+
 class Bypass(Rewrite):
     def replace(self, build: Builder, x: Value) -> Value:
         return x
@@ -128,7 +133,7 @@ class RemoveUnnecessaryCopy(Bypass):
         op(ops.Pad, ops.PadV2, ops.MirrorPad)(x, filled_with(0))
         | Tile(x, filled_with(1))
         | BroadcastTo(static_x, constant())
-        | op(ops.ResizeNearestNeighbor)(static_x, constant())
+        | op(ops.ResizeNearestNeighbor)(static_x, constant()).where(samples_in_place)
         | op(ops.Concatenation)(x).where(lambda node: len(node.inputs) == 1)
     )
 
@@ -146,7 +151,7 @@ class RemoveUnnecessaryArithmetic(Bypass):
             )
         )
         | op(ops.MaxPool2D, ops.AveragePool2D)(x, filter_h=1, filter_w=1, stride_h=1, stride_w=1)
-        | op(ops.ResizeBilinear)(static_x, constant())
+        | op(ops.ResizeBilinear)(static_x, constant()).where(samples_in_place)
     )
 
 

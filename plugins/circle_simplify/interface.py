@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from circle_core import Graph, Module, Node, Pass, UsageError, Value, unknown
+from circle_inference.api import resize_inputs, single_batches
 
 from .settings import Settings
 
@@ -17,13 +18,8 @@ class DynamicBatchToSingleBatch(Pass):
     also_known_as = "DynamicBatchToSingleBatchPass"
     lossy = changes_interface = True
 
-    def run(self, graph: Graph) -> bool:
-        batched = [value for value in graph.inputs if value.shape[:1] == (None,)]
-        for value in batched:
-            value.shape = (1, *value.shape[1:])
-        for node in graph if batched else ():
-            self.context.inference.update_shapes(node)
-        return bool(batched)
+    def run_module(self, module: Module) -> bool:
+        return resize_inputs(self.context, module, single_batches(module))
 
 
 class Cut(Pass):
