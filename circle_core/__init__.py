@@ -12,6 +12,7 @@ from ._files.cir import from_text, to_text
 from ._files.formats import FileFormat, to_bytes
 from ._files.json_file import read_json
 from ._files.output import atomic_output, destination
+from ._files.runtime import Runtime
 from ._ir.graph import Graph
 from ._ir.inference import Inference, ShapeRule, TypeRule
 from ._ir.module import Module, Signature
