@@ -70,7 +70,7 @@ __all__ = [
     "Registry",
     "Report",
     "Rewrite",
-    "Rounding",
+    "Rounding", "Runtime",
     "Shape",
     "ShapeRule",
     "Signature",

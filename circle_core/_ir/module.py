@@ -43,10 +43,12 @@ class Module:
 
     @property
     def main(self) -> Graph:
+        """The first graph, which a runtime runs unless it is given a signature."""
         return self.graphs[0]
 
     @property
     def operator_count(self) -> int:
+        """The number of nodes in all graphs."""
         return sum(map(len, self.graphs))
 
     def add(self, graph: Graph) -> int:

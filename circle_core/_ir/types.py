@@ -90,10 +90,12 @@ class DType(Choice):
 
     @property
     def is_float(self) -> bool:
+        """Whether it is a real floating-point type that numpy has."""
         return self._numpy is not None and self._numpy.kind == "f"
 
     @property
     def is_integer(self) -> bool:
+        """Whether it is an integer type, signed or not."""
         return self._numpy is not None and self._numpy.kind in "iu"
 
     @property
@@ -121,4 +123,5 @@ class TensorType(NamedTuple):
 
 
 def shape_text(shape: Shape) -> str:
+    """A shape as it is printed, such as `[?,8]`."""
     return f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"

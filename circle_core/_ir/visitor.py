@@ -24,6 +24,7 @@ class OpTable(dict[type[Node], T]):
         return enter
 
     def find(self, node: Node) -> T | None:
+        """The entry for the node's operator, or else for its nearest trait."""
         for kind in type(node).__mro__:
             if kind in self:
                 return self[kind]
@@ -56,8 +57,10 @@ class NodeVisitor(Generic[T]):
         )
 
     def visit(self, node: Node) -> T:
+        """Calls the method for the node's operator or its nearest trait, or else `default`."""
         method: Callable[[Node], T] = getattr(self, self._methods.find(node) or "default")
         return method(node)
 
     def default(self, node: Node) -> T:
+        """Handles the nodes that no method visits."""
         raise NotImplementedError(f"{type(self).__name__} has no method for {node.kind}")
