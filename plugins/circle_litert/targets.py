@@ -3,7 +3,7 @@
 from circle_core import Kernel, Target, ops
 from circle_micro.api import MICRO
 
-from . import kernels, tflite_2_14
+from . import kernels, runtimes, tflite_2_14
 from .aliasing import ProtectReshapedTensors, is_protective
 from .delegate import DELEGATE
 from .faults import awkward_ratio
@@ -25,6 +25,7 @@ LITERT = Target(
     },
     cautions={"uint8": "uint8 is ONE's scheme; for LiteRT choose int8 or int16x8"},
     quantizes_inputs=True,
+    runtime=runtimes.LiteRT,
 )
 XNNPACK = LITERT.derive(
     "xnnpack",
@@ -37,10 +38,12 @@ XNNPACK = LITERT.derive(
         "int16x8": "XNNPACK has no 16-bit kernels, so int16x8 is many times slower than float; "
         "choose int8 with --min-sqnr",
     },
+    runtime=runtimes.LiteRTWithXnnpack,
 )
 TFLITE_2_14 = LITERT.derive(
     "tflite-2.14",
     "TensorFlow Lite 2.14, the last release of tflite-runtime",
     kernels=tflite_2_14.KERNELS,
     refuses={**LITERT.refuses, "w4": "it has no kernels for 4-bit weights; choose w8"},
+    runtime=runtimes.TensorFlowLite,
 )

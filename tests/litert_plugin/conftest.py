@@ -1,7 +1,6 @@
-from importlib.util import find_spec
-
 import pytest
 
+from circle_litert.runtimes import TensorFlowLite
 from runtimes import Runtime
 
 
@@ -25,7 +24,7 @@ def off_the_delegate():
 
 @pytest.fixture(scope="session")
 def tflite_2_14():
-    if not find_spec("tflite_runtime"):
+    if not TensorFlowLite.is_installed():
         pytest.skip("tflite-runtime needs an environment with numpy 1")
     with Runtime("tflite-2.14") as runtime:
         yield runtime
