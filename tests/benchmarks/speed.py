@@ -1,6 +1,7 @@
 """Times whole commands beside their floor and their peer, and prints every ratio from one run.
 
-The floor F is the time of `python -c "import numpy"` plus that of `cp` on the model.
+The floor F is the time of `python -c "import numpy"` plus that of `cp` on the model. The floor X,
+for work that runs the model, is the time that LiteRT takes to run it on 256 images.
 """
 
 import argparse
@@ -28,6 +29,16 @@ _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.enviro
 print(time.perf_counter() - start, usage.ru_maxrss / 1024)
 sys.exit(status != 0)
 """
+INFER = """
+import sys, numpy
+from ai_edge_litert.interpreter import Interpreter
+model = Interpreter(sys.argv[1], num_threads=2)
+model.allocate_tensors()
+for image in numpy.load(sys.argv[2])["input_0"]:
+    model.set_tensor(model.get_input_details()[0]["index"], image)
+    model.invoke()
+"""
+SLOW_WORK = "--effort high", "--min-sqnr 25", "--report {scratch}/out.html"
 
 
 class Cost(NamedTuple):
@@ -64,6 +75,38 @@ class Bench:
         numpy, copy, cost = self.compare(*floor, self.ours(model, *flags), runs=runs)
         show(label, f"{cost.seconds / (numpy.seconds + copy.seconds):.1f} F", cost)
         return cost
+
+    def against_inference(self, name, model, images, jobs):
+        """Each job is the data and the flags of one run of `--quantize int8`."""
+        optimised = self.scratch / "optimised.tflite"
+        subprocess.run([CIRCLE_RUN, model, "-o", optimised, "--quiet"], check=True)
+        commands = [
+            self.ours(
+                model,
+                *("--quantize", "int8", "--data", data),
+                *(word.format(scratch=self.scratch) for word in flags.split()),
+                suffix=".tflite",
+            )
+            for data, flags in jobs
+        ]
+        inference = [sys.executable, "-c", INFER, optimised, images]
+        floor, *costs = self.compare(inference, *commands, runs=3)
+        for (data, flags), cost in zip(jobs, costs, strict=True):
+            label = f"int8, {name}, {flags.partition(' {')[0] or data.stem}"
+            show(label, f"{cost.seconds / floor.seconds:.1f} X", cost)
+
+    def slow_work(self, models):
+        """The 256 images are EfficientNet's 64 for testing: as they are, mirrored twice, and darker."""
+        efficientnet = models["efficientnet_lite0"]
+        pictures = np.load(efficientnet.with_name("test.npz"))["input_0"].astype(np.float32)
+        images = self.scratch / "images.npz"
+        variants = pictures, np.flip(pictures, -1), np.flip(pictures, -2), pictures * 0.9
+        np.savez(images, input_0=np.concatenate(variants))
+        samples = efficientnet.with_name("calibration.npz")
+        jobs = [(images, ""), *((samples, flags) for flags in SLOW_WORK)]
+        self.against_inference("efficientnet_lite0", efficientnet, images, jobs)
+        if "resnet50" in models:
+            self.against_inference("resnet50", models["resnet50"], images, jobs[:1])
 
     def against_peer(self, peer, name, model, scheme, data=None):
         ready = self.scratch / "ready.tflite"
@@ -162,7 +205,9 @@ def main():
     )
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument(
-        "--only", nargs="+", default=["default", "chains", "huge", "quantize", "calibration"]
+        "--only",
+        nargs="+",
+        default=["default", "chains", "huge", "quantize", "calibration", "slow"],
     )
     arguments = parser.parse_args()
     for module in (
@@ -194,6 +239,8 @@ def main():
                 bench.against_peer(arguments.peer, "smollm2", models["smollm2"], "w8")
         if "calibration" in arguments.only and "mobilenet_vww" in data:
             bench.calibration(models["mobilenet_vww"], data["mobilenet_vww"])
+        if "slow" in arguments.only and "efficientnet_lite0" in data:
+            bench.slow_work(models)
 
 
 if __name__ == "__main__":
