@@ -11,7 +11,7 @@ from . import hookspecs
 from .settings import Settings
 
 if TYPE_CHECKING:
-    from .check.checker import Checker
+    from .check.history import History
 
 
 @hookimpl
@@ -50,22 +50,31 @@ def circle_evaluate(context: Context, module: Module, inputs: Sequence[Array]) -
 @hookimpl
 def circle_before_run(context: Context, module: Module) -> None:
     if context.settings(Settings).check:
-        _checker(context).before_run(module)
+        _history(context).before_run(module)
 
 
 @hookimpl
 def circle_before_pass(context: Context, step: Step, module: Module) -> None:
     if context.settings(Settings).check:
-        _checker(context).before_step(step, module)
+        _history(context).before_step(step, module)
+
+
+@hookimpl
+def circle_after_pass(context: Context, module: Module, changed: bool) -> None:
+    if changed and context.settings(Settings).check:
+        _history(context).after_step(module)
 
 
 @hookimpl
 def circle_after_run(context: Context, module: Module) -> None:
     if context.settings(Settings).check:
-        _checker(context).after_run(module)
+        from .check.checker import check
+
+        _history(context).after_run(module)
+        check(_history(context))
 
 
-def _checker(context: Context) -> Checker:
-    from .check.checker import Checker
+def _history(context: Context) -> History:
+    from .check.history import History
 
-    return context.state(Checker)
+    return context.state(History)

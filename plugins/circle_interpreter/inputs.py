@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from circle_core import MAX_COMPUTED_BYTES, Array, DType, Graph, ModelError, Node, Value, ops
 
 from .limits import TOO_LARGE
-from .reals import is_scaled
+from .reals import is_scaled, to_real
 
 _PLAIN_INTEGERS = 10
 """Integers that index nothing are below this."""
+_BLOCKING = 1e4
+"""The least factor by which a mask shuts a position out: BERT's is -10,000."""
 
 
 def generated_inputs(graph: Graph, seed: int = 0, *, dynamic_size: int = 1) -> list[Array]:
@@ -39,6 +42,37 @@ def generated_inputs(graph: Graph, seed: int = 0, *, dynamic_size: int = 1) -> l
         return np.asarray(rng.integers(low, high, shape, endpoint=True), dtype.numpy)
 
     return list(map(sample, graph.inputs))
+
+
+def masks_of(graph: Graph) -> set[Value]:
+    """The inputs that are used as masks of zeros and ones are: in `1 - x`, or times a huge number."""
+    reached: set[Value] = set()
+    for node in reversed(graph.nodes):
+        carries = isinstance(node, ops.MovesData | ops.Cast | ops.Join | ops.Add | ops.Sub | ops.Mul)
+        if _takes_mask(node) or (carries and not reached.isdisjoint(node.results)):
+            reached.update(filter(None, node.operands))
+    return reached.intersection(graph.inputs)
+
+
+def _takes_mask(node: Node) -> bool:
+    if not isinstance(node, ops.Sub | ops.Mul):
+        return False
+    numbers = (to_real(value, value.data) for value in (node.x, node.y) if value.is_constant)
+    if isinstance(node, ops.Sub):
+        return any((each == 1).all() for each in numbers)
+    return any((np.abs(each) >= _BLOCKING).any() for each in numbers)
+
+
+def with_masks(graph: Graph, sample: Sequence[Array], masks: set[Value]) -> list[Array]:
+    """Makes those inputs zeros and ones, with both in each row, so that no row is shut out whole."""
+    rng, changed = np.random.default_rng(0), list(sample)
+    for position, value in enumerate(graph.inputs):
+        if value in masks:
+            mask = np.asarray(rng.integers(0, 2, sample[position].shape), sample[position].dtype)
+            if mask.ndim and mask.size:
+                mask[..., -1], mask[..., 0] = 0, 1
+            changed[position] = mask
+    return changed
 
 
 def _integer_range(value: Value) -> tuple[int, int]:

@@ -1,190 +1,110 @@
-"""Follows a run, judges its result, and finds the pass that went wrong."""
+"""Feeds each entry point's samples to all the judges that this machine has."""
 
 from __future__ import annotations
 
-import bisect
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import takewhile
-from typing import Any
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
-import numpy as np
+from circle_core import Array, Runtime
 
-from circle_core import CircleError, Context, Module, Step, Value
-
-from ..fidelity import Fidelity
-from .comparison import Incomparable, Outcome, outcomes
-from .runnable import Runnable, entry_points
+from ..runtimes import RuntimeProcess
+from .by_interpreter import InterpreterJudge
+from .by_runtime import Device, RuntimeJudge
+from .by_source import SourceJudge
+from .comparison import Incomparable
+from .findings import INTERPRETER, Findings
+from .history import History
+from .runners import Entry, OnInterpreter, entry_points
 from .samples import Trial, generated_trials, given_trials
 
 
-class Checker:
-    """Up to the first lossy change the results must stay. What follows is measured."""
+def check(history: History) -> None:
+    """Raises a `CircleError` if the result is wrong, and else adds its findings to the summary."""
+    with contextlib.ExitStack() as processes:
+        checker = _Checker(history, processes)
+        for entry in entry_points(history.original.module):
+            checker.check(entry)
+    checker.findings.tell(history.context, is_lossy=history.is_lossy)
 
-    original: Module
-    lossless: Module
-    """The last version that should still give the original's results."""
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.passes = {kind.name: kind for kind in context.passes}
-        self.lossless_changes = 0
-        self.samples = 0
-        self.source = "generated"
-        self.gaps: dict[str, None] = {}
-        """What could not be checked."""
-        self.fidelities: defaultdict[Value, Fidelity] = defaultdict(Fidelity)
+class _Checker:
+    def __init__(self, history: History, processes: contextlib.ExitStack) -> None:
+        self.history, self.context, self.findings = history, history.context, Findings()
+        self._processes = processes
+        target, source_format = self.context.target, self.context.files.source_format
+        process = self._start(target.runtime, "the result")
+        self._device = process and Device(history, process)
+        self._source = self._start(source_format and source_format.runtime, "the source")
 
-    @property
-    def is_lossy(self) -> bool:
-        return any(self.passes[name].lossy for name in self.context.report.changes)
-
-    def before_run(self, module: Module) -> None:
-        self.original = module.copy()
-
-    def before_step(self, step: Step, module: Module) -> None:
-        if any(each.kind.lossy for each in step.passes):
-            self._keep_if_lossless(module)
-
-    def after_run(self, module: Module) -> None:
-        """Raises a `CircleError` if a lossless pass has changed the results."""
-        self._keep_if_lossless(module)
-        self._add_lossless_start_of_group()
-        for entry in entry_points(self.original):
-            try:
-                self._check(entry, module)
-            except Incomparable as reason:
-                self.gaps[f"the results{f' of {entry}' if entry else ''}, as {reason}"] = None
-        self._report()
-
-    def _keep_if_lossless(self, module: Module) -> None:
-        if not self.is_lossy:
-            self.lossless, self.lossless_changes = module.copy(), len(self.context.report.changes)
-
-    def _add_lossless_start_of_group(self) -> None:
-        """No hook sees a group between its lossless changes and its first lossy one."""
-        names = self.context.report.changes
-        changes = len(list(takewhile(lambda name: not self.passes[name].lossy, names)))
-        if changes > self.lossless_changes:
-            self.lossless, self.lossless_changes = self._replayed(changes), changes
-
-    def _replayed(self, changes: int) -> Module:
-        module = self.original.copy()
-        self.context.replay(module, changes)
-        return module
-
-    def _check(self, entry: str, final: Module) -> None:
-        original = Runnable(self.context, self.original, entry)
-        lossless = Runnable(self.context, self.lossless, entry)
-        lossy = Runnable(self.context, final, entry, like_target=True) if self.is_lossy else None
-        if kinds := ", ".join(sorted({node.kind for node in original.cut})):
-            self.gaps[f"{kinds}, for want of a kernel"] = None
-        only_nan = dict.fromkeys(original.graph.outputs)
-        for trial in self.context.progress(self._trials(original, entry), "checking"):
-            if difference := self._difference(original, lossless, trial, self.lossless_changes):
-                raise self._blame(original, entry, trial, difference)
-            self.samples += 1
-            if lossy:
-                self._measure(original, lossy, trial)
-            for output, array in zip(original.graph.outputs, trial[1], strict=True):
-                if not (array.dtype.kind == "f" and array.size and np.isnan(array).all()):
-                    only_nan.pop(output, None)
-        for output in only_nan:
-            self.gaps[f"{output.name!r}, which is NaN for every sample"] = None
-
-    def _trials(self, original: Runnable, entry: str) -> Iterator[Trial]:
-        context = self.context
-        data = context.registry.call(
-            "circle_samples", context.plugins, context=context, module=self.original
-        )
-        is_given = False  # a stream that calibration has used up gives nothing
-        for trial in given_trials(original, data) if data is not None and not entry else ():
-            is_given, self.source = True, "given"
-            yield trial
-        if not is_given:
-            yield from generated_trials(original, vary_sizes=not self._changes_interface(None))
-
-    def _changes_interface(self, changes: int | None) -> bool:
-        names = self.context.report.changes[:changes]
-        return any(self.passes[name].changes_interface for name in names)
-
-    def _outcomes(
-        self, original: Runnable, changed: Runnable, trial: Trial, changes: int | None
-    ) -> Iterable[Outcome]:
-        return outcomes(original, changed, *trial, new_interface=self._changes_interface(changes))
-
-    def _difference(
-        self, original: Runnable, changed: Runnable, trial: Trial, changes: int
-    ) -> str | None:
+    def check(self, entry: Entry) -> None:
+        history, findings, path = self.history, self.findings, self.context.files.source
+        simulation = InterpreterJudge(history, entry)
+        is_cut = bool(simulation.original.cut)
+        runtime = self._device and RuntimeJudge(history, entry, self._device, is_cut=is_cut)
+        source = None
+        if self._source and path and not entry.graph:
+            source = SourceJudge(history, entry, self._source, path)
         try:
-            differences = map(Outcome.difference, self._outcomes(original, changed, trial, changes))
-            return next(filter(None, differences), None)
-        except CircleError as fault:
-            return f"the model no longer runs as before: {fault}"
-
-    def _measure(self, original: Runnable, lossy: Runnable, trial: Trial) -> None:
-        try:
-            for output, expected, actual in self._outcomes(original, lossy, trial, None):
-                if expected.shape != actual.shape:
-                    raise CircleError(f"the shape of {output.name!r} has changed")
-                if expected.dtype.kind in "biuf":
-                    self.fidelities[output].add(expected, actual)
+            for trial in self.context.progress(self._trials(simulation.original, entry), "checking"):
+                for judge in filter(None, (simulation, source, runtime)):
+                    judge.judge(trial)
         except Incomparable as reason:
-            self.gaps[f"the loss, as {reason}"] = None
-        except CircleError as fault:
-            raise CircleError(f"check failed: the lossy passes broke the model: {fault}") from fault
-
-    def _blame(self, original: Runnable, entry: str, trial: Trial, difference: str) -> CircleError:
-        """Replays ever fewer changes, to find the one after which the results are wrong."""
-        differences: dict[int, str | None] = {}
-
-        def is_wrong(changes: int) -> bool:
-            changed = Runnable(self.context, self._replayed(changes), entry)
-            try:
-                differences[changes] = self._difference(original, changed, trial, changes)
-            except Incomparable:
-                return False
-            return differences[changes] is not None
-
-        changes = bisect.bisect_left(range(self.lossless_changes + 1), True, lo=1, key=is_wrong)
-        if changes > self.lossless_changes:
-            return CircleError(
-                f"check failed: a pass changed the results, and didn't say so: {difference}"
-            )
-        culprit = self.context.report.changes[changes - 1]
-        return CircleError(
-            f"check failed: the pass {culprit} changes the results: {differences[changes]}",
-            f"nothing was written; --skip {culprit} leaves the pass out",
-        )
-
-    def _report(self) -> None:
-        context = self.context
-        samples = f"{self.samples:,} {self.source} sample{'s' * (self.samples != 1)}"
-        if self.gaps:
-            context.warn(f"could not check {'; '.join(self.gaps)}")
-            found = (
-                f"no difference in the rest on {samples}" if self.samples else "nothing compared"
-            )
-            context.note(f"check      incomplete: {found}")
-        elif not self.is_lossy:
-            context.note(f"check      same results on {samples}")
+            findings.gaps[f"the results{entry.qualifier}, as {reason}"] = None
         else:
-            context.note(f"check      same results up to the first lossy pass on {samples}")
-        for output, fidelity in self.fidelities.items():
-            agreement = fidelity.top1_agreement
-            top1 = "" if agreement is None else f", top-1 agreement {agreement:.1%}"
-            context.note(f"check      {output.name}: SQNR {fidelity.sqnr:.1f} dB{top1}")
-        context.report.facts["check"] = {
-            "complete": not self.gaps,
-            "unchecked": list(self.gaps),
-            "samples": self.samples,
-            "source": self.source,
-            "lossy_outputs": [_facts(*pair) for pair in self.fidelities.items()],
-        }
+            self._conclude(simulation, runtime, source)
 
+    def _start(self, runtime: type[Runtime] | None, subject: str) -> RuntimeProcess | None:
+        if runtime is None:
+            return None
+        if not runtime.is_installed():
+            remark = f"{runtime.title} is not installed ({runtime.package}), so it didn't run {subject}"
+            self.findings.remarks[remark] = None
+            return None
+        return self._processes.enter_context(RuntimeProcess(runtime))
 
-def _facts(output: Value, fidelity: Fidelity) -> dict[str, Any]:
-    """JSON has no infinity, so such a ratio is given as text."""
-    sqnr = round(fidelity.sqnr, 2) if math.isfinite(fidelity.sqnr) else str(fidelity.sqnr)
-    return {"name": output.name, "sqnr": sqnr, "top1_agreement": fidelity.top1_agreement}
+    def _trials(self, original: OnInterpreter, entry: Entry) -> Iterator[Trial]:
+        history, counts = self.history, self.findings.samples
+        given = counts["given"]
+        for trial in given_trials(original, self._streams(entry)):
+            counts["given"] += 1
+            yield trial
+        if counts["given"] == given:  # an iterator that calibration has used up gives none either
+            self.findings.without_data.append(entry.key or "the main graph")
+            vary_sizes = not history.changes_interface(history.final)
+            as_stream = history.original.has_state
+            for trial in generated_trials(original, vary_sizes=vary_sizes, as_stream=as_stream):
+                counts["generated"] += 1
+                yield trial
+
+    def _streams(self, entry: Entry) -> Iterable[Iterable[Sequence[Array]]]:
+        context = self.context
+        call = partial(context.registry.call, context=context, module=self.history.original.module)
+        streams = call("circle_streams", context.plugins, graph=entry.graph)
+        if streams is None and not entry.graph:
+            return ([sample] for sample in call("circle_samples", context.plugins) or ())
+        return streams or ()
+
+    def _conclude(
+        self, simulation: InterpreterJudge, runtime: RuntimeJudge | None, source: SourceJudge | None
+    ) -> None:
+        findings = self.findings
+        real = [judge for judge in (runtime, source) if judge and not judge.gap]
+        findings.gaps |= {judge.gap: None for judge in (runtime, source) if judge and judge.gap}
+        # The source's judge stops where the lossy passes begin.
+        if runtime not in real and (source not in real or self.history.is_lossy):
+            findings.gaps |= simulation.gaps
+        for output in simulation.only_nan:
+            findings.gaps[f"{output.name!r}, which is NaN for every sample"] = None
+        findings.judges |= {judge.title: None for judge in real}
+        if simulation.has_judged:
+            findings.judges[INTERPRETER] = None
+
+        simulated = {output.name: loss for output, loss in simulation.losses.items()}
+        if source and not source.gap:
+            findings.add_losses(source.losses, f"{INTERPRETER}, against {source.title}")
+        if runtime and not runtime.gap:
+            findings.add_losses(runtime.losses, runtime.title, simulated)
+            runtime.warn_of_gaps(simulated, least=self.context.options.get("min_sqnr"))
+        else:
+            findings.add_losses(simulation.losses, INTERPRETER, simulated)

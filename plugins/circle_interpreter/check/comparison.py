@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from circle_core import Array, CircleError, DType, Value, shape_text
+from circle_core import Array, CircleError, DType, Graph, Value, shape_text
 
 from ..reals import is_scaled
-from .runnable import Runnable
+from .runners import Runner
 
 _RELATIVE_TOLERANCE = {DType.FLOAT16: 1e-2}
 _DEFAULT_RELATIVE_TOLERANCE = 1e-3
@@ -63,34 +63,35 @@ class Outcome(NamedTuple):
         return np.asarray(close | np.isnan(expected))
 
 
+def first_difference(found: Iterable[Outcome]) -> str | None:
+    return next(filter(None, map(Outcome.difference, found)), None)
+
+
 def outcomes(
-    original: Runnable,
-    changed: Runnable,
+    before: Graph,
+    changed: Runner,
     sample: Sequence[Array],
     expected: Sequence[Array],
     *,
     new_interface: bool,
 ) -> Iterator[Outcome]:
-    """Runs `changed` on a sample for which `original` gave `expected`.
+    """Runs `changed` on a sample for which the graph `before` gave `expected`.
 
     Args:
         new_interface: Whether a pass may have changed the layout of inputs and outputs, or chosen
             other outputs. They are then matched by name.
     """
-    if [node.kind for node in original.cut] != [node.kind for node in changed.cut]:
-        lacking = ", ".join(sorted({node.kind for node in (*original.cut, *changed.cut)}))
-        raise Incomparable(f"the passes changed operators that have no kernel: {lacking}")
-    before, after = original.graph, changed.graph
+    after = changed.graph
     pairs = list(zip(before.outputs, expected, strict=True))
     if new_interface:
         if len(after.inputs) != len(before.inputs):
             raise Incomparable("the model has other inputs now")
-        sample = list(map(_laid_out, sample, before.inputs, after.inputs))
+        sample = list(map(laid_out, sample, before.inputs, after.inputs))
         pairs = _by_name(pairs, after.outputs)
     if len(pairs) != len(after.outputs):
         raise CircleError(f"it has {len(after.outputs)} outputs, and had {len(pairs)}")
     for (old, wanted), new, actual in zip(pairs, after.outputs, changed.run(sample), strict=True):
-        yield Outcome(old, wanted, _laid_out(actual, new, old) if new_interface else actual)
+        yield Outcome(old, wanted, laid_out(actual, new, old) if new_interface else actual)
 
 
 def _by_name(
@@ -104,7 +105,7 @@ def _by_name(
     return [named[value.name] for value in outputs]
 
 
-def _laid_out(array: Array, source: Value, target: Value) -> Array:
+def laid_out(array: Array, source: Value, target: Value) -> Array:
     """The elements of `source` in the layout of `target`."""
     if source.rank == 4 and source.shape[1:] != target.shape[1:]:
         for order in (_CHANNELS_LAST, _CHANNELS_FIRST):
