@@ -103,6 +103,11 @@ def circle_after_run(context: Context, module: Module) -> None:
     """Sees the finished model. If this raises a `CircleError`, nothing is written."""
 
 
+@hookspec
+def circle_after_write(context: Context, module: Module) -> None:
+    """Sees the model once its size is in `context.report`, just before the outputs appear."""
+
+
 @hookspec(firstresult=True)
 def circle_evaluate(
     context: Context, module: Module, inputs: Sequence[Array]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from .._errors import UsageError, printable
 from .._files.output import is_standard_output
 from .._files.run_files import RunFiles
+from .._ir.text import module_text
 from .._plugins.registry import Registry
 from .._run.outputs import MODEL, claim_options, save_pipeline_file
 from .._run.pipeline import Pipeline
@@ -81,7 +82,7 @@ def _run(pipeline: Pipeline, arguments: argparse.Namespace, registry: Registry) 
     )
     _warn(report.warnings)
     if arguments.print:
-        print(module, file=out)
+        print(module_text(module, short=True), file=out)
     if arguments.json:
         import json
 

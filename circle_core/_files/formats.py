@@ -149,11 +149,11 @@ def model_pieces(module: Module, path: StrPath, found: FileFormat, warn: Warn) -
     return found.write(module, warn)
 
 
-def to_bytes(module: Module, format: str | None = None) -> bytes:
+def to_bytes(module: Module, format: str | None = None, *, warn: Warn = lambda _: None) -> bytes:
     """The file that `save` would write, for a runtime that takes a model from memory."""
     found = choose_format(format or "", module.format, BUILTIN_FORMATS)
     assert found.write is not None
-    return b"".join(map(bytes, found.write(module, lambda _: None)))
+    return b"".join(map(bytes, found.write(module, warn)))
 
 
 def choose_format(path: StrPath, fallback: str, formats: Sequence[FileFormat]) -> FileFormat:

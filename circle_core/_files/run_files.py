@@ -35,7 +35,7 @@ class RunFiles:
         self._inputs: dict[object, _Input] = {}
         self._outputs: dict[object, str] = {}
         self._drafts: dict[object, Draft] = {}
-        self._streams: list[tuple[StrPath, Pieces]] = []
+        self._streams: list[tuple[StrPath, bytes]] = []
         self._replaceable: set[object] = set()
         self._is_collecting = False
         self._is_rehearsal = False
@@ -65,7 +65,10 @@ class RunFiles:
         if _identity(path) not in self._outputs:
             self._add_output(path, "an output")
         raw = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-        self._draft(path, [raw])
+        if is_stream(path):
+            self._streams.append((path, raw))
+        else:
+            self._draft(path, [raw])
         if not self._is_collecting:
             with self._all_or_nothing():
                 pass
@@ -97,15 +100,16 @@ class RunFiles:
         finally:
             probe.discard()
 
-    def _draft(self, path: StrPath, pieces: Pieces) -> None:
+    def _draft(self, path: StrPath, pieces: Pieces) -> int:
+        """Gives the size. A stream is written at once, so only the model comes here as one."""
         if is_stream(path):
-            self._streams.append((path, pieces))
-            return
+            with atomic_output(path) as file:
+                return sum(map(file.write, pieces))
         if earlier := self._drafts.get(_identity(path)):
             earlier.discard()
         draft = self._drafts[_identity(path)] = Draft(path)
         with draft.open() as file:
-            file.writelines(pieces)
+            return sum(map(file.write, pieces))
 
     def _require_unchanged_inputs(self) -> None:
         for path, role, version in self._inputs.values():
@@ -119,9 +123,9 @@ class RunFiles:
         try:
             yield
             self._require_unchanged_inputs()
-            for path, pieces in self._streams:  # these can still fail, as a rename hardly does
+            for path, raw in self._streams:  # these can still fail, as a rename hardly does
                 with atomic_output(path) as file:
-                    file.writelines(pieces)
+                    file.write(raw)
             for draft in self._drafts.values():
                 draft.put_in_place()
         finally:

@@ -7,6 +7,7 @@ import importlib.util
 import os
 import pkgutil
 import sys
+import zlib
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -45,12 +46,20 @@ def _import_file(path: Path) -> ModuleType:
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     importlib.invalidate_caches()
-    name = path.stem if _is_importable(path) else f"circle_local_{path.stem}"
+    if _is_importable(path):
+        return importlib.import_module(path.stem)
+    name = f"circle_local_{path.stem}_{zlib.crc32(os.fsencode(path)):x}"
+    if name in sys.modules:
+        return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     assert spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
     return module
 
 

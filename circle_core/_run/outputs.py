@@ -78,11 +78,5 @@ def write_result(context: Context, module: Module, output: StrPath) -> None:
     assert files.output_format is not None
     files._require_unchanged_inputs()  # reading a mapped file that has shrunk ends the process
     pieces = model_pieces(module, output, files.output_format, context.warn)
-
-    def counted() -> Iterator[bytes | memoryview]:
-        report.bytes_after = 0
-        for piece in pieces:
-            report.bytes_after += memoryview(piece).nbytes
-            yield piece
-
-    files._draft(output, counted())
+    report.bytes_after = files._draft(output, pieces)
+    context.registry.call("circle_after_write", context.plugins, context=context, module=module)

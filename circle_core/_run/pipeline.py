@@ -28,7 +28,8 @@ PluginNames = StrPath | ModuleType | Iterable[StrPath | ModuleType]
 
 
 def _names(given: PluginNames) -> tuple[str, ...]:
-    items = [given] if isinstance(given, (str, os.PathLike, ModuleType)) else given
+    is_single = isinstance(given, str | os.PathLike | ModuleType)
+    items: Any = [given] if is_single else given
     texts = (item.__name__ if isinstance(item, ModuleType) else os.fspath(item) for item in items)
     words = (word.strip() for text in texts for word in text.split(","))
     # A path or a module has a dot, and keeps its case.

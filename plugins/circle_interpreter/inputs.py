@@ -48,7 +48,9 @@ def masks_of(graph: Graph) -> set[Value]:
     """The inputs that are used as masks of zeros and ones are: in `1 - x`, or times a huge number."""
     reached: set[Value] = set()
     for node in reversed(graph.nodes):
-        carries = isinstance(node, ops.MovesData | ops.Cast | ops.Join | ops.Add | ops.Sub | ops.Mul)
+        carries = isinstance(
+            node, ops.MovesData | ops.Cast | ops.Join | ops.Add | ops.Sub | ops.Mul
+        )
         if _takes_mask(node) or (carries and not reached.isdisjoint(node.results)):
             reached.update(filter(None, node.operands))
     return reached.intersection(graph.inputs)

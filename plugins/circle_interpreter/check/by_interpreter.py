@@ -32,7 +32,9 @@ class InterpreterJudge:
             self.gaps[f"{kinds}, for want of a kernel"] = None
         try:
             self._lossless = self._runner(history.lossless)
-            self._lossy = self._runner(history.final, like_target=True) if history.is_lossy else None
+            self._lossy = (
+                self._runner(history.final, like_target=True) if history.is_lossy else None
+            )
         except CircleError as fault:
             raise history.blame_any(self._entry_fault, "breaks the model", str(fault)) from fault
 

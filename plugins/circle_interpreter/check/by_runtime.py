@@ -8,9 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from circle_core import Array, CircleError, Graph, ModelError
+from circle_core import Array, CircleError, ModelError
 
 from ..fidelity import Fidelity, sqnr
 from ..runtimes import RuntimeFailure, RuntimeProcess
@@ -81,7 +79,9 @@ class RuntimeJudge:
             elif self._trusts_interpreter:
                 self._compare_with_interpreter(trial)
             else:
-                raise Incomparable(f"neither it nor our interpreter runs the input: {self._refusal}")
+                raise Incomparable(
+                    f"neither it nor our interpreter runs the input: {self._refusal}"
+                )
         except Incomparable as reason:
             self.gap = f"the result{self._entry.qualifier} on {self.title}, as {reason}"
 

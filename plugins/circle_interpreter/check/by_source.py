@@ -43,7 +43,9 @@ class SourceJudge:
             raise Incomparable(f"our interpreter has no kernel for {translation.cut[0].kind}")
         trial.begin(source, translation)
         expected = source.run(trial.sample)
-        found = history.outcomes(source.graph, trial.sample, expected, history.lossless, translation)
+        found = history.outcomes(
+            source.graph, trial.sample, expected, history.lossless, translation
+        )
         if history.original.is_quantized:
             self.losses.add(found)
         elif difference := first_difference(found):

@@ -34,21 +34,25 @@ class _Checker:
         self._processes = processes
         target, source_format = self.context.target, self.context.files.source_format
         process = self._start(target.runtime, "the result")
-        self._device = process and Device(history, process)
-        self._source = self._start(source_format and source_format.runtime, "the source")
+        self._device = Device(history, process) if process else None
+        self._source = self._start(source_format.runtime if source_format else None, "the source")
 
     def check(self, entry: Entry) -> None:
         history, findings, path = self.history, self.findings, self.context.files.source
         simulation = InterpreterJudge(history, entry)
         is_cut = bool(simulation.original.cut)
-        runtime = self._device and RuntimeJudge(history, entry, self._device, is_cut=is_cut)
-        source = None
+        runtime = source = None
+        if self._device:
+            runtime = RuntimeJudge(history, entry, self._device, is_cut=is_cut)
         if self._source and path and not entry.graph:
             source = SourceJudge(history, entry, self._source, path)
         try:
-            for trial in self.context.progress(self._trials(simulation.original, entry), "checking"):
-                for judge in filter(None, (simulation, source, runtime)):
-                    judge.judge(trial)
+            for trial in self.context.progress(
+                self._trials(simulation.original, entry), "checking"
+            ):
+                for judge in (simulation, source, runtime):
+                    if judge:
+                        judge.judge(trial)
         except Incomparable as reason:
             findings.gaps[f"the results{entry.qualifier}, as {reason}"] = None
         else:
@@ -58,7 +62,9 @@ class _Checker:
         if runtime is None:
             return None
         if not runtime.is_installed():
-            remark = f"{runtime.title} is not installed ({runtime.package}), so it didn't run {subject}"
+            remark = (
+                f"{runtime.title} is not installed ({runtime.package}), so it didn't run {subject}"
+            )
             self.findings.remarks[remark] = None
             return None
         return self._processes.enter_context(RuntimeProcess(runtime))

@@ -61,7 +61,9 @@ def _is_replayable(node: Node, seen: Mapping[Value, Array]) -> bool:
 
 def _agreement(interpreter: Interpreter, node: Node, seen: Mapping[Value, Array]) -> float:
     """In decibels, of its worst result. To differ by one step of an integer is only to round."""
-    operands = [value and (seen[value] if value in seen else value.data) for value in node.operands]
+    operands = [
+        (seen[each] if each in seen else each.data) if each else None for each in node.operands
+    ]
     worst = np.inf
     for result, ours in zip(node.results, interpreter.evaluate(node, operands), strict=True):
         theirs = seen[result]

@@ -51,7 +51,10 @@ class History:
         if lossless_changes == self.final.changes:
             self.lossless = self.final
             return
-        self.lossy = [*(each for each in self.lossy if each.changes < self.final.changes), self.final]
+        self.lossy = [
+            *(each for each in self.lossy if each.changes < self.final.changes),
+            self.final,
+        ]
         if lossless_changes > self.lossless.changes:
             # No hook sees a group between its lossless changes and its first lossy one.
             self.lossless = self._replayed(lossless_changes)
@@ -71,7 +74,9 @@ class History:
     def changes_interface(self, version: Version) -> bool:
         return version.changes > self._changes_to_same_interface
 
-    def blame(self, fault_of: Callable[[Version], str | None], deed: str, fault: str) -> CircleError:
+    def blame(
+        self, fault_of: Callable[[Version], str | None], deed: str, fault: str
+    ) -> CircleError:
         """Replays ever fewer changes, to find the one that gave the lossless version its fault."""
         faults: dict[int, str | None] = {}
 

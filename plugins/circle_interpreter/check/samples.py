@@ -38,7 +38,9 @@ class Trial(NamedTuple):
     def limited_to(self, graph: Graph) -> Trial:
         """Without the inputs that stand for operators which the interpreter has cut out."""
         count = len(graph.inputs)
-        earlier = [sample[:count] for sample in self.earlier] if self.sample[count:] else self.earlier
+        earlier = (
+            [sample[:count] for sample in self.earlier] if self.sample[count:] else self.earlier
+        )
         return Trial(self.sample[:count], self.expected, earlier)
 
 
@@ -63,7 +65,7 @@ def generated_trials(
     graph, faults, has_run = original.graph, [], False
     masks = masks_of(graph)
     earlier: list[Sequence[Array]] = []
-    for seed, vary in enumerate([*_FLOATS, np.positive] if masks else _FLOATS):
+    for seed, vary in enumerate([*_FLOATS, _FLOATS[0]] if masks else _FLOATS):
         if not earlier:
             original.reset()
         try:
