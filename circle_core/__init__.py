@@ -3,6 +3,9 @@
 Public are the names below, and the modules `ops`, `patterns`, `hookspecs` and `testing`.
 """
 
+from . import _interrupts  # noqa: F401
+
+# isort: split
 from . import ops
 from ._cli.command import run_command
 from ._edit.builder import Builder
@@ -70,7 +73,8 @@ __all__ = [
     "Registry",
     "Report",
     "Rewrite",
-    "Rounding", "Runtime",
+    "Rounding",
+    "Runtime",
     "Shape",
     "ShapeRule",
     "Signature",
