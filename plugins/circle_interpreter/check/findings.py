@@ -23,7 +23,7 @@ class Losses(dict[Value, Fidelity]):
                 raise CircleError(f"the shape of {output.name!r} has changed")
             if expected.dtype.kind in "biuf":
                 if output not in self:
-                    self[output] = Fidelity.of(output)
+                    self[output] = Fidelity()
                 self[output].add(expected, actual)
 
 
@@ -58,8 +58,7 @@ class Findings:
         if self.samples["given"] and self.without_data:
             lines.append(f"no data, so generated samples, for {', '.join(self.without_data)}")
         for output, judge, fidelity, _ in self.losses:
-            figures = ", ".join(f"{label} {text}" for label, text in fidelity.figures().items())
-            lines.append(f"{output.name}: {figures} on {judge}")
+            lines.append(f"{output.name}: SQNR {fidelity.sqnr:.1f} dB on {judge}")
         for line in lines:
             context.note(f"check      {line}")
         context.report.facts["check"] = {
@@ -90,8 +89,6 @@ def _loss_facts(
         "judge": judge,
         "sqnr": _decibels(fidelity),
         "simulated_sqnr": simulated and _decibels(simulated),
-        "cosine": fidelity.cosine,
-        "kl_divergence": fidelity.kl_divergence,
         "top1_agreement": fidelity.top1_agreement,
     }
 
