@@ -89,6 +89,27 @@ class QParam:
             details=details,
         )
 
+    @staticmethod
+    def blockwise(scales: Value, block_size: int) -> QParam:
+        """No zero point, and one element of `scales` for each run of elements along the last axis."""
+        fields = ("scales", scales), ("zero_points", None), ("block_size", block_size)
+        return QParam(details=QuantizationDetails("Blockwise", fields))
+
+    @property
+    def block_size(self) -> int | None:
+        """How many neighbouring elements share a scale; None unless it is blockwise."""
+        return self._blockwise.get("block_size")
+
+    @property
+    def block_scales(self) -> Value | None:
+        """The tensor that holds the scales, if it is blockwise."""
+        return self._blockwise.get("scales")
+
+    @property
+    def _blockwise(self) -> dict[str, Any]:
+        details = self.details
+        return dict(details.fields) if details and details.kind == "Blockwise" else {}
+
     @property
     def is_per_tensor(self) -> bool:
         return len(self.scale) == 1 and len(self.zero_point) == 1
@@ -136,16 +157,18 @@ class QParam:
     def dequantize(self, integers: Array) -> Array:
         """The float32 numbers that `integers` stand for."""
         grouped, scale, zero_point = self._grouped(integers)
-        exact = _exact_type(8 * integers.itemsize)
-        numbers = (grouped.astype(exact) - zero_point.astype(exact)) * scale
+        numbers = grouped.astype(_exact_type(8 * integers.itemsize))
+        if zero_point.any():
+            numbers -= zero_point.astype(numbers.dtype)
+        numbers *= scale
         return np.asarray(numbers, np.float32).reshape(integers.shape)
 
     def _grouped(self, array: Array) -> tuple[Array, Array, Array]:
         """The array, the scale and the zero point, shaped to combine with each other."""
         if self.details is None:
             return array, *self.broadcast(array.ndim)
-        fields = dict(self.details.fields)
-        if self.details.kind != "Blockwise" or fields.get("block_shape"):
+        fields = self._blockwise
+        if not fields or fields.get("block_shape"):
             raise ModelError(f"quantization of the kind {self.details.kind} cannot be decoded")
         zero_points = fields["zero_points"].data if fields.get("zero_points") else np.zeros(1)
         scales = fields["scales"].data.astype(np.float32)

@@ -23,7 +23,7 @@ class Scheme:
         made_for: The target whose kernels decide, in a run for a target of another family.
         activations: Also for constants that aren't weights. None leaves them all float.
         bias: A bias has the product of the input's and the filter's scales, so this only rounds.
-        granularity: Whether a filter has parameters for each `channel`, or for the `layer`.
+        granularity: Whether a filter has parameters for each `channel`, each `block`, or the `layer`.
         granularities: What `--granularity` may change that to.
         layer_wise: Operators that are quantized by layer unless a granularity is asked for.
         supports: Whether the runtime has a kernel for a node. Those without stay float.
@@ -60,7 +60,8 @@ class Scheme:
 
     @property
     def per_channel(self) -> bool:
-        return self.granularity == "channel"
+        """Blocks are finer still."""
+        return self.granularity != "layer"
 
     def with_granularity(self, granularity: str | None) -> Scheme:
         if granularity in (None, self.granularity):

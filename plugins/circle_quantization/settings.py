@@ -17,8 +17,8 @@ class Settings:
         parse=lambda name: name.strip().lower(),
         metavar="SCHEME",
     )
-    granularity: Literal["channel", "layer"] | None = setting(
-        None, "a scale for each channel of a filter (the default), or one for the layer"
+    granularity: Literal["channel", "layer", "block"] | None = setting(
+        None, "a scale for each channel of a filter (the default), the layer, or in w4 each block"
     )
     layers: str | PathLike[str] | Sequence[Any] | Mapping[str, Any] | None = setting(
         None, "a JSON file that gives single operators another type", metavar="FILE"

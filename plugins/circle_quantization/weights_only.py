@@ -10,7 +10,7 @@ SCHEMES = [
         name=f"w{dtype.bits}",
         family="weights",
         weights=OneEncoding(dtype, symmetric=True, least_scale=least_scale),
-        granularities=["channel"],
+        granularities=["channel", "block"] if dtype is DType.INT4 else ["channel"],
     )
     for dtype, least_scale in [(DType.INT4, 1e-5), (DType.INT8, 1e-5), (DType.INT16, 1e-8)]
 ]

@@ -1,6 +1,8 @@
 """Quantizes filters, biases and embedding tables, with the activations or alone."""
 
-from circle_core import Pass, Phase, Plugin, hookimpl
+from circle_core import Context, Pass, Phase, Plugin, UsageError, hookimpl
+
+from .settings import Settings
 
 
 @hookimpl
@@ -9,15 +11,38 @@ def circle_plugin() -> Plugin:
         phase=Phase.QUANTIZE,
         requires=["quantization"],
         after=["quantize_activation", "propagate_qparam"],
-        when=lambda pipeline: pipeline.options.get("quantize"),
+        when=lambda pipeline: pipeline.options.get("quantize") or "block_size" in pipeline.options,
     )
+
+
+@hookimpl
+def circle_settings() -> type:
+    return Settings
+
+
+@hookimpl
+def circle_before_run(context: Context) -> None:
+    size = context.settings(Settings).block_size
+    if size is not None and size < 2:
+        raise UsageError(f"--block-size must be 2 or more, not {size}")
+    if size and context.options["granularity"] != "block" and not context.options["layers"]:
+        raise UsageError("--block-size has no effect without --quantize w4 --granularity block")
 
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
     from .biases import QuantizeBiases
     from .embeddings import QuantizeEmbeddings
+    from .recurrent import QuantizeRecurrentWeights
     from .rounding import QuantizeDequantizeWeights
     from .weights import QuantizeWeights
+    from .widths import ChooseWeightWidths
 
-    return [QuantizeDequantizeWeights, QuantizeEmbeddings, QuantizeWeights, QuantizeBiases]
+    return [
+        QuantizeDequantizeWeights,
+        ChooseWeightWidths,
+        QuantizeEmbeddings,
+        QuantizeRecurrentWeights,
+        QuantizeWeights,
+        QuantizeBiases,
+    ]

@@ -2,42 +2,51 @@
 
 from __future__ import annotations
 
-from circle_core import Builder, Context, DType, Graph, TensorType, Value, ops
-from circle_quantization.api import Recipe, Scheme, Stage
+from circle_core import Array, Builder, DType, Graph, Node, TensorType, Value, ops
+from circle_quantization.api import Scheme, Stage
 
 from .filters import Filters
 
 _LEAST_SIZE = 1024
 """A smaller table saves less than its scales and the new operators cost."""
+_MASKING = 1e4
+"""The least of the numbers by which exporters mask attention."""
 
 
 class QuantizeEmbeddings(Stage):
-    """gather(table, ids)  ≈  embedding_lookup(integer table, ids), in weights-only schemes
+    """gather(table, ids)  ≈  embedding_lookup(integer table, ids), wherever the rows stay float
 
     A Gather cannot give floats from integers, and has no use for a scale per row.
     """
 
     name = "quantize_embeddings"
+    after = ("choose_weight_widths",)
+    needs = ("integer activations",)
     weights_only = True
-
-    @classmethod
-    def wanted(cls, context: Context) -> bool:
-        scheme = Recipe.of(context).requested
-        return super().wanted(context) and bool(scheme and not scheme.activations)
 
     def run(self, graph: Graph) -> bool:
         changed = False
         for node in graph:
-            if isinstance(node, ops.Gather) and _is_embedding(node):
-                scheme = self.recipe.selection.for_node(node)
-                if scheme and not scheme.activations and scheme.dtype.bits <= 8:
-                    with self.transaction(node) as edit:
-                        edit.replace(node.result, self.looked_up(edit.build, node, scheme))
-                    changed |= bool(edit)
+            if (table := table_of(node)) and (scheme := self.scheme_for(node)):
+                with self.transaction(node) as edit:
+                    integers = self.context.state(Filters).quantize(table, 0, scheme)
+                    if isinstance(node, ops.Gather):
+                        edit.replace(node.result, self.looked_up(edit.build, node, integers))
+                    else:
+                        edit.update(node, {"input": integers})
+                changed |= bool(edit)
         return changed
 
-    def looked_up(self, build: Builder, gather: ops.Gather, scheme: Scheme) -> Value:
-        _, table = self.context.state(Filters).quantize(gather.input, 0, scheme)
+    def scheme_for(self, lookup: Node) -> Scheme | None:
+        asked = self.recipe.selection.for_node(lookup)
+        if asked is None or asked.weights.dtype.bits > 8:
+            return None
+        if asked.activations:  # which has no kernel for an EmbeddingLookup, but the table can shrink
+            is_fit = isinstance(lookup, ops.EmbeddingLookup) and asked.weights.symmetric
+            return asked if is_fit and asked.per_channel else None
+        return None if self.recipe.is_left_alone(lookup) else self.recipe.scheme_of(lookup) or asked
+
+    def looked_up(self, build: Builder, gather: ops.Gather, table: Value) -> Value:
         ids = gather.indices
         if ids.dtype is not DType.INT32:
             ids = build.cast(ids, dtype=DType.INT32)
@@ -50,15 +59,24 @@ class QuantizeEmbeddings(Stage):
         return rows
 
 
-def _is_embedding(node: ops.Gather) -> bool:
+def table_of(node: Node) -> Value | None:
+    """The float table, if the node looks up rows of one that is worth quantizing."""
+    if not isinstance(node, ops.Gather | ops.EmbeddingLookup) or node.is_opaque:
+        return None
     table: Value = node.input
-    return (
-        table.is_constant
-        and table.dtype is DType.FLOAT32
+    takes_rows = not node.options.get("axis", 0) % 2 and not node.options.get("batch_dims")
+    is_embedding = (
+        takes_rows
+        and table.is_constant
+        and table.dtype is node.result.dtype is DType.FLOAT32
         and table.rank == 2
         and table.size >= _LEAST_SIZE
-        and (node.axis % 2, node.batch_dims) == (0, 0)
         and node.result.has_rank
         and node.result.shape.count(None) <= 1
-        and not node.is_opaque
     )
+    return table if is_embedding and table.scan(_holds_weights) else None
+
+
+def _holds_weights(table: Array) -> bool:
+    """A causal mask is looked up by position too."""
+    return bool(-_MASKING < table.min() and table.max() < _MASKING)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from circle_core import Context, DType, ModelError, QParam, Value
@@ -17,6 +19,9 @@ from circle_quantization.api import (
     same_encoding,
 )
 
+from .blocks import in_blocks
+from .settings import USUAL_BLOCK_SIZE, Settings
+
 _ROOM_FOR_PRODUCTS = 0.99
 """A bias fits if it stays below this share of its limit; if not, it is given half."""
 
@@ -26,19 +31,31 @@ def channel_axis(layer: Layer, scheme: Scheme) -> int | None:
 
 
 class Filters:
-    """The run's quantized filters, so that operators which shared one still do."""
+    """The run's quantized filters and tables, so that operators which shared one still do."""
 
     def __init__(self, context: Context) -> None:
         self._recipe = Recipe.of(context)
-        self._made: dict[tuple[Value, Encoding, int | None], tuple[Grid, Value]] = {}
+        self.block_size = context.settings(Settings).block_size or USUAL_BLOCK_SIZE
+        self._made: dict[Hashable, Value] = {}
+        self._tensors: dict[tuple[Value, Value], Value] = {}
 
-    def quantize(self, filter: Value, axis: int | None, scheme: Scheme) -> tuple[Grid, Value]:
-        key = filter, scheme.weights, axis
+    def quantize(self, filter: Value, axis: int | None, scheme: Scheme) -> Value:
+        key = filter.storage_key, filter.qparam, scheme.weights, scheme.granularity, axis
         if key not in self._made:
-            grid = _grid_for(filter, axis, scheme, self._recipe)
-            integers = encoded(dequantized(filter), scheme.weights, grid, axis)
-            self._made[key] = grid, filter if same_encoding(filter, integers) else integers
-        return self._made[key]
+            self._made[key] = self._quantized(filter, axis, scheme)
+        made = self._made[key]
+        if same_encoding(filter, made):
+            return filter
+        if (filter, made) not in self._tensors:  # each graph needs a tensor of its own
+            self._tensors[filter, made] = made.copy()
+            self._tensors[filter, made].name = filter.name
+        return self._tensors[filter, made]
+
+    def _quantized(self, filter: Value, axis: int | None, scheme: Scheme) -> Value:
+        if scheme.granularity == "block" and filter.rank == 2:
+            return in_blocks(dequantized(filter), self.block_size)
+        grid = _grid_for(filter, axis, scheme, self._recipe)
+        return encoded(dequantized(filter), scheme.weights, grid, axis)
 
 
 def _grid_for(filter: Value, axis: int | None, scheme: Scheme, recipe: Recipe) -> Grid:
@@ -80,11 +97,13 @@ def _has_the_ends(qparam: QParam, grid: Grid) -> bool:
     return len(recorded) == ends.size and np.allclose(recorded, ends, 1e-3, 0)
 
 
-def widened_for_bias(grid: Grid, layer: Layer, scheme: Scheme) -> Grid | None:
-    """The grid with a larger scale wherever the bias would overflow; None if it would nowhere."""
+def widened_for_bias(filter: Value, layer: Layer, scheme: Scheme) -> Grid | None:
+    """The filter's grid with a larger scale wherever the bias would overflow; None if nowhere."""
     bias, qparam = layer.bias, layer.input.qparam
     if not (bias and bias.is_constant and bias.size and qparam and layer.input.is_quantized):
         return None
+    assert filter.qparam is not None
+    grid = scheme.weights.grid_of(filter.qparam, filter.rank)
     extremes(dequantized(bias))  # refuses NaN
     size = np.abs(dequantized(bias).data).astype(np.float64)
     size = size.reshape(grid.scale.shape) if size.size == grid.scale.size else size.max()

@@ -15,7 +15,7 @@ class QuantizeWeights(Stage):
 
     name = "quantize_weights"
     also_known_as = "QuantizeWeightsPass, QuantizeWeights"
-    after = ("quantize_embeddings",)
+    after = ("choose_weight_widths", "quantize_embeddings")
     needs = ("fixed parameters", "tied parameters")
     provides = ("integer weights",)
     weights_only = True
@@ -49,8 +49,8 @@ class QuantizeWeights(Stage):
         if layer.filter.qparam and layer.filter.qparam.details:
             return layer.filter
         axis = channel_axis(layer, scheme)
-        grid, quantized = self.context.state(Filters).quantize(layer.filter, axis, scheme)
-        if wider := widened_for_bias(grid, layer, scheme):
+        quantized = self.context.state(Filters).quantize(layer.filter, axis, scheme)
+        if wider := widened_for_bias(quantized, layer, scheme):
             return encoded(dequantized(layer.filter), scheme.weights, wider, axis)
         return quantized
 

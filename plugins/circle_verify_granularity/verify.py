@@ -1,10 +1,11 @@
-"""The verifiers for channel-wise and layer-wise quantization."""
+"""The verifiers for quantization by layer, by channel and by block."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
 import attrs
+import numpy as np
 
 from circle_core import DType, Node, NodeVisitor, Value, ops, visits
 from circle_quantization.api import Fault, Recipe, Verifier
@@ -21,10 +22,17 @@ class VerifyQuantizedNodeGranularity(NodeVisitor[Iterable[Fault]]):
 
     @staticmethod
     def create(granularity: str, recipe: Recipe) -> VerifyQuantizedNodeGranularity:
-        return {"channel": ChannelWise, "layer": LayerWise}[granularity](recipe)
+        return {"layer": LayerWise, "channel": ChannelWise, "block": BlockWise}[granularity](recipe)
 
     def weights(self, value: Value, axis: int) -> Iterable[Fault]:
         raise NotImplementedError
+
+    def blocks(self, value: Value) -> Iterable[Fault]:
+        """Quantization leaves blocks as they are, so only a check by itself objects to them."""
+        given = self.recipe.context.options["granularity"]
+        if given not in (None, "block") and not self.recipe.requested:
+            return [Fault(value, "scales by block", f"scales by {given}")]
+        return _whole_blocks(value)
 
     @visits(ops.Cast)
     def cast(self, node: Node) -> Iterator[Fault]:
@@ -41,7 +49,7 @@ class VerifyQuantizedNodeGranularity(NodeVisitor[Iterable[Fault]]):
     @visits(ops.Dequantize, ops.EmbeddingLookup)
     def read(self, node: ops.Dequantize | ops.EmbeddingLookup) -> Iterable[Fault]:
         """A constant may have any granularity here."""
-        return () if node.input.is_stored else self.default(node)
+        return _whole_blocks(node.input) if node.input.is_stored else self.default(node)
 
     def default(self, node: Node) -> Iterator[Fault]:
         rule, scheme = self.recipe.rule_of(node), self.recipe.scheme_of(node)
@@ -57,8 +65,8 @@ class VerifyQuantizedNodeGranularity(NodeVisitor[Iterable[Fault]]):
                 axes[vector] = vector.rank - 1
         for value in node.values:
             if value.qparam and value.qparam.details:
-                continue  # it has scales by block
-            if value in axes and value.dtype.is_integer:
+                yield from self.blocks(value)
+            elif value in axes and value.dtype.is_integer:
                 yield from self.weights(value, axes[value])
             elif value.is_quantized or value.dtype in _NARROW:
                 yield from _per_tensor(value)
@@ -80,6 +88,31 @@ class ChannelWise(VerifyQuantizedNodeGranularity):
             yield Fault(value, _described(value), f"{channels} of each, along axis {axis}")
 
 
+class BlockWise(ChannelWise):
+    """Blocks are for 4-bit matrices. Other weights have a scale for each channel."""
+
+    def weights(self, value: Value, axis: int) -> Iterator[Fault]:
+        if value.dtype is DType.INT4 and value.rank == 2:
+            yield Fault(value, _described(value), "a scale for each block")
+        else:
+            yield from super().weights(value, axis)
+
+
+def _whole_blocks(value: Value) -> Iterator[Fault]:
+    """Blocks must divide the rows, and each must have a scale that kernels can use."""
+    qparam = value.qparam
+    if not qparam or (size := qparam.block_size) is None or not value.rank:
+        return
+    scales, width = qparam.block_scales, value.static_shape[-1]
+    if size < 1 or width % size:
+        yield Fault(value, f"blocks of {size}", f"a size that divides its rows of {width}")
+    elif not (scales and scales.is_constant and scales.size == value.size // size):
+        count = scales.size if scales and scales.is_constant else "no"
+        yield Fault(value, f"{count} scales", f"{value.size // size}, one for each block of {size}")
+    elif not np.isfinite(scales.data).all():
+        yield Fault(value, "a block whose scale is not finite", "finite scales")
+
+
 def _per_tensor(value: Value) -> Iterator[Fault]:
     if not (value.qparam and value.qparam.is_per_tensor):
         yield Fault(value, _described(value), "one scale and one zero point")
@@ -95,9 +128,9 @@ def _described(value: Value) -> str:
 
 
 class VerifyGranularity(Verifier):
-    """Checks that activations have one scale, and weights one for the layer or for each channel.
+    """Checks that activations have one scale, and weights one for the layer, each channel or block.
 
-    Without `--granularity` or `--quantize`, each layer may have either.
+    Without `--granularity` or `--quantize`, each layer may have any of these.
     """
 
     name = "verify_granularity"

@@ -1,0 +1,7 @@
+"""Public: what a pass builds on that rounds weights anew."""
+
+from .blocks import BLOCKS, blockwise_qparam
+from .scales import rounding_errors
+from .sharing import SharedWeights
+
+__all__ = ["BLOCKS", "SharedWeights", "blockwise_qparam", "rounding_errors"]
