@@ -54,7 +54,11 @@ def _parsed(entry: Any, module: Module) -> tuple[Pair, Array]:
     require(backs, f"no operator's result is named {entry['back']!r}")
     pair = pair_from(fronts[0])
     require(pair.back in backs, f"{pair.front} leads to {pair.back}, not to {entry['back']!r}")
-    peaks = np.array(entry["act_scale"], np.float64)
+    given = entry["act_scale"]
+    for number in given if isinstance(given, list) else [given]:
+        is_number = isinstance(number, int | float) and not isinstance(number, bool)
+        require(is_number, f"the act_scale of {pair.front} must hold numbers, not {number!r}")
+    peaks = np.array(given, np.float64)
     require(
         peaks.shape == (pair.channels,) and ((peaks >= 0) & (peaks <= np.finfo("f").max)).all(),
         f"the act_scale of {pair.front} must be {pair.channels} numbers, finite and not negative",

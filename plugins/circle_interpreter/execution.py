@@ -15,7 +15,7 @@ from .hookspecs import Kernel
 from .hybrid import is_hybrid, with_rounded_input
 from .instructions import Instruction, read_only
 from .reals import from_real, to_real
-from .stacking import stack
+from .stacking import has_heavy_weights, stack
 
 Observer = Callable[[Value, Array], None]
 
@@ -101,7 +101,7 @@ class Interpreter:
         previous = None
         for instruction in self._prepare(graph).walk(samples, stacks, Session(self.run), observe):
             if previous:  # many walks may be paused at once
-                previous.constants.clear()
+                previous.release_constants()
             previous = instruction
             yield instruction.node, stacks
 
@@ -116,11 +116,13 @@ class Interpreter:
             known: The stacks of all inputs and results of an earlier run.
         """
         stacks, session = ChainMap(changed, dict(known)), Session(self.run)
-        count = len(next(iter(known.values())))
-        for instruction in self._prepare(graph).schedule:
+        count, program = len(next(iter(known.values()))), self._prepare(graph)
+        for instruction in program.schedule:
             if not changed.keys().isdisjoint(instruction.node.operands):
                 results = instruction.run(stacks, count, session)
                 changed.update(zip(instruction.node.results, results, strict=True))
+                if program.is_heavy:
+                    instruction.release_constants()
             yield instruction.node
 
     def run_real(
@@ -202,6 +204,7 @@ class _Program:
 
     def __init__(self, graph: Graph, instructions: list[Instruction]) -> None:
         self.graph, self.fingerprint = graph, _fingerprint(graph)
+        self.is_heavy = has_heavy_weights(graph)
         last_use = {
             value: each for each in instructions for value in each.node.values if value.producer
         }
@@ -232,6 +235,8 @@ class _Program:
         for instruction, spent in self.schedule.items():
             yield instruction
             keep(instruction.node.results, instruction.run(stacks, len(samples), session))
+            if self.is_heavy:
+                instruction.release_constants()
             for value in spent:
                 del stacks[value]
 

@@ -94,6 +94,12 @@ class Instruction:
         results = [evaluate(sample(number)) for number in range(count)]
         return list(map(stack, zip(*results, strict=True)))
 
+    def release_constants(self) -> None:
+        """Lets go of its constants' elements. The next run reads them again."""
+        self.constants.clear()
+        for value in filter(None, self.node.operands):
+            value.release()
+
     def decode(
         self, operands: list[Array | None], constants: dict[Value, Array] | None = None
     ) -> list[Array | None]:

@@ -19,6 +19,9 @@ Operands = list[Array | None]
 
 _CACHED_ELEMENTS = 1 << 18
 """Samples are stacked until the largest activation has this many, and still fits the cache."""
+_HEAVY_WEIGHTS = 1 << 26
+_STREAMED_ELEMENTS = 1 << 24
+"""The same for heavy weights: reading those costs more than missing the cache does."""
 _MAX_STACK = 128
 _LAYERS = (
     *(ops.Conv2D, ops.DepthwiseConv2D, ops.FullyConnected, ops.Pool2D, ops.InstanceNorm),
@@ -27,9 +30,10 @@ _LAYERS = (
 
 
 def can_stack(graph: Graph) -> bool:
-    """Whether the graph has inputs, and neither state nor calls of other graphs."""
+    """Whether the graph has inputs, and neither state nor control flow. A composite is neither."""
     return bool(graph.inputs) and not any(
-        node.callees() or graph.has_effects(node) for node in graph
+        (node.callees() and not isinstance(node, ops.StablehloComposite)) or graph.has_effects(node)
+        for node in graph
     )
 
 
@@ -39,7 +43,13 @@ def stack_size(graph: Graph) -> int:
     if not can_stack(graph) or any(None in value.shape[1:] for value in computed):
         return 1
     largest = max(math.prod(filter(None, value.shape)) for value in computed)
-    return min(max(_CACHED_ELEMENTS // largest, 1), _MAX_STACK)
+    room = _STREAMED_ELEMENTS if has_heavy_weights(graph) else _CACHED_ELEMENTS
+    return min(max(room // largest, 1), _MAX_STACK)
+
+
+def has_heavy_weights(graph: Graph) -> bool:
+    """Whether it has too many weights to keep as floats. Each run then reads them anew."""
+    return sum(value.size for value in graph.values() if value.is_constant) > _HEAVY_WEIGHTS
 
 
 def batches(graph: Graph, samples: Iterable[Sequence[Array]]) -> Iterator[list[Sequence[Array]]]:

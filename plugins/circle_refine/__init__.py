@@ -8,7 +8,7 @@ from .settings import Settings
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
-        requires=["report"],
+        requires=["quantize_weights", "report"],
         when=lambda pipeline: str(pipeline.options.get("effort")).strip().lower() == "high",
     )
 

@@ -1,6 +1,7 @@
 """Public: what a pass of `--effort high` builds on."""
 
+from .passes import RoundingMethod, RoundingProblem
 from .ranges import WidenActivations
 from .refinement import Refinement
 
-__all__ = ["Refinement", "WidenActivations"]
+__all__ = ["Refinement", "RoundingMethod", "RoundingProblem", "WidenActivations"]

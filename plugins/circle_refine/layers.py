@@ -6,6 +6,7 @@ the patches of its input; a depthwise one has a group for each channel.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from circle_core import Array, Node, QParam, Value, ops
 from circle_interpreter.api import patches, to_real
 from circle_quantization.api import Grid, Scheme
+from circle_quantize_weights.api import BLOCKS, blockwise_qparam
 
 
 def is_product(node: Node) -> TypeGuard[ops.Linear]:
@@ -22,7 +24,7 @@ def is_product(node: Node) -> TypeGuard[ops.Linear]:
 
 
 class Weights(NamedTuple):
-    """A layer's real numbers. `bias` and the arrays of `grid` are [groups, 1, outputs]."""
+    """A layer's real numbers. `bias` is [groups, 1, outputs], and so is a grid without blocks."""
 
     matrix: Array
     bias: Array
@@ -63,8 +65,8 @@ class MatrixView:
         )
 
     def rows(self, stack: Array, count: int, seed: int) -> Array:
-        """Up to `count` rows of a stack of inputs. Equal shapes and seeds give the same places."""
-        node = self.node
+        """Up to `count` real rows of a stack of inputs. Equal shapes and seeds give the same places."""
+        node, stack = self.node, to_real(self.node.input, stack)
         if isinstance(node, ops.Conv2D | ops.DepthwiseConv2D):
             seen = patches(node, stack.reshape(-1, *stack.shape[-3:]))
         else:
@@ -80,39 +82,70 @@ class MatrixView:
 
 
 class QuantizedLayer(MatrixView):
-    """A node with an integer filter, whose weights can be read and replaced."""
+    """A node with an integer filter, whose weights can be read and replaced.
 
-    def __init__(self, node: ops.Linear, scheme: Scheme, qparam: QParam) -> None:
+    Attributes:
+        readers: All layers that have this filter, in any signature. They go on sharing it.
+    """
+
+    def __init__(self, node: ops.Linear, scheme: Scheme, readers: Sequence[ops.Linear]) -> None:
         super().__init__(node)
-        self.scheme, self.encoding, self.qparam = scheme, scheme.weights, qparam
-        self.has_own_bias = node.bias is not None and node.bias.size == self.channels
+        assert node.filter.qparam is not None
+        self.scheme, self.readers, self.qparam = scheme, readers, node.filter.qparam
+        self.encoding = BLOCKS if self.qparam.block_size else scheme.weights
+        self.has_own_bias = all(each.bias and each.bias.size == self.channels for each in readers)
 
-    def grid(self, qparam: QParam) -> Grid:
-        return Grid(*map(self.per_channel, self.encoding.grid_of(qparam, self.node.filter.rank)))
+    @staticmethod
+    def of(node: ops.Linear, scheme: Scheme, readers: Iterable[Node]) -> QuantizedLayer | None:
+        """None if the filter serves something else too, such as an embedding that is tied to it."""
+        readers = list(readers)
+        layers = [each for each in readers if is_product(each) and is_editable(each)]
+        is_ours = not (node.filter.qparam and node.filter.qparam.details) or scheme.granularity == "block"
+        are_alike = all(type(each) is type(node) and each.filter.dtype is scheme.weights.dtype for each in layers)
+        return QuantizedLayer(node, scheme, layers) if layers == readers and is_ours and are_alike else None
+
+    def grid(self, scales: Array) -> Grid:
+        """The filter's grid with other scales: one for each channel, or [blocks, 1, outputs]."""
+        if size := self.qparam.block_size:
+            return BLOCKS.grid_with(scales.swapaxes(0, 1).repeat(size, axis=1))
+        grid = self.encoding.grid_of(self.qparam.replace(scale=scales), self.node.filter.rank)
+        return Grid(*map(self.per_channel, grid))
 
     def weights(self) -> Weights:
-        return Weights(self.matrix(), self.bias(), self.grid(self.qparam))
+        scales = np.array(self.qparam.scale)
+        if by_block := self.qparam.block_scales:
+            scales = by_block.data.reshape(self.channels, 1, -1).T
+        return Weights(self.matrix(), self.bias(), self.grid(scales))
 
     def assign(self, weights: Weights) -> None:
-        node, old = self.node, self.qparam
+        old, scales, shift = self.qparam, weights.grid.scale, weights.bias - self.bias()
+        if size := old.block_size:
+            self.qparam = blockwise_qparam(scales[0, ::size].T, size, self.node.filter.name)
+        else:
+            self.qparam = old.replace(scale=scales.ravel()[: len(old.scale)])
         integers = self.as_filter(self.encoding.encode(weights.matrix, weights.grid))
-        self.qparam = old.replace(scale=weights.grid.scale.ravel()[: len(old.scale)])
-        node.filter = _like(node.filter, integers, self.qparam)
-        if node.bias and self.has_own_bias:
-            bias, qparam = weights.bias.reshape(node.bias.static_shape), node.bias.qparam
-            if qparam and node.bias.is_quantized:
-                qparam = qparam.replace(
-                    scale=np.divide(self.qparam.scale, old.scale) * qparam.scale
-                )
-                bias = self.scheme.bias.quantize(bias, qparam)
-            node.bias = _like(node.bias, bias, qparam)
+        filter = _like(self.node.filter, integers, self.qparam)
+        tensors = {reader.filter: filter.copy() for reader in self.readers}
+        for reader in self.readers:
+            reader.filter = tensors[reader.filter]
+            if reader.bias:
+                reader.bias = self._shifted(reader.bias, shift, old)
+
+    def _shifted(self, bias: Value, shift: Array, old: QParam) -> Value:
+        """An integer bias has the scale of the products, and so follows the filter's."""
+        numbers, qparam = _real(bias), bias.qparam
+        if self.has_own_bias:
+            numbers = numbers + shift.reshape(bias.static_shape)
+        if qparam and bias.is_quantized:
+            qparam = qparam.replace(scale=np.divide(self.qparam.scale, old.scale) * qparam.scale)
+            numbers = self.scheme.bias.quantize(numbers, qparam)
+        return _like(bias, numbers, qparam)
 
 
 def is_editable(node: ops.Linear) -> bool:
-    """Whether its weights are constants of its own. A copy of a shared filter would cost room."""
+    """Whether its weights are constants, and its input is not."""
     return (
         node.filter.is_constant
-        and not node.filter.is_shared
         and (node.bias is None or node.bias.is_constant)
         and not node.input.is_stored
         and node.filter.size > 0

@@ -2,67 +2,110 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from circle_core import Array
+from circle_quantization.api import Grid
+from circle_quantize_weights.api import BLOCKS, rounding_errors
 
 from .layers import QuantizedLayer, Weights
 from .rounding import nearest, round_with_feedback
 from .sweep import Examples, LayerRefinement
 
-_SHRINKAGES = np.linspace(1, 0.5, 26)
-_DAMPINGS = 0.001, 0.01, 0.1, 1.0
+import os
+_SHRINKAGES = np.linspace(1, 0.5, 26, dtype=np.float32)
+_DAMPINGS = eval(os.environ.get("DAMP", "0.001, 0.01, 0.1, 1.0"))
 
 
 class ClipWeights(LayerRefinement):
-    """Gives each channel of a filter the scale with the least error, though that may clip weights."""
+    """Gives each channel or block of a filter the scale with the least error, though it may clip."""
 
     name = "clip_weights"
 
-    def propose(self, layer: QuantizedLayer, exact: Array, fitting: Examples) -> Iterator[Weights]:
-        importance = np.square(fitting.rows).mean(axis=1, keepdims=True)
-        scale = np.array(layer.qparam.scale)
+    def propose(self, layer: QuantizedLayer, current: Weights, fitting: Examples) -> Iterator[Weights]:
+        exact = fitting.exact
+        importance = np.square(fitting.rows).mean(axis=1)[..., None]
+        if size := layer.qparam.block_size:
+            blocks, importance = (each.reshape(-1, size, each.shape[2]) for each in (exact, importance))
+            grid = layer.grid(BLOCKS.best_grid(blocks, importance).scale)
+        else:
+            scale = np.array(layer.qparam.scale)
+            errors = rounding_errors(exact, current.grid, _SHRINKAGES, importance)
+            best = errors.reshape(len(_SHRINKAGES), len(scale), -1).sum(axis=2).argmin(axis=0)
+            grid = layer.grid(scale * _SHRINKAGES[best])
+        yield Weights(nearest(exact, layer.encoding, grid), current.bias, grid)
 
-        def error(factor: float) -> Array:
-            grid = layer.grid(layer.qparam.replace(scale=scale * factor))
-            squares = importance @ np.square(nearest(exact, layer.encoding, grid) - exact)
-            return np.asarray(squares.reshape(len(scale), -1).sum(axis=1))
 
-        factors = _SHRINKAGES[np.argmin(list(map(error, _SHRINKAGES)), axis=0)]
-        grid = layer.grid(layer.qparam.replace(scale=scale * factors))
-        yield Weights(nearest(exact, layer.encoding, grid), layer.bias(), grid)
+class RoundingProblem(NamedTuple):
+    """One layer, seen as `rows @ weights`. A convolution's rows are the patches of its input.
+
+    Attributes:
+        weights: The float model's, as [groups, inputs, outputs].
+        grid: The levels that each weight may take. Its arrays broadcast against `weights`.
+        rows: What the quantized layers before it give on the samples: [groups, rows, inputs].
+        residual: By how much `rows @ weights` misses the float model's result.
+    """
+
+    weights: Array
+    grid: Grid
+    rows: Array
+    residual: Array
 
 
-class GPTQ(LayerRefinement):
+class RoundingMethod(LayerRefinement):
+    """A way to choose each weight's level. Override `round`, and name the pass in `--passes`.
+
+    It is asked about each layer in turn, beside the run's other methods, and the weights that do
+    best on held-out samples stay.
+    """
+
+    after = ("clip_weights",)
+
+    def round(self, problem: RoundingProblem) -> Iterable[Array]:
+        """Any number of candidates, shaped like `problem.weights`. Each goes to its nearest levels."""
+        raise NotImplementedError(f"{type(self).__name__} defines no `round`")
+
+    def propose(self, layer: QuantizedLayer, current: Weights, fitting: Examples) -> Iterator[Weights]:
+        rows, grid = fitting.rows, current.grid
+        if layer.has_own_bias:  # which then takes up the mean error
+            rows = rows - rows.mean(axis=1, keepdims=True)
+        residual = fitting.residual(fitting.exact, current.bias)
+        for matrix in self.round(RoundingProblem(fitting.exact, grid, rows, residual)):
+            if np.shape(matrix) != fitting.exact.shape:
+                raise ValueError(f"`round` gave the shape {np.shape(matrix)}, not {fitting.exact.shape}")
+            rounded = Weights(nearest(matrix, layer.encoding, grid), current.bias, grid)
+            yield _without_mean_error(rounded, layer, fitting)
+
+
+class GPTQ(RoundingMethod):
     """Rounds the weights of each layer so that their errors cancel on the inputs that it gets.
 
     The aim is the float model's result, from the inputs that the quantized layers before it give.
-    So the weights first move by least squares, to undo what they can of the error in those inputs.
+    So the weights also undo what they can of the error in those inputs.
     """
 
     name = "gptq"
     also_known_as = "QuantizeDequantizeWeightsWithGPTQPass"
-    after = ("clip_weights",)
 
-    def propose(self, layer: QuantizedLayer, exact: Array, fitting: Examples) -> Iterator[Weights]:
-        _, bias, grid = layer.weights()
-        rows = fitting.rows
-        if layer.has_own_bias:  # which then takes up the mean error
-            rows = rows - rows.mean(axis=1, keepdims=True)
+    def round(self, problem: RoundingProblem) -> Iterator[Array]:
+        weights, grid, rows, residual = problem
         gram = (rows.swapaxes(1, 2) @ rows).astype(np.float64)
-        pull = rows.swapaxes(1, 2) @ fitting.residual(exact, bias)
-        level = gram.diagonal(axis1=1, axis2=2).mean(axis=1)[:, None, None]
-        if not np.isfinite(level).all():
+        pull = rows.swapaxes(1, 2) @ residual
+        energies = np.einsum("gii->gi", gram)  # a view, through which the diagonal is damped
+        if not (np.isfinite(energies).all() and np.isfinite(pull).all()):
             return
-        # An input that is always zero says nothing; the identity gives plain rounding there.
-        ridge = np.where(level > 0, level, 1) * np.eye(gram.shape[1])
+        # An input that is always zero says nothing; the ridge gives plain rounding there.
+        own = energies.copy()
+        level = own.mean(axis=1, keepdims=True)
+        ridge = np.where(level > 0, level, 1)
+        if os.environ.get("DIAG"):
+            ridge = own + float(os.environ["DIAG"]) * np.median(own, axis=1, keepdims=True) + 1e-4 * ridge
         for damping in _DAMPINGS:
-            damped = gram + damping * ridge
-            aim = exact + np.linalg.solve(damped, pull)
-            matrix = round_with_feedback(aim, damped, layer.encoding, grid)
-            yield _without_mean_error(Weights(matrix, bias, grid), layer, fitting)
+            energies[...] = own + damping * ridge
+            yield round_with_feedback(weights, gram, grid, pull * float(os.environ.get("PULL", 1)))
 
 
 class CorrectBias(LayerRefinement):
@@ -71,16 +114,13 @@ class CorrectBias(LayerRefinement):
     name = "correct_bias"
     after = ("clip_weights", "gptq")
 
-    def propose(self, layer: QuantizedLayer, exact: Array, fitting: Examples) -> Iterator[Weights]:
-        yield _without_mean_error(layer.weights(), layer, fitting)
+    def propose(self, layer: QuantizedLayer, current: Weights, fitting: Examples) -> Iterator[Weights]:
+        if layer.has_own_bias:
+            yield _without_mean_error(current, layer, fitting)
 
 
 def _without_mean_error(weights: Weights, layer: QuantizedLayer, fitting: Examples) -> Weights:
     if not layer.has_own_bias:
         return weights
-    # Rows that the activation cuts off matter little, but settle a channel that has no others.
-    importance = np.where(
-        fitting.targets.clip(*fitting.clamp) == fitting.targets, 1, np.float32(0.01)
-    )
-    bias = np.average(fitting.residual(weights.matrix), 1, importance, keepdims=True)
+    bias = np.average(fitting.residual(weights.matrix), 1, fitting.importance, keepdims=True)
     return weights._replace(bias=bias)

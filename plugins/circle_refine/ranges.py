@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from circle_calibrate.api import Histogram, RecordMinMax, Sample, gather_statistics
-from circle_core import Array, Module, Node, Phase, QParam, Value
+from circle_calibrate.api import Histogram, Sample, Statistics, gather_statistics
+from circle_core import Array, Context, Module, Node, Phase, QParam, Value
 from circle_quantization.api import Encoding, Recipe, range_of
 from circle_report.api import Samples, rehearse
 
@@ -17,11 +17,16 @@ _FACTORS = np.geomspace(1, 1 / 16, 49)
 _HEADROOM = 2
 
 
+def _gathered(context: Context) -> dict[str, Statistics]:
+    """As the run's state: the statistics of each part of its samples."""
+    return {}
+
+
 class RangeRefinement(Refinement):
     """Changes the recorded ranges by a rule.
 
     Those ranges have seen the held-out samples, which so could never be clipped. The rule is
-    therefore judged on ranges that are recorded without them.
+    therefore judged on ranges that reach no further than the fitting samples do.
     """
 
     phase = Phase.CALIBRATE
@@ -31,17 +36,27 @@ class RangeRefinement(Refinement):
         raise NotImplementedError
 
     def refine(self, module: Module, samples: Samples) -> bool:
-        return self.change_ranges(module, [*samples.fitting, *samples.held_out])
+        return not samples.graph and self.change_ranges(module, [*samples.fitting, *samples.held_out])
 
     def rivals(self, original: Module, refined: Module, samples: Samples) -> tuple[Module, Module]:
-        RecordMinMax(
-            self.context.aside(
-                data=samples.fitting, workers=1, scheduler=None, save_statistics=None
-            )
-        ).run_module(original)
+        for value, seen in self.statistics(original, samples.fitting).by_value(original).items():
+            if (span := range_of(value)) and seen.minima:
+                low, high = np.clip(span, min(seen.minima), max(seen.maxima))
+                value.qparam = QParam(min=low, max=high)
         refined = original.copy()
         self.change_ranges(refined, samples.fitting)
         return rehearse(self.context, original, self), rehearse(self.context, refined, self)
+
+    def statistics(self, module: Module, samples: list[Sample]) -> Statistics:
+        """With histograms. Each of the run's samples is run once, however often it is asked about."""
+        drawn, gathered = Samples.of(self.context, module), self.context.state(_gathered)
+        total, asked = Statistics(), set(map(id, samples))
+        for name, part in ("fitting", drawn.fitting), ("held out", drawn.held_out):
+            if asked.issuperset(map(id, part)):
+                if name not in gathered:
+                    gathered[name] = gather_statistics(module, part, context=self.context, histograms=True)
+                total.merge(gathered[name])
+        return total
 
     def ranges(self, module: Module) -> Iterator[tuple[Value, tuple[float, float], Encoding]]:
         """The activations that are to be quantized, each with its range and its encoding."""
@@ -61,8 +76,7 @@ class ClipActivations(RangeRefinement):
         coarse = [each for each in self.ranges(module) if each[2].dtype.bits <= 8]
         if not coarse:
             return False
-        statistics = gather_statistics(module, samples, context=self.context, histograms=True)
-        seen, changed = statistics.by_value(module), False
+        seen, changed = self.statistics(module, samples).by_value(module), False
         for value, span, encoding in coarse:
             if value in seen and (histogram := seen[value].histogram):
                 low, high = best_range(histogram, *span, encoding)

@@ -50,6 +50,10 @@ class Refinement(Pass):
     def float_model(self, module: Module) -> Module:
         return module
 
+    def credited(self) -> list[str]:
+        """The names of the passes whose work the change is."""
+        return [self.name]
+
     def run_module(self, module: Module) -> bool:
         context = self.context
         if not Recipe.of(context).requested or context.settings(CalibrationSettings).data is None:
@@ -75,22 +79,25 @@ class Refinement(Pass):
         if not helps:
             undo()
         self.context.note(
-            f"{self.name}: {before:.1f} -> {after:.1f} dB on {len(samples.held_out)} held-out samples"
+            f"{', '.join(self.credited())}: {before:.1f} -> {after:.1f} dB on {len(samples.held_out)} held-out samples"
             + ("" if helps else ", so it is left out")
         )
         facts = self.context.report.facts.setdefault("refinements", {})
-        facts[self.name] = {"sqnr_before": before, "sqnr_after": after, "kept": helps}
+        for name in self.credited():
+            facts[name] = {"sqnr_before": before, "sqnr_after": after, "kept": helps}
         return helps
 
 
 def _snapshot(module: Module) -> Callable[[], None]:
-    """A function that gives every node its operands back, and every value its parameters."""
+    """A function that gives every node its operands back and every value its parameters, and drops new nodes."""
     operands = {node: node.operands for graph in module.graphs for node in graph}
     qparams = {value: value.qparam for graph in module.graphs for value in graph.values()}
 
     def restore() -> None:
         for node, held in operands.items():
             node.set_operands(held)
+        for graph in module.graphs:
+            graph.remove_dead_nodes([node for node in graph if node not in operands])
         for value, qparam in qparams.items():
             value.qparam = qparam
 

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from circle_core import Array, Module, Value
 from circle_interpreter.api import Fidelity, batches, can_stack
 
-from .outputs import Comparison
 from .reference import Reference
 from .sources import Source, Stacks, counterparts, sources_of
 
 _WORK = 1_500_000_000
 _LEAST_SAMPLES, _MOST_SAMPLES = 2, 64
-_LEAST_PROBES = 16
+_LEAST_PROBES, _MOST_PROBES = 16, 192
+"""Each runs much of the graph, so without a limit the cost would grow with the square of its size."""
 
 
 def harm_of(reference: Reference, quantized: Module) -> dict[Source, float]:
@@ -23,22 +23,22 @@ def harm_of(reference: Reference, quantized: Module) -> dict[Source, float]:
     In a large model, neighbours are probed together and share the result by their own noise. In
     one with state or control flow, that noise is all that is known.
     """
-    graph = reference.module.main
-    sources = list(sources_of(counterparts(graph, quantized.main), quantized.main))
+    graph, rounded = reference.graph, reference._graph_of(quantized)
+    sources = list(sources_of(counterparts(graph, rounded), rounded))
     runs = 2 * _WORK // reference._work  # on average, a probe runs half of the graph
-    count = min(max(runs // (len(sources) or 1), _LEAST_SAMPLES), _MOST_SAMPLES)
-    size = len(sources) // max(runs // count, _LEAST_PROBES) + 1
+    probes = min(max(runs // _LEAST_SAMPLES, _LEAST_PROBES), _MOST_PROBES)
+    size = len(sources) // probes + 1
     groups = [sources[start : start + size] for start in range(0, len(sources), size)]
+    count = min(max(runs // (len(sources) or 1), _LEAST_SAMPLES), _MOST_SAMPLES)
     chosen = list(batches(graph, reference.samples[:count]))
     is_probed = can_stack(graph)
 
     own: defaultdict[Source, float] = defaultdict(float)
-    at_outputs = [Comparison(reference._parts) for _ in groups]
-    probes = [(batch, number) for batch in chosen for number in range(len(groups))]
-    exact: Stacks = {}
-    for batch, number in reference.context.progress(probes, "tracing the error"):
-        if number == 0:
-            exact = reference._trace(graph, batch)
+    at_outputs = [[Fidelity() for _ in reference._parts] for _ in groups]
+    traces = reference._traces(graph, chosen)
+    trials = ((exact, number) for exact in traces for number in range(len(groups)))
+    total = len(chosen) * len(groups)
+    for exact, number in reference.context.progress(trials, "tracing the error", total):
         for source in groups[number] if size > 1 or not is_probed else ():
             own[source] += _own_noise(reference, source, exact)
         if is_probed:
@@ -46,22 +46,23 @@ def harm_of(reference: Reference, quantized: Module) -> dict[Source, float]:
             expected, actual = (
                 [each[value] for value in reference._outputs] for each in (exact, disturbed)
             )
-            at_outputs[number].add(expected, actual)
+            for part, fidelity in zip(reference._parts, at_outputs[number], strict=True):
+                fidelity.add_energies(part.select(expected), part.select(actual))
     if not is_probed:
         return {source: own[source] / len(chosen) for source in sources}
 
     harm = {}
-    for group, comparison in zip(groups, at_outputs, strict=True):
-        noise = sum(_noise_to_signal(each, most=1e6) for each in comparison.fidelities)
-        total = sum(own[source] for source in group)
+    for group, fidelities in zip(groups, at_outputs, strict=True):
+        noise = sum(_noise_to_signal(each, most=1e6) for each in fidelities)
+        together = sum(own[source] for source in group)
         for source in group:
-            harm[source] = float(noise * (own[source] / total if total else 1 / len(group)))
+            harm[source] = float(noise * (own[source] / together if together else 1 / len(group)))
     return harm
 
 
 def _own_noise(reference: Reference, source: Source, exact: Stacks) -> float:
     stack, fidelity = exact[source.value], Fidelity()
-    fidelity.add(stack, source.disturb(reference._interpreter, stack, exact))
+    fidelity.add_energies(stack, source.disturb(reference._interpreter, stack, exact))
     return _noise_to_signal(fidelity, most=1)
 
 
@@ -80,7 +81,7 @@ def _disturbed(reference: Reference, sources: Sequence[Source], exact: Stacks) -
             if source.value in values:
                 changed[source.value] = source.disturb(interpreter, stacks[source.value], stacks)
 
-    disturb(reference.module.main.inputs)
-    for node in interpreter.resume(reference.module.main, exact, changed):
+    disturb(reference.graph.inputs)
+    for node in interpreter.resume(reference.graph, exact, changed):
         disturb(node.results)
     return stacks

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -38,7 +39,7 @@ class Cause(enum.Enum):
         self.label, self.remedy = label, remedy
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, slots=False)
 class Layer:
     """An activation of the float model, and what became of it.
 
@@ -73,7 +74,7 @@ class Layer:
         """Of the float model's numbers."""
         return min(self.seen.minima, default=0), max(self.seen.maxima, default=0)
 
-    @property
+    @cached_property
     def covered(self) -> tuple[float, float] | None:
         """The ends of its grid; None if it stays float."""
         like = coarsest(self.twin)
@@ -108,24 +109,25 @@ def share_of_weights(layers: Sequence[Layer]) -> float:
     return sum(layer.shares.get(Weights, 0) for layer in layers)
 
 
-def finite_or_none(number: float) -> float | None:
+def finite_or_none(number: float | None) -> float | None:
     """JSON has no infinity."""
-    return number if np.isfinite(number) else None
+    return number if number is not None and np.isfinite(number) else None
 
 
 def analyse(reference: Reference, module: Module) -> list[Layer]:
-    """The layers of the main graph, in its order."""
-    twins = counterparts(reference.module.main, module.main)
+    """The layers of the reference's graph, in its order."""
+    graphs = reference.graph, reference._graph_of(module)
+    twins = counterparts(*graphs)
     layers = {value: Layer(number, value, twins[value]) for number, value in enumerate(twins)}
     harm = harm_of(reference, module)
-    total = sum(harm.values()) or 1
+    all_noise = sum(harm.values()) or 1
     for source, noise in harm.items():
         layers[source.value].sources.append(source)
-        layers[source.value].shares[type(source)] = noise / total
+        layers[source.value].shares[type(source)] = noise / all_noise
 
-    graphs = reference.module.main, module.main
-    for batch in reference.context.progress(reference._batches, "comparing the layers"):
-        exact, actual = (reference._trace(graph, batch) for graph in graphs)
+    traces = zip(*(reference._traces(graph, reference._batches) for graph in graphs), strict=True)
+    total = len(reference._batches)
+    for exact, actual in reference.context.progress(traces, "comparing the layers", total):
         for layer in layers.values():
             _observe(reference, layer, exact, to_real(layer.twin, actual[layer.twin]))
     for layer in layers.values():
@@ -137,21 +139,20 @@ def _observe(reference: Reference, layer: Layer, exact: Stacks, actual: Array) -
     disturbed = exact[layer.value]
     expected = _without_mask(disturbed, layer)
     layer.seen.observe(expected, histogram=True)
-    expected = expected.reshape(-1, 1)  # one column: no class is the likeliest here
-    layer.accumulated.add(expected, actual.reshape(-1, 1))
+    layer.accumulated.add_energies(expected, actual)
     for source in layer.sources:
         disturbed = source.disturb(reference._interpreter, disturbed, exact)
         if isinstance(source, Weights):
-            layer.weights.add(expected, disturbed.reshape(-1, 1))
+            layer.weights.add_energies(expected, disturbed)
     if layer.sources:
-        layer.own.add(expected, disturbed.reshape(-1, 1))
+        layer.own.add_energies(expected, disturbed)
 
 
 def _without_mask(stack: Array, layer: Layer) -> Array:
     """An attention mask is cut short on purpose. As NaN, its elements are not counted."""
     low, _ = layer.covered or (0, 0)
     limit = min(_MASK, _WIDE * low)
-    return np.where(stack < limit, np.nan, stack) if low and (stack < limit).any() else stack
+    return np.where(stack < limit, np.nan, stack) if low and stack.min(initial=0) < limit else stack
 
 
 def _cause(layer: Layer, recipe: Recipe) -> Cause | None:

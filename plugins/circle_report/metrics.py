@@ -1,7 +1,11 @@
-"""The measures that ONE's `circle-eval-diff` prints. Each is a mean over the samples."""
+"""The measures of `--metrics`: those of ONE's `circle-eval-diff`, and those for transformers.
+
+Each is a mean over the samples.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -10,13 +14,14 @@ import numpy as np
 
 from circle_calibrate.api import samples_of
 from circle_core import Array, Module, atomic_output, unknown
+from circle_interpreter.api import Fidelity
 
 from .reference import Reference
 from .settings import Settings
 
 
 class Metric(NamedTuple):
-    """`measure` takes one sample of the float and of the quantized output, both flat."""
+    """`measure` takes one sample of the float and of the quantized output."""
 
     title: str
     measure: Callable[[Array, Array], float]
@@ -45,17 +50,30 @@ def _peak_error_to_interval(expected: Array, actual: Array) -> float:
 
 
 def _top_match(count: int, expected: Array, actual: Array) -> float:
-    wanted, found = (np.argsort(-each, kind="stable")[:count] for each in (expected, actual))
+    wanted, found = (np.argsort(-each, axis=None, kind="stable")[:count] for each in (expected, actual))
     return float(np.isin(wanted, found).mean())
 
 
-METRICS = {
+def _by_row(figure: str, expected: Array, actual: Array) -> float:
+    """A figure of `Fidelity`, which takes each row along the last axis alone."""
+    fidelity = Fidelity(logits=figure == "kl_divergence")
+    fidelity.add(expected, actual)
+    found: float | None = getattr(fidelity, figure)
+    return math.nan if found is None else found
+
+
+ONES_METRICS = {
     "mae": Metric("MAE", _mean_absolute_error),
     "mape": Metric("MAPE", _mean_percentage_error, "%"),
     "mpeir": Metric("MPEIR", _peak_error_to_interval),
     "mse": Metric("MSE", _mean_squared_error),
     "top1_match": Metric("Mean Top-1 match ratio", partial(_top_match, 1)),
     "top5_match": Metric("Mean Top-5 match ratio", partial(_top_match, 5)),
+}
+METRICS = ONES_METRICS | {
+    "cosine": Metric("Mean cosine", partial(_by_row, "cosine")),
+    "kl": Metric("Mean KL divergence", partial(_by_row, "kl_divergence")),
+    "top1_agreement": Metric("Top-1 agreement by row", partial(_by_row, "top1_agreement")),
 }
 
 
@@ -79,18 +97,18 @@ def measure(reference: Reference, module: Module, names: Sequence[str]) -> Array
 
 
 def _output_pairs(reference: Reference, module: Module) -> Iterator[list[tuple[Array, Array]]]:
-    context, graphs = reference.context, (reference.module.main, module.main)
+    context, graphs = reference.context, (reference.graph, reference._graph_of(module))
     prefix = context.settings(Settings).dump_outputs
-    for number, sample in enumerate(
-        context.progress(samples_of(context, reference.module), "comparing")
-    ):
-        results = [reference._compute(graph, [sample]) for graph in graphs]
+    samples = samples_of(context, reference.module).entries[reference._draw.graph]
+    states = {graph: reference._new_state() for graph in graphs}
+    for number, sample in enumerate(context.progress(samples, "comparing")):
+        results = [reference._compute(graph, [sample], states[graph]) for graph in graphs]
         for model, stacks in zip(("first", "second"), results, strict=True):
             for place, stack in enumerate(stacks if prefix else ()):
                 with atomic_output(f"{prefix}.{number}.{model}.output{place}") as file:
                     file.write(stack.tobytes())
         expected, actual = (
-            [stack.ravel().astype(np.float64) if stack.size else np.zeros(1) for stack in stacks]
+            [np.atleast_1d(stack[0]).astype(np.float64) if stack.size else np.zeros(1) for stack in stacks]
             for stacks in results
         )
         yield list(zip(expected, actual, strict=True))

@@ -22,10 +22,15 @@ class Part(NamedTuple):
     name: str
     output: int
     where: Array | None = None
+    value: Value | None = None
+    """The output, if the part is all of it."""
 
     def select(self, stacks: Sequence[Array]) -> Array:
-        """Its elements, in a row for each sample."""
-        rows = stacks[self.output].reshape(len(stacks[self.output]), -1)
+        """Its elements for each sample. Only a whole output keeps its rows."""
+        stack = stacks[self.output]
+        if self.where is None and stack.ndim > 1:
+            return stack
+        rows = stack.reshape(len(stack), -1)
         return rows if self.where is None else rows[:, self.where]
 
 
@@ -34,7 +39,7 @@ class Comparison:
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self._parts = parts
-        self.fidelities = [Fidelity() for _ in parts]
+        self.fidelities = [Fidelity.of(part.value) if part.value else Fidelity() for part in parts]
 
     def add(self, expected: Sequence[Array], actual: Sequence[Array]) -> None:
         """Takes the stacks of all outputs."""
@@ -43,9 +48,11 @@ class Comparison:
 
     @property
     def by_part(self) -> list[tuple[str, float]]:
-        return [
-            (part.name, each.sqnr) for part, each in zip(self._parts, self.fidelities, strict=True)
-        ]
+        return [(name, each.sqnr) for name, each in self._by_name]
+
+    @property
+    def _by_name(self) -> list[tuple[str, Fidelity]]:
+        return [(part.name, each) for part, each in zip(self._parts, self.fidelities, strict=True)]
 
     @property
     def sqnr(self) -> float:
@@ -77,7 +84,7 @@ def parts_of(
 ) -> Iterator[Part]:
     """`batches` hold the float model's `outputs`. What is zero throughout has no SQNR."""
     for index, output in enumerate(outputs):
-        whole = Part(output.name, index)
+        whole = Part(output.name, index, value=output)
         peak = _peak(whole, batches)
         sources: list[Value] = []
         labels = _labels(interpreter, output, sources, _MAX_DEPTH).ravel()
@@ -88,7 +95,7 @@ def parts_of(
                 if not source.is_stored and 0 < _peak(part, batches) < _NARROW * peak:
                     rest &= labels != label
                     yield part
-            whole = whole._replace(where=rest)
+            whole = whole if rest.all() else Part(output.name, index, rest)
         if peak:
             yield whole
 

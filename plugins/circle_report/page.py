@@ -63,7 +63,7 @@ def render(reference: Reference, module: Module, layers: Sequence[Layer], score:
         _suspects(layers),
         tag("h2", "Error along the graph"),
         tag("div", _legend(), charts.along_the_graph(layers), class_="panel"),
-        _table(layers, reference.module.main.absorbed),
+        _table(layers, reference.graph.absorbed),
         *_changes(reference.context),
         tag("script", _asset("page.js")),
     )
@@ -78,8 +78,11 @@ def _figures(module: Module, layers: Sequence[Layer], score: Comparison) -> Iter
     def card(number: object, caption: str) -> Markup:
         return tag("div", tag("b", number), tag("span", caption), class_="panel")
 
-    for name, sqnr in sorted(score.by_part, key=lambda part: part[1]):
-        yield card(in_decibels(sqnr), f"SQNR of {shortened(name)}")
+    parts = sorted(score._by_name, key=lambda part: part[1].sqnr)
+    for name, fidelity in parts:
+        yield card(in_decibels(fidelity.sqnr), f"SQNR of {shortened(name)}")
+    for label, text in parts[0][1].figures().items():
+        yield card(text, label if len(parts) == 1 else f"{label} of the worst")
     yield card(f"{share_of_weights(layers):.0%}", "of the noise from weights")
     nodes = [node for graph in module.graphs for node in graph if node.results]
     computing = [node for node in nodes if not isinstance(node, ops.Quantize | ops.Dequantize)]

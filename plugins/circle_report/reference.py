@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,7 @@ from circle_core import (
     load,
     shape_text,
 )
-from circle_interpreter.api import Interpreter, Observer, batches, from_real, to_real
+from circle_interpreter.api import Interpreter, Observer, State, batches, from_real, to_real
 from circle_quantization.api import Recipe
 
 from .outputs import Comparison, Part, parts_of, real_outputs
@@ -33,9 +33,14 @@ from .work import work_of
 _WORK_OF_A_RUN = 250_000_000
 _LEAST_SAMPLES = 8
 
+Batch = Sequence[Sequence[Array]]
+
 
 class Reference:
-    """A float model, with what it makes of some samples: by default as many as take a few seconds."""
+    """A float model, with what it makes of some samples: by default as many as take a few seconds.
+
+    Of several signatures it runs the first that has data. A stream's samples run in order.
+    """
 
     def __init__(self, context: Context, module: Module, samples: Sequence[Sample] = ()) -> None:
         if context.settings(CalibrationSettings).data is None:
@@ -49,42 +54,55 @@ class Reference:
     def for_result(context: Context, module: Module) -> Reference:
         """The float original of the run's finished model."""
         reference = context.state(_original)
-        ours, theirs = map(_interface, (reference.module.main, module.main))
+        if len(module.graphs) <= reference._draw.graph:
+            raise ModelError("the reference has signatures that the model lacks")
+        ours, theirs = map(_interface, (reference.graph, reference._graph_of(module)))
         if ours != theirs:
             raise ModelError(f"the reference {ours}, but the model {theirs}")
         return reference
 
+    @property
+    def graph(self) -> Graph:
+        """The float graph that takes the samples."""
+        return self._graph_of(self.module)
+
+    def _graph_of(self, module: Module) -> Graph:
+        return module.graphs[self._draw.graph]
+
     def _aligned_with(self, module: Module) -> Reference:
         """This reference or its optimised form: whichever has more of its layers in the model."""
-        context, closest = self.context, self
-        if context.settings(Settings).reference and unpaired(self.module.main, module.main):
+        context, closest, graph = self.context, self, self._graph_of(module)
+        if context.settings(Settings).reference and unpaired(self.graph, graph):
             optimised = Reference(context, self.module.copy())
             Pipeline(target=context.target.name).run(optimised.module, registry=context.registry)
-            closest = min(self, optimised, key=lambda each: unpaired(each.module.main, module.main))
-        if missing := unpaired(closest.module.main, module.main):
+            closest = min(self, optimised, key=lambda each: unpaired(each.graph, graph))
+        if missing := unpaired(closest.graph, graph):
             context.warn(
                 f"the report leaves out {missing} of the float layers: the model lacks their names"
             )
         return closest
 
     @cached_property
+    def _draw(self) -> Samples:
+        return Samples.of(self.context, self.module)
+
+    @cached_property
     def _work(self) -> int:
         """The effort of one sample."""
-        return work_of(self.module.main, self._recipe)
+        return work_of(self.graph, self._recipe)
 
     @cached_property
     def samples(self) -> list[Sample]:
-        drawn = Samples.of(self.context, self.module)
         count = max(_WORK_OF_A_RUN // self._work, _LEAST_SAMPLES)
-        return list(self._given) or [*drawn.held_out, *drawn.fitting][:count]
+        return list(self._given) or [*self._draw.held_out, *self._draw.fitting][:count]
 
     @cached_property
     def _batches(self) -> list[list[Sequence[Array]]]:
-        return list(batches(self.module.main, self.samples))
+        return list(batches(self.graph, self.samples))
 
     @cached_property
     def _outputs(self) -> list[Value]:
-        return real_outputs(self.module.main)
+        return real_outputs(self.graph)
 
     @cached_property
     def _expected(self) -> list[list[Array]]:
@@ -98,13 +116,19 @@ class Reference:
             raise CircleError("there is no signal to measure: no output is real and not zero")
         return parts
 
-    def _trace(self, graph: Graph, batch: Sequence[Sequence[Array]]) -> dict[Value, Array]:
-        """The stack of each input and result, as it is stored."""
-        stacks: dict[Value, Array] = {}
-        self._run(graph, batch, stacks.__setitem__)
-        return stacks
+    def _new_state(self) -> State | None:
+        """What to run the samples with, from the first to the last."""
+        return State() if self._draw.keeps_state else None
 
-    def _compute(self, graph: Graph, batch: Sequence[Sequence[Array]]) -> list[Array]:
+    def _traces(self, graph: Graph, chosen: Iterable[Batch]) -> Iterator[dict[Value, Array]]:
+        """For each batch the stack of each input and result, as it is stored."""
+        state = self._new_state()
+        for batch in chosen:
+            stacks: dict[Value, Array] = {}
+            self._run(graph, batch, stacks.__setitem__, state)
+            yield stacks
+
+    def _compute(self, graph: Graph, batch: Batch, state: State | None) -> list[Array]:
         """What a graph gives in the place of `outputs`, as real numbers."""
         outputs = real_outputs(graph)
         stacks: dict[Value, Array] = {}
@@ -112,16 +136,18 @@ class Reference:
             graph,
             batch,
             lambda value, stack: stacks.update({value: stack} if value in outputs else {}),
+            state,
         )
         return [to_real(value, stacks[value]) for value in outputs]
 
-    def _run(self, graph: Graph, batch: Sequence[Sequence[Array]], observe: Observer) -> None:
-        real = (map(to_real, self.module.main.inputs, sample) for sample in batch)
+    def _run(self, graph: Graph, batch: Batch, observe: Observer, state: State | None) -> None:
+        real = (map(to_real, self.graph.inputs, sample) for sample in batch)
         samples = [list(map(from_real, graph.inputs, sample)) for sample in real]
-        self._interpreter.run_stacked(graph, samples, observe)
+        self._interpreter.run_stacked(graph, samples, observe, state=state)
 
     def _outputs_of(self, module: Module) -> Iterator[list[Array]]:
-        return (self._compute(module.main, batch) for batch in self._batches)
+        graph, state = self._graph_of(module), self._new_state()
+        return (self._compute(graph, batch, state) for batch in self._batches)
 
     def compare(self, module: Module) -> Comparison:
         """The figures that searches optimise, that `--min-sqnr` checks, and that the report shows."""

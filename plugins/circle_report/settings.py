@@ -20,7 +20,8 @@ class Settings:
     )
     metrics: str | Sequence[str] | None = setting(
         None,
-        "compare the outputs by mae, mape, mpeir, mse, top1_match or top5_match",
+        "compare the outputs by mae, mape, mpeir, mse, top1_match, top5_match, cosine, kl or "
+        "top1_agreement",
         runs=["compare_outputs"],
         metavar="A,B",
     )

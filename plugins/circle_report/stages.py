@@ -6,6 +6,8 @@ from circle_core import Module, Pass, Phase, atomic_output
 
 from .settings import Settings
 
+_FIGURES = "sqnr", "cosine", "kl_divergence", "top1_agreement"
+
 
 class ReportErrors(Pass):
     """Measures each layer's error on `--data`, lists the worst, and writes the page `--report`."""
@@ -35,7 +37,8 @@ class ReportErrors(Pass):
             context.note(f"every layer is in {path}")
         context.report.facts["errors"] = {
             "outputs": [
-                {"name": name, "sqnr": finite_or_none(sqnr)} for name, sqnr in score.by_part
+                {"name": name} | {key: finite_or_none(getattr(each, key)) for key in _FIGURES}
+                for name, each in score._by_name
             ],
             "layers": [layer.as_dict() for layer in layers],
         }
@@ -43,7 +46,7 @@ class ReportErrors(Pass):
 
 
 class CompareOutputs(Pass):
-    """Compares the outputs with the float model's on all of `--data`, by ONE's `--metrics`."""
+    """Compares the outputs with the float model's on all of `--data`, by `--metrics`."""
 
     name = "compare_outputs"
     also_known_as = "circle-eval-diff"
@@ -54,11 +57,11 @@ class CompareOutputs(Pass):
 
     def run_module(self, module: Module) -> bool:
         from .layers import finite_or_none
-        from .metrics import METRICS, measure, metric_names
+        from .metrics import METRICS, ONES_METRICS, measure, metric_names
         from .reference import Reference
 
         reference = Reference.for_result(self.context, module)
-        names = metric_names(self.context.settings(Settings).metrics or list(METRICS))
+        names = metric_names(self.context.settings(Settings).metrics or list(ONES_METRICS))
         figures = measure(reference, module, names).tolist()
         facts = self.context.report.facts["metrics"] = {name: {} for name in names}
         for output, row in zip(reference._outputs, figures, strict=True):

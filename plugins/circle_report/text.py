@@ -36,8 +36,9 @@ def suspects(layers: Sequence[Layer]) -> list[Layer]:
 
 
 def lines(layers: Sequence[Layer], score: Comparison) -> Iterator[str]:
-    for name, sqnr in score.by_part:
-        yield f"SQNR of {shortened(name)}: {in_decibels(sqnr)} on {len(score.fidelities[0].signal)} samples"
+    for name, fidelity in score._by_name:
+        line = f"SQNR of {shortened(name)}: {in_decibels(fidelity.sqnr)} on {len(fidelity.signal)} samples"
+        yield ", ".join([line, *map(" ".join, fidelity.figures().items())])
     yield f"{share_of_weights(layers):.0%} of the noise comes from the weights"
     noisy = [layer for layer in layers if layer.cause]
     tables = {

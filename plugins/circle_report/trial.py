@@ -7,7 +7,7 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
-from circle_calibrate.api import Sample, samples_of
+from circle_calibrate.api import DataSet, Sample, samples_of
 from circle_core import Array, Context, Graph, Module, Pass, Phase, UsageError
 from circle_interpreter.api import from_real, to_real
 from circle_quantization.api import Stage
@@ -25,13 +25,34 @@ class Samples:
     Attributes:
         fitting: The samples from which passes derive their changes.
         held_out: Those by which the changes are judged. There are none if there is only one sample.
+        graph: The index of the graph that takes them: by default, the first that has data.
+        keeps_state: Whether they are a stream, to be run in order with one `State`.
     """
 
-    def __init__(self, context: Context, module: Module) -> None:
-        samples = _draw(context, module)
+    def __init__(self, context: Context, module: Module, graph: int | None = None) -> None:
+        entries = samples_of(context, module).entries
+        fed = [index for index in entries if module.graphs[index].inputs] or list(entries)
+        self.graph = fed[0] if graph is None else graph
+        self.keeps_state = entries[self.graph].keeps_state
+        samples = _draw(entries[self.graph], module.graphs[self.graph])
         count = min(math.ceil(len(samples) * _HELD_OUT_SHARE), len(samples) - 1)
         self.held_out, self.fitting = samples[:count], samples[count:]
-        self._inputs = [value.copy() for value in module.main.inputs]
+        self._inputs = [value.copy() for value in module.graphs[self.graph].inputs]
+        self._keys = {signature.graph: signature.key for signature in module.signatures}
+        others = fed[1:] if graph is None else []
+        self._others = [Samples(context, module, index) for index in others]
+
+    @property
+    def by_signature(self) -> list[Samples]:
+        """These, and then the samples of each further signature that has data."""
+        return [self, *self._others]
+
+    @property
+    def fitting_data(self) -> Any:
+        """The fitting samples of all signatures, as the option `data` takes them."""
+        if not self._others or self.graph not in self._keys:
+            return self.fitting
+        return {self._keys[each.graph]: each.fitting for each in self.by_signature}
 
     @staticmethod
     def of(context: Context, module: Module) -> Samples:
@@ -86,13 +107,13 @@ def float_model(context: Context) -> Module:
     return module
 
 
-def _draw(context: Context, module: Module) -> list[Sample]:
-    """As many samples as fit in memory, drawn evenly from all. The same ones in every run."""
-    computed = (value for value in module.main.values() if not value.is_stored)
+def _draw(data: DataSet, graph: Graph) -> list[Sample]:
+    """As many samples as fit in memory: a stream's first, or else the same even draw in every run."""
+    computed = (value for value in graph.values() if not value.is_stored)
     largest = max((math.prod(filter(None, value.shape)) for value in computed), default=1)
     generator, drawn = random.Random(0), list[Sample]()
-    for seen, sample in enumerate(samples_of(context, module)):
+    for seen, sample in enumerate(data):
         largest = max([largest, *(array.size for array in sample)])
-        drawn.insert(generator.randint(0, seen), sample)
+        drawn.insert(seen if data.keeps_state else generator.randint(0, seen), sample)
         del drawn[min(max(_MAX_ELEMENTS // largest, _MIN_SAMPLES), _MAX_SAMPLES) :]
     return drawn
