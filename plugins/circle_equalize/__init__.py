@@ -1,4 +1,4 @@
-"""Cross-layer equalization: evens out the ranges of the channels between two layers."""
+"""Evens out the ranges of channels: between two layers, and around the layers of a transformer."""
 
 from circle_core import Pass, Plugin, hookimpl
 
@@ -8,7 +8,8 @@ from .settings import Settings
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
-        requires=["refine"],
+        requires=["refine", "widen_norms"],
+        job="winning back accuracy",
         when=lambda pipeline: str(pipeline.options.get("effort")).strip().lower() == "high",
     )
 
@@ -16,8 +17,9 @@ def circle_plugin() -> Plugin:
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
     from .passes import ApplyEqualization, DetectEqualization, Equalize
+    from .smoothing import SmoothOutliers
 
-    return [DetectEqualization, ApplyEqualization, Equalize]
+    return [DetectEqualization, ApplyEqualization, Equalize, SmoothOutliers]
 
 
 @hookimpl

@@ -15,6 +15,7 @@ from circle_core import (
     Context,
     Declined,
     DType,
+    Graph,
     Module,
     Node,
     NotStatic,
@@ -23,7 +24,8 @@ from circle_core import (
     require,
     require_plain,
 )
-from circle_interpreter.api import Interpreter
+
+from .channels import measure_channels
 
 _MAX_BETWEEN = 2
 _LEAST_SCALE = 1e-5
@@ -101,21 +103,12 @@ def _output_axes(front: ops.Weighted) -> dict[str, int]:
 
 
 def measure_peaks(
-    context: Context, module: Module, pairs: Iterable[Pair], samples: Iterable[Sample]
+    context: Context, graph: Graph, pairs: Iterable[Pair], samples: Iterable[Sample]
 ) -> dict[Pair, Array]:
     """The greatest magnitude of each of a front's channels. A pair that never runs has none."""
-    by_result, peaks = {pair.front.result: pair for pair in pairs}, dict[Pair, Array]()
-
-    def observe(value: Value, array: Array) -> None:
-        if pair := by_result.get(value):
-            rows = np.abs(array).reshape(-1, pair.channels)
-            peak = rows.max(axis=0, where=np.isfinite(rows), initial=0)
-            peaks[pair] = np.maximum(peaks.get(pair, 0), peak)
-
-    interpreter = Interpreter(context)
-    for sample in context.progress(samples, "measuring channels") if by_result else ():
-        interpreter.run(module.main, sample, observe)
-    return peaks
+    by_result = {pair.front.result: pair for pair in pairs}
+    measured = measure_channels(context, graph, by_result, samples)
+    return {by_result[value]: channels.peak for value, channels in measured.items()}
 
 
 def weight_peaks(pair: Pair) -> Array:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from circle_calibrate.api import CalibrationSettings, samples_of
-from circle_core import Array, Context, Module, Pass, Phase, UsageError, ops
-from circle_refine.api import Refinement
-from circle_report.api import Samples, rehearse
+from circle_core import Array, Context, Module, Pass, Phase, UsageError, ops, read_json
+from circle_report.api import Samples
 
 from .pairs import Pair, balancing_scale, find_pairs, measure_peaks, move_scales, weight_peaks
-from .patterns import read_patterns, write_patterns
+from .patterns import as_patterns, from_patterns
+from .rescaling import Rescaling
 from .settings import Settings
 
 _KNOWN_TO_ONE = ops.Linear, ops.InstanceNorm, ops.Pad, ops.MaxPool2D, ops.Relu, ops.LeakyRelu
@@ -21,26 +22,17 @@ _QUIET = 1 / 16
 """A channel below this share of the largest peak counts as having that share."""
 
 
-class Equalize(Refinement):
+class Equalize(Rescaling):
     """Moves scales between neighbouring layers, so that weak channels get more of the levels."""
 
     name = "equalize"
-    phase = Phase.LOWER
 
-    def refine(self, module: Module, samples: Samples) -> bool:
-        calibration = self.context.settings(CalibrationSettings)
-        if calibration.statistics or calibration.save_statistics:
-            self.context.note("equalize is left out: saved statistics would not fit its result")
-            return False
+    def rescale(self, module: Module, samples: Samples) -> bool:
         pairs = filter(_has_own_filters, find_pairs(module))
-        peaks = measure_peaks(self.context, module, pairs, samples.fitting)
+        peaks = measure_peaks(self.context, module.graphs[samples.graph], pairs, samples.fitting)
         scales = {pair: _cautious_scale(pair, peak) for pair, peak in peaks.items() if peak.any()}
         move_scales(scales)
         return bool(scales)
-
-    def rivals(self, original: Module, refined: Module, samples: Samples) -> tuple[Module, Module]:
-        quantized = partial(rehearse, self.context, after=self, data=samples.fitting)
-        return quantized(original), quantized(refined)
 
 
 def _has_own_filters(pair: Pair) -> bool:
@@ -66,9 +58,13 @@ class DetectEqualization(Pass):
     def run_module(self, module: Module) -> bool:
         pairs, peaks = list(find_pairs(module, _KNOWN_TO_ONE)), {}
         if self.context.settings(CalibrationSettings).data is not None:
-            peaks = measure_peaks(self.context, module, pairs, samples_of(self.context, module))
+            peaks = measure_peaks(
+                self.context, module.main, pairs, samples_of(self.context, module)
+            )
             pairs = list(peaks)
-        write_patterns(_patterns_file(self.context), pairs, peaks)
+        path, patterns = _patterns_file(self.context), as_patterns(pairs, peaks)
+        self.context.state(_detected)[path] = patterns
+        self.context.files.write(path, json.dumps(patterns, indent=2) + "\n")
         return False
 
 
@@ -82,9 +78,15 @@ class ApplyEqualization(Pass):
     phase = Phase.LOWER
 
     def run_module(self, module: Module) -> bool:
-        peaks = read_patterns(_patterns_file(self.context), module)
+        path, detected = _patterns_file(self.context), self.context.state(_detected)
+        peaks = from_patterns(detected[path] if path in detected else read_json(path), module, path)
         move_scales({pair: balancing_scale(pair, peak) for pair, peak in peaks.items()})
         return bool(peaks)
+
+
+def _detected(context: Context) -> dict[str, Any]:
+    """As the run's state: the patterns by their file, which appears only when the run has ended."""
+    return {}
 
 
 def _patterns_file(context: Context) -> str:

@@ -2,39 +2,26 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from circle_core import (
-    Array,
-    CircleError,
-    Declined,
-    Module,
-    NotStatic,
-    atomic_output,
-    read_json,
-    require,
-)
+from circle_core import Array, CircleError, Declined, Module, NotStatic, require
 
 from .pairs import Pair, pair_from
 
 
-def write_patterns(path: str, pairs: Iterable[Pair], peaks: Mapping[Pair, Array]) -> None:
-    entries = [
+def as_patterns(pairs: Iterable[Pair], peaks: Mapping[Pair, Array]) -> list[dict[str, Any]]:
+    return [
         {"front": pair.front.result.name, "back": pair.back.result.name, "type": "ScaleOnly"}
         | ({"act_scale": peaks[pair].tolist()} if pair in peaks else {})
         for pair in pairs
     ]
-    with atomic_output(path) as file:
-        file.write(json.dumps(entries, indent=2).encode() + b"\n")
 
 
-def read_patterns(path: str, module: Module) -> dict[Pair, Array]:
+def from_patterns(entries: Any, module: Module, path: str) -> dict[Pair, Array]:
     """Each pair with its peaks. Of two entries for one pair, the last counts."""
-    entries = read_json(path)
     try:
         require(isinstance(entries, list), "expected a list of patterns")
         return dict(_parsed(entry, module) for entry in entries)

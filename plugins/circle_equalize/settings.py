@@ -13,5 +13,7 @@ class Settings:
         None,
         "the JSON file of the passes fme_detect and fme_apply",
         metavar="FILE",
+        reads=True,
+        writes=["fme_detect"],
         needs=["fme_detect", "fme_apply"],
     )

@@ -23,7 +23,13 @@ _SWITCHES = {
 _MODES = [*_WITH_TYPES, *_SWITCHES, "requantize", "force_quantparam", "copy_quantparam"]
 _SCHEMES = {"uint8": "uint8", "int16": "int16"}
 _WEIGHT_SCHEMES = {"int4": "w4", "int8": "w8", "int16": "w16"}
-_NOT_IN_ONE = ["adapt_operators", "narrow_masks", "widen_vanishing_ranges", "quantize_embeddings"]
+_NOT_IN_ONE = [
+    "adapt_operators",
+    "narrow_masks",
+    "widen_vanishing_ranges",
+    "quantize_embeddings",
+    "widen_norms",
+]
 _TARGET = "rescaling"
 
 

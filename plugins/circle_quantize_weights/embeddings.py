@@ -41,7 +41,9 @@ class QuantizeEmbeddings(Stage):
         asked = self.recipe.selection.for_node(lookup)
         if asked is None or asked.weights.dtype.bits > 8:
             return None
-        if asked.activations:  # which has no kernel for an EmbeddingLookup, but the table can shrink
+        if (
+            asked.activations
+        ):  # which has no kernel for an EmbeddingLookup, but the table can shrink
             is_fit = isinstance(lookup, ops.EmbeddingLookup) and asked.weights.symmetric
             return asked if is_fit and asked.per_channel else None
         return None if self.recipe.is_left_alone(lookup) else self.recipe.scheme_of(lookup) or asked
@@ -79,4 +81,4 @@ def table_of(node: Node) -> Value | None:
 
 def _holds_weights(table: Array) -> bool:
     """A causal mask is looked up by position too."""
-    return bool(-_MASKING < table.min() and table.max() < _MASKING)
+    return bool(table.min() > -_MASKING and table.max() < _MASKING)

@@ -35,7 +35,9 @@ class QuantizeRecurrentWeights(Stage):
         filters, scheme = self.context.state(Filters), self.recipe.selection.compatible("int8")
         assert scheme is not None
         with self.transaction(node) as edit:
-            integers = {name: filters.quantize(each, None, scheme) for name, each in weights.items()}
+            integers = {
+                name: filters.quantize(each, None, scheme) for name, each in weights.items()
+            }
             edit.update(node, {**integers, "asymmetric_quantize_inputs": True})
         return bool(edit)
 

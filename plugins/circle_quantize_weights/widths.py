@@ -85,7 +85,9 @@ class ChooseWeightWidths(Stage):
 
     def is_needed_in_float(self, weights: Weights) -> bool:
         """An integer copy beside the float one would only make the file larger."""
-        if weights.is_chosen or all(self.takes_integers(node, weights.value) for node in weights.readers):
+        if weights.is_chosen or all(
+            self.takes_integers(node, weights.value) for node in weights.readers
+        ):
             return False
         self.settle(weights, None, "weights stay float (another operator needs them so)")
         return True
@@ -109,7 +111,9 @@ class ChooseWeightWidths(Stage):
         }
         for each in weights:
             if each.scheme.granularity == "block":
-                is_head = not each.is_chosen and any(_is_head(node, vocabularies) for node in each.readers)
+                is_head = not each.is_chosen and any(
+                    _is_head(node, vocabularies) for node in each.readers
+                )
                 if reason := "the output head" if is_head else self.obstacle_to_blocks(each):
                     eight_bits = self.recipe.selection.compatible("int8")
                     self.settle(each, eight_bits, f"8 bits by channel instead of blocks ({reason})")
@@ -133,7 +137,9 @@ class ChooseWeightWidths(Stage):
 
         def objection(size: int) -> str | None:
             twins = [_with_blocks(node, weights.value, size) for node in weights.readers]
-            return next(filter(None, (*map(target.obstacle, twins), *map(target.drawback, twins))), None)
+            return next(
+                filter(None, (*map(target.obstacle, twins), *map(target.drawback, twins))), None
+            )
 
         reason = objection(size)
         if reason and not objection(USUAL_BLOCK_SIZE):
@@ -183,5 +189,9 @@ def _with_blocks(reader: Node, weights: Value, size: int) -> Node:
     qparam = blockwise_qparam(scales, size, weights.name)
     blocks = weights.derive(np.zeros_like, dtype=BLOCKS.dtype, qparam=qparam)
     if isinstance(reader, ops.FullyConnected):
-        return ops.FullyConnected([reader.input, blocks, reader.bias], reader.results, **reader.options)
-    return ops.EmbeddingLookup([Value(DType.INT32, (1,)), blocks], [Value(DType.FLOAT32, (1, columns))])
+        return ops.FullyConnected(
+            [reader.input, blocks, reader.bias], reader.results, **reader.options
+        )
+    return ops.EmbeddingLookup(
+        [Value(DType.INT32, (1,)), blocks], [Value(DType.FLOAT32, (1, columns))]
+    )

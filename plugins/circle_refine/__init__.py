@@ -9,6 +9,7 @@ from .settings import Settings
 def circle_plugin() -> Plugin:
     return Plugin(
         requires=["quantize_weights", "report"],
+        job="winning back accuracy",
         when=lambda pipeline: str(pipeline.options.get("effort")).strip().lower() == "high",
     )
 

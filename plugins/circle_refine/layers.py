@@ -100,9 +100,18 @@ class QuantizedLayer(MatrixView):
         """None if the filter serves something else too, such as an embedding that is tied to it."""
         readers = list(readers)
         layers = [each for each in readers if is_product(each) and is_editable(each)]
-        is_ours = not (node.filter.qparam and node.filter.qparam.details) or scheme.granularity == "block"
-        are_alike = all(type(each) is type(node) and each.filter.dtype is scheme.weights.dtype for each in layers)
-        return QuantizedLayer(node, scheme, layers) if layers == readers and is_ours and are_alike else None
+        is_ours = (
+            not (node.filter.qparam and node.filter.qparam.details) or scheme.granularity == "block"
+        )
+        are_alike = all(
+            type(each) is type(node) and each.filter.dtype is scheme.weights.dtype
+            for each in layers
+        )
+        return (
+            QuantizedLayer(node, scheme, layers)
+            if layers == readers and is_ours and are_alike
+            else None
+        )
 
     def grid(self, scales: Array) -> Grid:
         """The filter's grid with other scales: one for each channel, or [blocks, 1, outputs]."""
@@ -124,8 +133,8 @@ class QuantizedLayer(MatrixView):
         else:
             self.qparam = old.replace(scale=scales.ravel()[: len(old.scale)])
         integers = self.as_filter(self.encoding.encode(weights.matrix, weights.grid))
-        filter = _like(self.node.filter, integers, self.qparam)
-        tensors = {reader.filter: filter.copy() for reader in self.readers}
+        rounded = _like(self.node.filter, integers, self.qparam)
+        tensors = {reader.filter: rounded.copy() for reader in self.readers}
         for reader in self.readers:
             reader.filter = tensors[reader.filter]
             if reader.bias:

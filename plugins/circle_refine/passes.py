@@ -15,9 +15,8 @@ from .layers import QuantizedLayer, Weights
 from .rounding import nearest, round_with_feedback
 from .sweep import Examples, LayerRefinement
 
-import os
 _SHRINKAGES = np.linspace(1, 0.5, 26, dtype=np.float32)
-_DAMPINGS = eval(os.environ.get("DAMP", "0.001, 0.01, 0.1, 1.0"))
+_DAMPINGS = 0.001, 0.01, 0.1, 1.0
 
 
 class ClipWeights(LayerRefinement):
@@ -25,11 +24,15 @@ class ClipWeights(LayerRefinement):
 
     name = "clip_weights"
 
-    def propose(self, layer: QuantizedLayer, current: Weights, fitting: Examples) -> Iterator[Weights]:
+    def propose(
+        self, layer: QuantizedLayer, current: Weights, fitting: Examples
+    ) -> Iterator[Weights]:
         exact = fitting.exact
         importance = np.square(fitting.rows).mean(axis=1)[..., None]
         if size := layer.qparam.block_size:
-            blocks, importance = (each.reshape(-1, size, each.shape[2]) for each in (exact, importance))
+            blocks, importance = (
+                each.reshape(-1, size, each.shape[2]) for each in (exact, importance)
+            )
             grid = layer.grid(BLOCKS.best_grid(blocks, importance).scale)
         else:
             scale = np.array(layer.qparam.scale)
@@ -68,14 +71,18 @@ class RoundingMethod(LayerRefinement):
         """Any number of candidates, shaped like `problem.weights`. Each goes to its nearest levels."""
         raise NotImplementedError(f"{type(self).__name__} defines no `round`")
 
-    def propose(self, layer: QuantizedLayer, current: Weights, fitting: Examples) -> Iterator[Weights]:
+    def propose(
+        self, layer: QuantizedLayer, current: Weights, fitting: Examples
+    ) -> Iterator[Weights]:
         rows, grid = fitting.rows, current.grid
         if layer.has_own_bias:  # which then takes up the mean error
             rows = rows - rows.mean(axis=1, keepdims=True)
         residual = fitting.residual(fitting.exact, current.bias)
         for matrix in self.round(RoundingProblem(fitting.exact, grid, rows, residual)):
             if np.shape(matrix) != fitting.exact.shape:
-                raise ValueError(f"`round` gave the shape {np.shape(matrix)}, not {fitting.exact.shape}")
+                raise ValueError(
+                    f"`round` gave the shape {np.shape(matrix)}, not {fitting.exact.shape}"
+                )
             rounded = Weights(nearest(matrix, layer.encoding, grid), current.bias, grid)
             yield _without_mean_error(rounded, layer, fitting)
 
@@ -101,11 +108,9 @@ class GPTQ(RoundingMethod):
         own = energies.copy()
         level = own.mean(axis=1, keepdims=True)
         ridge = np.where(level > 0, level, 1)
-        if os.environ.get("DIAG"):
-            ridge = own + float(os.environ["DIAG"]) * np.median(own, axis=1, keepdims=True) + 1e-4 * ridge
         for damping in _DAMPINGS:
             energies[...] = own + damping * ridge
-            yield round_with_feedback(weights, gram, grid, pull * float(os.environ.get("PULL", 1)))
+            yield round_with_feedback(weights, gram, grid, pull)
 
 
 class CorrectBias(LayerRefinement):
@@ -114,7 +119,9 @@ class CorrectBias(LayerRefinement):
     name = "correct_bias"
     after = ("clip_weights", "gptq")
 
-    def propose(self, layer: QuantizedLayer, current: Weights, fitting: Examples) -> Iterator[Weights]:
+    def propose(
+        self, layer: QuantizedLayer, current: Weights, fitting: Examples
+    ) -> Iterator[Weights]:
         if layer.has_own_bias:
             yield _without_mean_error(current, layer, fitting)
 

@@ -36,7 +36,9 @@ class RangeRefinement(Refinement):
         raise NotImplementedError
 
     def refine(self, module: Module, samples: Samples) -> bool:
-        return not samples.graph and self.change_ranges(module, [*samples.fitting, *samples.held_out])
+        return not samples.graph and self.change_ranges(
+            module, [*samples.fitting, *samples.held_out]
+        )
 
     def rivals(self, original: Module, refined: Module, samples: Samples) -> tuple[Module, Module]:
         for value, seen in self.statistics(original, samples.fitting).by_value(original).items():
@@ -54,7 +56,9 @@ class RangeRefinement(Refinement):
         for name, part in ("fitting", drawn.fitting), ("held out", drawn.held_out):
             if asked.issuperset(map(id, part)):
                 if name not in gathered:
-                    gathered[name] = gather_statistics(module, part, context=self.context, histograms=True)
+                    gathered[name] = gather_statistics(
+                        module, part, context=self.context, histograms=True
+                    )
                 total.merge(gathered[name])
         return total
 

@@ -79,7 +79,8 @@ class Refinement(Pass):
         if not helps:
             undo()
         self.context.note(
-            f"{', '.join(self.credited())}: {before:.1f} -> {after:.1f} dB on {len(samples.held_out)} held-out samples"
+            f"{', '.join(self.credited())}: {before:.1f} -> {after:.1f} dB "
+            f"on {len(samples.held_out)} held-out samples"
             + ("" if helps else ", so it is left out")
         )
         facts = self.context.report.facts.setdefault("refinements", {})
@@ -89,7 +90,7 @@ class Refinement(Pass):
 
 
 def _snapshot(module: Module) -> Callable[[], None]:
-    """A function that gives every node its operands back and every value its parameters, and drops new nodes."""
+    """A function that restores all operands and quantization parameters, and drops new nodes."""
     operands = {node: node.operands for graph in module.graphs for node in graph}
     qparams = {value: value.qparam for graph in module.graphs for value in graph.values()}
 

@@ -10,7 +10,19 @@ import attrs
 import numpy as np
 
 from circle_calibrate.api import Sample
-from circle_core import Array, CircleError, Context, Graph, Module, Node, NotStatic, Phase, PluginError, Value, ops
+from circle_core import (
+    Array,
+    CircleError,
+    Context,
+    Graph,
+    Module,
+    Node,
+    NotStatic,
+    Phase,
+    PluginError,
+    Value,
+    ops,
+)
 from circle_interpreter.api import Interpreter, stack_size
 from circle_quantization.api import Recipe
 from circle_quantize_weights.api import SharedWeights
@@ -73,7 +85,9 @@ class LayerRefinement(Refinement):
     requires = (KeepFloatModel.name,)
     weights_only = True
 
-    def propose(self, layer: QuantizedLayer, current: Weights, fitting: Examples) -> Iterable[Weights]:
+    def propose(
+        self, layer: QuantizedLayer, current: Weights, fitting: Examples
+    ) -> Iterable[Weights]:
         """Weights on their grid, to compete with the best so far."""
         raise NotImplementedError
 
@@ -171,7 +185,11 @@ class _Sweep:
                 yield node, batches
             elif (body := _decomposition(node)) and any(_products(body)):
                 arguments = [
-                    [stacks[each][n] if each in stacks else each.data for each in node.operands if each]
+                    [
+                        stacks[each][n] if each in stacks else each.data
+                        for each in node.operands
+                        if each
+                    ]
                     for stacks, start in zip(batches, starts, strict=True)
                     for n in range(min(size, len(samples) - start))
                 ]

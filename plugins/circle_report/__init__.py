@@ -7,7 +7,7 @@ from .settings import Settings
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["calibrate", "quantization"])
+    return Plugin(requires=["calibrate", "quantization"], job="checking the result")
 
 
 @hookimpl

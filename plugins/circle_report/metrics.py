@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circle_calibrate.api import samples_of
-from circle_core import Array, Module, atomic_output, unknown
+from circle_core import Array, Module, unknown
 from circle_interpreter.api import Fidelity
 
 from .reference import Reference
@@ -50,7 +50,9 @@ def _peak_error_to_interval(expected: Array, actual: Array) -> float:
 
 
 def _top_match(count: int, expected: Array, actual: Array) -> float:
-    wanted, found = (np.argsort(-each, axis=None, kind="stable")[:count] for each in (expected, actual))
+    wanted, found = (
+        np.argsort(-each, axis=None, kind="stable")[:count] for each in (expected, actual)
+    )
     return float(np.isin(wanted, found).mean())
 
 
@@ -105,10 +107,12 @@ def _output_pairs(reference: Reference, module: Module) -> Iterator[list[tuple[A
         results = [reference._compute(graph, [sample], states[graph]) for graph in graphs]
         for model, stacks in zip(("first", "second"), results, strict=True):
             for place, stack in enumerate(stacks if prefix else ()):
-                with atomic_output(f"{prefix}.{number}.{model}.output{place}") as file:
-                    file.write(stack.tobytes())
+                context.files.write(f"{prefix}.{number}.{model}.output{place}", stack.tobytes())
         expected, actual = (
-            [np.atleast_1d(stack[0]).astype(np.float64) if stack.size else np.zeros(1) for stack in stacks]
+            [
+                np.atleast_1d(stack[0]).astype(np.float64) if stack.size else np.zeros(1)
+                for stack in stacks
+            ]
             for stacks in results
         )
         yield list(zip(expected, actual, strict=True))

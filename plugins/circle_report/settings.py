@@ -17,6 +17,7 @@ class Settings:
         parse=destination("--report", ".html", ".htm"),
         runs=["report_errors"],
         metavar="FILE.html",
+        writes=True,
     )
     metrics: str | Sequence[str] | None = setting(
         None,
@@ -32,5 +33,5 @@ class Settings:
         needs=["metrics"],
     )
     reference: str | PathLike[str] | None = setting(
-        None, "the float original, if the input is quantized already", metavar="MODEL"
+        None, "the float original, if the input is quantized already", metavar="MODEL", reads=True
     )

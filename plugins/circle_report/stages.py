@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from circle_core import Module, Pass, Phase, atomic_output
+from circle_core import Module, Pass, Phase
 
 from .settings import Settings
 
@@ -28,9 +28,7 @@ class ReportErrors(Pass):
         score, layers = reference.compare(module), analyse(reference, module)
         path = context.settings(Settings).report
         if path:
-            html = page.render(reference, module, layers, score)
-            with atomic_output(path) as file:
-                file.write(html.encode())
+            context.files.write(path, page.render(reference, module, layers, score))
         for line in text.lines(layers, score):
             context.note(line)
         if path:

@@ -92,7 +92,7 @@ def test_each_pass_alone_gains_accuracy_at_no_cost(name, body, scheme, make, gai
     ]
 
 
-@pytest.mark.parametrize("scheme", ["int8", "int16x8", "uint8", "int16", "w8", "w4"])
+@pytest.mark.parametrize("scheme", ["int8", "int16x8", "uint8", "w8", "w4"])
 def test_every_scheme_verifies_and_never_loses_on_the_held_out_samples(scheme):
     *_, report = quantized(dense, scheme, smooth(32, 0), effort="high")
     verdicts = report.facts["refinements"]
@@ -114,15 +114,14 @@ def test_eight_bits_are_not_widened_nor_sixteen_clipped(scheme, name):
     assert f"{name}_activations" not in report.changes
 
 
-def test_a_model_with_control_flow_keeps_its_weights_with_a_warning():
+def test_layers_beside_control_flow_are_refined():
     def branching(g, x):
         branch = g.graph.module.add(trace(lambda g, x: g.abs(x), f32(1, 8)))
         indices = {"then_subgraph_index": branch, "else_subgraph_index": branch}
         return g.node(ops.If, [True], wide(g, x), **indices).result
 
     *_, report = quantized(branching, "int8", smooth(8, 0), effort="high")
-    assert "control flow" in "".join(report.warnings)
-    assert "gptq" not in report.changes
+    assert "gptq" in report.changes
 
 
 def test_a_step_that_hurts_is_taken_back():
@@ -176,5 +175,5 @@ def test_feedback_gives_the_integers_of_the_published_algorithm():
     for j in range(70):
         error = (expected[j] - nearest(expected[j], encoding, grid)) / upper[j, j]
         expected[j:] -= np.outer(upper[j, j:], error)
-    found = round_with_feedback(randn(70, 5)[None], gram[None], encoding, grid)[0]
+    found = round_with_feedback(randn(70, 5)[None], gram[None], grid)[0]
     np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -132,7 +132,8 @@ def test_the_figure_is_litert_s(options):
     actual = [run_on_litert(module, [from_real(graph.inputs[0], x[None])])[0] for x in SAMPLES]
     measured = sqnr(np.array(expected), to_real(graph.outputs[0], np.array(actual)))
     errors = report.facts["errors"]
-    assert errors["outputs"] == [{"name": "last", "sqnr": pytest.approx(measured, abs=0.2)}]
+    (output,) = errors["outputs"]
+    assert (output["name"], output["sqnr"]) == ("last", pytest.approx(measured, abs=0.2))
     assert errors["layers"][-1]["accumulated_sqnr"] == pytest.approx(measured, abs=0.2)
 
 

@@ -31,7 +31,7 @@ def faulty(graph, granularity):
 
 @pytest.mark.parametrize(
     ("scheme", "granularity"),
-    [("uint8", "channel"), ("uint8", "layer"), ("int8", "channel"), ("w8", "channel")],
+    [("uint8", "channel"), ("uint8", "layer"), ("int8", "channel"), ("w16", "channel")],
 )
 def test_sound_models_pass(scheme, granularity):
     assert_unchanged(verifier(granularity), model(granularity, scheme))
