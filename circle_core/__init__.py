@@ -16,6 +16,7 @@ from ._files.formats import FileFormat, to_bytes
 from ._files.json_file import read_json
 from ._files.output import atomic_output, destination
 from ._files.runtime import Runtime
+from ._files.writer import numbered_tensors
 from ._ir.graph import Graph
 from ._ir.inference import Inference, ShapeRule, TypeRule
 from ._ir.module import Module, Signature
@@ -94,6 +95,7 @@ __all__ = [
     "hookimpl",
     "hookspec",
     "load",
+    "numbered_tensors",
     "operand",
     "ops",
     "optional_operand",

@@ -47,7 +47,7 @@ class Origin:
         names = {name for name, _ in as_read}
         if COMPRESSION in names:
             raise ModelError(f"its weights are packed ({COMPRESSION}), so it cannot be rewritten")
-        if _MEMORY_PLAN in names:
+        if _MEMORY_PLAN in names and _MEMORY_PLAN not in module.derived_metadata:
             warn(f"dropped the metadata {_MEMORY_PLAN}: the plan no longer fits the graph")
         if _INTERFACE in names and self._interface != _interface(module):
             warn(

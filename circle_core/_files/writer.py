@@ -44,6 +44,22 @@ def write(
     return _stream(pieces)
 
 
+def numbered_tensors(module: Module) -> list[list[Value]]:
+    """The tensors of each subgraph, in the order in which the module's file will list them."""
+    origin: Origin | None = module._origin
+    as_read = (
+        origin.tensors if origin and origin.is_untouched(module) else [[]] * len(module.graphs)
+    )
+    pairs = zip(as_read, module.graphs, strict=True)
+    return [list(dict.fromkeys([*tensors, *graph.values()])) for tensors, graph in pairs]
+
+
+def _with_derived(stored: list[tuple[str, bytes]], module: Module) -> list[tuple[str, bytes]]:
+    derived = [(name, derive(module)) for name, derive in module.derived_metadata.items()]
+    kept = [entry for entry in stored if entry[0] not in module.derived_metadata]
+    return kept + [(name, raw) for name, raw in derived if raw is not None]
+
+
 def _stream(pieces: list[bytes | Storage]) -> Iterator[bytes | memoryview]:
     """While one piece is written, the next deferred ones are computed."""
     upcoming = (each for each in pieces if isinstance(each, Deferred) and each.size <= _AHEAD_BYTES)
@@ -100,9 +116,9 @@ class _Writer:
         origin: Origin | None = module._origin
         self.is_converted = origin is None or origin.dialect is not dialect
         self.as_read = origin if origin and origin.is_untouched(module) else None
-        self.metadata = (
-            origin.still_true(module, warn) if origin and not self.as_read else module.metadata
-        )
+        stored = origin.still_true(module, warn) if origin and not self.as_read else module.metadata
+        self.metadata = _with_derived(stored, module)
+        self.tensors = numbered_tensors(module)
         keeps_buffers = any(name == COMPRESSION for name, _ in self.metadata)
         self.buffers = _Buffers(
             list(self.as_read.buffers) if self.as_read and keeps_buffers else [None]
@@ -179,9 +195,7 @@ class _Writer:
         return self.buffers.number(InMemory(raw))
 
     def subgraph(self, number: int, graph: Graph, states_rank: bool) -> Record:
-        values = graph.values()
-        if self.as_read:
-            values = list(dict.fromkeys([*self.as_read.tensors[number], *values]))
+        values = self.tensors[number]
         index: dict[Any, int] = {value: position for position, value in enumerate(values)}
         index[None] = -1
         self.indices.append(index)

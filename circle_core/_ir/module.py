@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from .graph import Graph
@@ -22,6 +22,8 @@ class Module:
 
     Attributes:
         metadata: Named blocks of bytes, in the file's order.
+        derived_metadata: Blocks that depend on how the tensors are numbered. Each is computed when
+            the module is written, and replaces any of its name. None leaves it out.
         archive: The zip archive that was appended to the file, if any.
         format: The suffix of the format that it was read from.
     """
@@ -31,6 +33,7 @@ class Module:
         self.description = description
         self.signatures: list[Signature] = []
         self.metadata: list[tuple[str, bytes]] = []
+        self.derived_metadata: dict[str, Callable[[Module], bytes | None]] = {}
         self.archive: bytes | None = None
         self.format = ".circle"
         self._origin: Any = None  # how the file that it came from was laid out
@@ -61,6 +64,7 @@ class Module:
         """An independent module that shares only the elements of constants."""
         twin = Module((graph.copy() for graph in self.graphs), self.description)
         twin.signatures, twin.metadata = list(self.signatures), list(self.metadata)
+        twin.derived_metadata = dict(self.derived_metadata)
         twin.archive, twin.format = self.archive, self.format
         twin._origin, twin._extras = self._origin, self._extras
         return twin

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from circle_core import Target, hookimpl
+from circle_core import Plugin, Target, hookimpl
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(requires=["memory"])
 
 
 @hookimpl

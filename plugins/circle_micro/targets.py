@@ -1,6 +1,7 @@
 """The target."""
 
 from circle_core import Target
+from circle_memory.api import PlanArena
 
 from .kernels import KERNELS
 
@@ -14,6 +15,7 @@ MICRO = Target(
     "LiteRT for Microcontrollers (TFLite Micro)",
     kernels=KERNELS,
     static_shapes=True,
+    finishing=[PlanArena],
     family="litert",
     refuses={
         **dict.fromkeys(["w4", "w8", "w16", "float16"], _NO_HYBRIDS),

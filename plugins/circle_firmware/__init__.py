@@ -1,0 +1,52 @@
+"""A model as C++ source for TFLite Micro, and without the names that firmware has no use for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import attrs
+
+from circle_core import FileFormat, Module, Pass, Phase, Plugin, hookimpl, setting
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    strip_names: bool = setting(
+        False, "give inner tensors the shortest names, for a smaller file", runs=["strip_names"]
+    )
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(requires=["memory"], phase=Phase.FINISH, job="fitting a microcontroller")
+
+
+@hookimpl
+def circle_settings() -> type:
+    return Settings
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .names import StripNames
+
+    return [StripNames]
+
+
+@hookimpl
+def circle_formats() -> list[FileFormat]:
+    is_header = {".h": True, ".hpp": True, ".cc": False, ".cpp": False}
+    return [
+        FileFormat(suffix=suffix, target="micro", export=partial(_export, is_header=header))
+        for suffix, header in is_header.items()
+    ]
+
+
+def _export(
+    module: Module, path: Path, warn: Callable[[str], None], *, is_header: bool
+) -> Iterable[bytes]:
+    from .source import source_lines
+
+    return (f"{line}\n".encode() for line in source_lines(module, path.stem, warn, is_header))

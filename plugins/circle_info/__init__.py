@@ -1,0 +1,35 @@
+"""`--info`: what a model takes and gives, what it costs, and where it runs."""
+
+import attrs
+
+from circle_core import Context, Module, Plugin, hookimpl, setting
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    info: bool = setting(False, "the model's inputs, outputs, operators, costs and targets")
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(
+        requires=["memory"],
+        when=lambda asked: asked.options.get("info"),
+        inspects=True,
+        job="seeing what happens",
+    )
+
+
+@hookimpl
+def circle_settings() -> type:
+    return Settings
+
+
+@hookimpl
+def circle_after_run(context: Context, module: Module) -> None:
+    from .facts import facts_of
+    from .text import lines_of
+
+    facts = context.report.facts["info"] = facts_of(module, context)
+    for line in lines_of(facts):
+        context.note(line)

@@ -1,0 +1,61 @@
+"""The facts as lines for people."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from circle_core import shape_text
+
+from .facts import Facts
+
+_OBSTACLES_SHOWN = 4
+"""For each target. `--json` has them all."""
+
+
+def lines_of(facts: Facts) -> Iterator[str]:
+    yield from _interface(facts)
+    for signature in facts["signatures"]:
+        yield f"signature {signature['key']}"
+        yield from _indented(_interface(signature))
+
+    subgraphs = f" in {facts['subgraphs']} subgraphs" if facts["subgraphs"] > 1 else ""
+    yield f"{sum(facts['operators'].values()):,} operators{subgraphs}"
+    yield from (f"{count:8,}  {kind}" for kind, count in facts["operators"].items())
+
+    yield "costs" if facts["static_shapes"] else "costs, with each unknown dimension as 1"
+    yield f"{facts['constant_bytes']:16,}  bytes of constants"
+    yield f"{facts['multiply_adds']:16,}  multiply-adds"
+    yield f"{facts['peak_ram']:16,}  bytes of RAM for the tensors that are alive at once"
+
+    yield "targets"
+    width = max(map(len, facts["targets"]), default=0)
+    for name, verdict in facts["targets"].items():
+        yield f"  {name:{width}}  {'runs it' if verdict['runs'] else 'cannot run it as it is'}"
+        yield from _indented(_obstacles(verdict["obstacles"]), width + 6)
+
+
+def _interface(facts: Facts) -> Iterator[str]:
+    for side in ("input", "output"):
+        for tensor in facts[f"{side}s"]:
+            shape = "[*]" if tensor["shape"] is None else shape_text(tensor["shape"])
+            yield f"{side:6} {tensor['name']}: {tensor['type']}{shape}{_quantization(tensor)}"
+
+
+def _quantization(tensor: Facts) -> str:
+    match tensor:
+        case {"scale": [scale], "zero_point": [zero_point]}:
+            return f", scale {scale:.6g}, zero point {zero_point}"
+        case {"scale": _}:
+            return ", quantized in parts"
+    return ""
+
+
+def _obstacles(obstacles: list[Facts]) -> Iterator[str]:
+    for each in obstacles[:_OBSTACLES_SHOWN]:
+        yield f"{each['count']:,} {each['operator']}: {each['reason']}"
+    if others := obstacles[_OBSTACLES_SHOWN:]:
+        yield f"and {sum(each['count'] for each in others):,} more operators"
+
+
+def _indented(lines: Iterable[str], width: int = 2) -> Iterator[str]:
+    return (" " * width + line for line in lines)

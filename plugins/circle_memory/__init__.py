@@ -1,0 +1,22 @@
+"""The RAM that a model needs: when each tensor lives, where it goes, and how to need less."""
+
+from circle_core import Pass, Phase, Plugin, hookimpl
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(requires=["inference"], phase=Phase.FINISH, job="fitting a microcontroller")
+
+
+@hookimpl
+def circle_settings() -> type:
+    from .settings import Settings
+
+    return Settings
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .passes import ComputeInStripes, PlanArena
+
+    return [ComputeInStripes, PlanArena]
