@@ -22,6 +22,7 @@ class State:
     def __init__(self) -> None:
         self._resources: dict[str, Array] = {}
         self._variables: dict[Value, Array] = {}
+        self._tables: dict[int, dict[object, object]] = {}
         self._initialised: set[int] = set()
 
 
@@ -113,3 +114,33 @@ def read_variable(session: Session, node: Node, handle: Array) -> list[Array]:
     if str(handle) not in session.state._resources:
         raise ModelError(f"{node} reads a variable that was never assigned")
     return [session.state._resources[str(handle)]]
+
+
+@CONTROL.register(ops.Hashtable)
+def hashtable(session: Session, node: ops.Hashtable) -> list[Array]:
+    session.state._tables.setdefault(node.table_id, {})
+    return [np.array([node.table_id])]
+
+
+@CONTROL.register(ops.HashtableImport)
+def fill_table(
+    session: Session, node: Node, handle: Array, keys: Array, entries: Array
+) -> list[Array]:
+    """Only the first import counts."""
+    if not (table := session.state._tables[handle.item()]):
+        table.update(zip(keys.ravel().tolist(), entries.ravel().tolist(), strict=True))
+    return []
+
+
+@CONTROL.register(ops.HashtableFind)
+def look_up(
+    session: Session, node: Node, handle: Array, keys: Array, default: Array
+) -> list[Array]:
+    table = session.state._tables[handle.item()]
+    found = [table.get(key, default.flat[0]) for key in keys.ravel().tolist()]
+    return [np.array(found, node.result.dtype.numpy).reshape(keys.shape)]
+
+
+@CONTROL.register(ops.HashtableSize)
+def table_size(session: Session, node: Node, handle: Array) -> list[Array]:
+    return [np.array([len(session.state._tables[handle.item()])], np.int64)]

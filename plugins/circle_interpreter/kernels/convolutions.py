@@ -101,13 +101,17 @@ def conv(node: ops.Conv2D, x: Array, weights: Array, bias: Array | None = None) 
     return plus_bias(np.concatenate(list(parts), -1), bias)
 
 
-@kernels.register(ops.Conv3D)
-def conv_3d(node: ops.Conv3D, x: Array, weights: Array, bias: Array | None = None) -> Array:
-    sliding = [
+def _windows_3d(node: ops.Convolution3D, weights: Array) -> list[Window]:
+    return [
         Window(size, node.options[f"stride_{axis}"], node.options[f"dilation_{axis}"], node.padding)
         for size, axis in zip(weights.shape[:3], "dhw", strict=True)
     ]
-    return plus_bias(_convolve(slide(x, sliding), weights.reshape(-1, weights.shape[-1])), bias)
+
+
+@kernels.register(ops.Conv3D)
+def conv_3d(node: ops.Conv3D, x: Array, weights: Array, bias: Array | None = None) -> Array:
+    seen = slide(x, _windows_3d(node, weights))
+    return plus_bias(_convolve(seen, weights.reshape(-1, weights.shape[-1])), bias)
 
 
 @kernels.register(ops.DepthwiseConv2D)
@@ -127,21 +131,41 @@ def depthwise(
     return plus_bias(sums.reshape(batch, rows, columns, channels), bias)
 
 
+def _scatter(x: Array, weights: Array, sliding: Sequence[Window], space: Sequence[int]) -> Array:
+    """A transposed convolution to [N, *space, O], with weights [*offsets, O, I]."""
+    batch, *positions, depth = x.shape
+    axes = list(zip(sliding, positions, space, strict=True))
+    reaches = [(count - 1) * window.stride + 1 for window, count, _ in axes]
+    starts = [window.borders(length)[0] for window, _, length in axes]
+    size = [
+        max(reach + (window.size - 1) * window.dilation, start + length)
+        for (window, _, length), reach, start in zip(axes, reaches, starts, strict=True)
+    ]
+    canvas = np.zeros((batch, *size, weights.shape[-2]), np.result_type(x, weights))
+    for offsets in np.ndindex(weights.shape[:-2]):
+        place = (
+            slice(offset * window.dilation, offset * window.dilation + reach, window.stride)
+            for offset, window, reach in zip(offsets, sliding, reaches, strict=True)
+        )
+        touched = canvas[:, *place]
+        touched += (x.reshape(-1, depth) @ weights[offsets].T).reshape(touched.shape)
+    return canvas[:, *map(slice, starts, np.add(starts, space))]
+
+
 @kernels.register(ops.TransposeConv)
 def transpose_conv(
     node: ops.TransposeConv, shape: Array, weights: Array, x: Array, bias: Array | None = None
 ) -> Array:
-    _, height, width, _ = shape.tolist()
-    batch, rows, columns, depth = x.shape
-    down, across = windows(node)
-    top, left = down.borders(height)[0], across.borders(width)[0]
-    reach_h, reach_w = (rows - 1) * down.stride + 1, (columns - 1) * across.stride + 1
-    size = max(reach_h + down.size - 1, top + height), max(reach_w + across.size - 1, left + width)
-    canvas = np.zeros((batch, *size, len(weights)), np.result_type(x, weights))
-    for i, j in np.ndindex(down.size, across.size):
-        touched = canvas[:, i : i + reach_h : down.stride, j : j + reach_w : across.stride]
-        touched += (x.reshape(-1, depth) @ weights[:, i, j].T).reshape(touched.shape)
-    return plus_bias(canvas[:, top : top + height, left : left + width], bias)
+    _, *space, _ = shape.tolist()
+    return plus_bias(_scatter(x, weights.transpose(1, 2, 0, 3), windows(node), space), bias)
+
+
+@kernels.register(ops.Conv3DTranspose)
+def transpose_conv_3d(
+    node: ops.Conv3DTranspose, shape: Array, weights: Array, x: Array, bias: Array | None = None
+) -> Array:
+    _, *space, _ = shape.tolist()
+    return plus_bias(_scatter(x, weights, _windows_3d(node, weights), space), bias)
 
 
 def _pooled(combine: np.ufunc, seen: Array) -> Array:

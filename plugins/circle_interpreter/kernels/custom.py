@@ -13,6 +13,7 @@ from circle_inference.api import Window
 from ..hookspecs import Kernel
 from .activations import erf
 from .convolutions import lowest, slide
+from .detection import post_process
 from .layers import matmul
 from .moving import broadcast_to, split_by_sizes
 from .reductions import distinct_axes
@@ -73,4 +74,5 @@ kernels: dict[str, Kernel] = {
     "MatrixBandPart": band_part,
     "MaxPoolWithArgmax": max_pool_with_argmax,
     "SplitV": split_by_sizes,
+    "TFLite_Detection_PostProcess": post_process,
 }

@@ -28,7 +28,8 @@ def _divide(x: Array, y: Array) -> Any:
 
 
 def _floor_divide(x: Array, y: Array) -> Any:
-    return x // _divisor(y) if x.dtype.kind in "iu" else np.floor(x / y)
+    """Floats are divided in double precision, as by LiteRT, so that 1 // 0.1 is 9."""
+    return x // _divisor(y) if x.dtype.kind in "iu" else np.floor(np.divide(x, y, dtype=np.float64))
 
 
 FUNCTIONS: dict[type[Node], Callable[..., Any]] = {

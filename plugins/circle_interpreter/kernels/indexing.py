@@ -114,3 +114,35 @@ def unique(node: ops.Unique, x: Array) -> list[Array]:
     """In order of first occurrence."""
     _, firsts, inverse = np.unique(x, return_index=True, return_inverse=True)
     return [x[np.sort(firsts)], firsts.argsort().argsort()[inverse]]
+
+
+@kernels.register(ops.HashtableLookup)
+def hashtable_lookup(node: Node, wanted: Array, keys: Array, entries: Array) -> list[Array]:
+    """The keys are sorted. One that isn't there gives zeros."""
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    found, hits = entries[places], keys[places] == wanted
+    found[~hits] = b"" if found.dtype.hasobject else 0
+    return [found, hits]
+
+
+@kernels.register(ops.EmbeddingLookupSparse)
+def embedding_lookup_sparse(
+    node: ops.EmbeddingLookupSparse,
+    ids: Array,
+    indices: Array,
+    shape: Array,
+    weights: Array,
+    table: Array,
+) -> Array:
+    """Combines the weighted rows along the last axis of a sparse tensor: sum, mean, or sqrtn."""
+    bags = ints(shape)[:-1]
+    weights = weights.reshape(-1, *[1] * (table.ndim - 1))
+
+    def summed(terms: Array) -> Array:
+        sums = np.zeros(affordable([*bags, *terms.shape[1:]], table), table.dtype)
+        np.add.at(sums, _coordinates(indices[:, :-1], sums.shape), terms)
+        return sums
+
+    sums = summed(table[in_range(ids, len(table))] * weights)
+    divisor = [np.ones(()), summed(weights), np.sqrt(summed(weights**2))][node.combiner]
+    return np.asarray(sums / np.where(divisor, divisor, 1))

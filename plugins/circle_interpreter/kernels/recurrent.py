@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from circle_core import Array, OpTable, ops
 
 from ..hookspecs import Kernel
 from ..limits import MAX_LOOP_ITERATIONS
+from ..reals import from_real, to_real
 from .activations import activate, logistic
 from .convolutions import plus_bias
 
@@ -49,12 +51,16 @@ def rnn_step(
     return hidden
 
 
-@kernels.register(ops.UnidirectionalSequenceRNN)
-def rnn(node: Any, x: Array, weights: Array, recurrent: Array, bias: Array, state: Array) -> Array:
+def _rnn(
+    node: Any, steps: Array, weights: Array, recurrent: Array, bias: Array, state: Array
+) -> Array:
     state = np.require(state, requirements="W")
-    steps = _limited(_by_time(node, x))
-    outputs = [rnn_step(node, step, weights, recurrent, bias, state) for step in steps]
-    return _by_time(node, np.stack(outputs))
+    return np.stack([rnn_step(node, x, weights, recurrent, bias, state) for x in _limited(steps)])
+
+
+@kernels.register(ops.UnidirectionalSequenceRNN)
+def rnn(node: Any, x: Array, *operands: Array) -> Array:
+    return _by_time(node, _rnn(node, _by_time(node, x), *operands))
 
 
 class _Gate(NamedTuple):
@@ -73,6 +79,11 @@ class _Gate(NamedTuple):
             level -= level.mean(-1, keepdims=True)
             level *= self.layer_norm / np.sqrt(level.var(-1, keepdims=True) + _LAYER_NORM_EPSILON)
         return plus_bias(level, self.bias)
+
+
+def _as_stored(node: Any, hidden: Array) -> Array:
+    """An integer layer feeds back the rounded result, so its errors add up over time."""
+    return to_real(node.result, from_real(node.result, hidden))
 
 
 def _lstm(node: Any, steps: Array, *given: Array | None) -> Array:
@@ -96,6 +107,7 @@ def _lstm(node: Any, steps: Array, *given: Array | None) -> Array:
         hidden = shown * activate(cell.copy(), node.cell_activation)
         if projection is not None:
             hidden = _clipped(plus_bias(hidden @ projection.T, projection_bias), node.proj_clip)
+        hidden = _as_stored(node, hidden)
         outputs.append(hidden)
     for state, elements in zip(states, (hidden, cell), strict=True):
         _store(state, elements)
@@ -107,6 +119,34 @@ def lstm(node: ops.UnidirectionalSequenceLSTM, x: Array, *operands: Array | None
     if node.diagonal_recurrent_tensors:
         raise ValueError("diagonal recurrent weights are not supported")
     return _by_time(node, _lstm(node, _by_time(node, x), *operands))
+
+
+def _both_ways(
+    node: Any, run: Callable[..., Array], x: Array, forward: Sequence[Any], backward: Sequence[Any]
+) -> list[Array]:
+    """Runs a layer over the sequence, and another over the sequence reversed."""
+    steps = _by_time(node, x)
+    outputs = [run(node, steps, *forward), run(node, steps[::-1], *backward)[::-1]]
+    outputs = [_by_time(node, each) for each in outputs]
+    return [np.concatenate(outputs, -1)] if node.merge_outputs else outputs
+
+
+def _refuse_auxiliary(operands: Sequence[Array | None]) -> None:
+    if any(array is not None and array.size for array in operands):
+        raise ValueError("auxiliary inputs are not supported")
+
+
+@kernels.register(ops.BidirectionalSequenceRNN)
+def bidirectional_rnn(node: Any, x: Array, *operands: Array | None) -> list[Array]:
+    _refuse_auxiliary(operands[8:])
+    return _both_ways(node, _rnn, x, operands[:4], operands[4:8])
+
+
+@kernels.register(ops.BidirectionalSequenceLSTM)
+def bidirectional_lstm(node: Any, x: Array, *operands: Array | None) -> list[Array]:
+    _refuse_auxiliary(operands[38:])
+    forward, backward = (*operands[:17], *operands[34:36]), (*operands[17:34], *operands[36:38])
+    return _both_ways(node, _lstm, x, forward, backward)
 
 
 @kernels.register(ops.LSTM)

@@ -14,6 +14,8 @@ from . import (
     moving,
     recurrent,
     reductions,
+    signals,
+    stablehlo,
 )
 
 KERNELS: dict[type[Node] | str, Kernel] = {
@@ -29,6 +31,8 @@ KERNELS: dict[type[Node] | str, Kernel] = {
         moving.kernels,
         recurrent.kernels,
         reductions.kernels,
+        signals.kernels,
+        stablehlo.kernels,
     )
     for operator, kernel in family.items()
 }
