@@ -72,8 +72,10 @@ def circle_streams(
 
 
 @hookimpl
-def circle_after_run(context: Context) -> None:
+def circle_after_run(context: Context, module: Module) -> None:
     from .data import is_unused
+    from .estimate import Estimate
 
+    context.state(Estimate).report(module)
     if is_unused(context):
         context.warn("--data was not used: it serves quantized activations, --effort and --check")

@@ -7,13 +7,14 @@ import itertools
 import pickle
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from circle_core import Array, Context, Graph, Module, NotStatic, Value
 from circle_interpreter.api import Interpreter, State, stack_size
 
 from .data import DataSet, Sample
+from .reach import cut_off, needing_ranges, refusal, unreachable
 from .statistics import Statistics, activations
 
 if TYPE_CHECKING:
@@ -96,10 +97,18 @@ def _in_order(
 class _Observer:
     """A function from a task to its statistics, which can be sent to another process."""
 
-    def __init__(self, module: Module, context: Context, histograms: bool) -> None:
-        self.module, self.context, self.histograms = module, context, histograms
-        self.keys = {value: key for key, value in activations(module).items()}
-        self.stack_sizes = list(map(stack_size, module.graphs))
+    def __init__(
+        self, module: Module, context: Context, histograms: bool, keys: Sequence[str] = ()
+    ) -> None:
+        self.original, self.context, self.histograms = module, context, histograms
+        self.module = module.copy()
+        found = activations(self.module)
+        self.keys = dict(zip(found.values(), keys or found, strict=True))
+        lost = unreachable(self.module, Interpreter(context).can_run)
+        if layer := needing_ranges(lost):
+            raise refusal(layer, lost)
+        cut_off(lost)
+        self.stack_sizes = list(map(stack_size, self.module.graphs))
         self.threads = threading.local()
 
     def __call__(self, task: _Task) -> Statistics:
@@ -129,7 +138,7 @@ class _Observer:
     def _state(self) -> bytes:
         # The keys go along, because writing a model may rename values.
         return pickle.dumps(
-            (self.module, list(self.keys.values()), self.histograms, self.context.plugins)
+            (self.original, list(self.keys.values()), self.histograms, self.context.plugins)
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -142,9 +151,7 @@ def _restored(state: bytes) -> _Observer:
     module, keys, histograms, plugins = pickle.loads(state)
     context = Context.standalone()
     context.plugins = [name for name in plugins if name in context.plugins]
-    observer = _Observer(module, context, histograms)
-    observer.keys = dict(zip(observer.keys, keys, strict=True))
-    return observer
+    return _Observer(module, context, histograms, keys)
 
 
 def _chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:

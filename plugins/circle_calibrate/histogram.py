@@ -29,6 +29,7 @@ class Histogram(NamedTuple):
         return _sparse(np.bincount(bits >> _SHIFT))
 
     def merged(self, other: Histogram) -> Histogram:
+        """The histogram of the numbers of both."""
         counts = np.zeros(BINS, np.int64)
         counts[self.bins] += self.counts
         counts[other.bins] += other.counts

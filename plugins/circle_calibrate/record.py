@@ -52,7 +52,7 @@ class RecordMinMax(Pass):
             changed |= recorded != value.qparam
             value.qparam = recorded
         if settings.save_statistics:
-            statistics.save(settings.save_statistics)
+            self.context.files.write(settings.save_statistics, statistics._as_json())
         self.context.note(f"calibrated on {statistics.samples} samples")
         return changed
 
@@ -70,17 +70,23 @@ class RecordMinMax(Pass):
         return QParam(min=low, max=high)
 
     def _saved(self, module: Module) -> Statistics:
+        from circle_interpreter.api import Interpreter
+
+        from .reach import unreachable
         from .statistics import Statistics, activations
 
         paths = self.context.settings(Settings).statistics or ()
         if isinstance(paths, str | os.PathLike):
             paths = [os.fspath(paths)] if os.path.exists(paths) else os.fspath(paths).split(",")
         total = Statistics()
+        lost = unreachable(module, Interpreter(self.context).can_run) if paths else {}
         for path in paths:
+            self.context.files.add_input(path, "read for --statistics")
             statistics = Statistics.load(path)
             entry = min((key.partition("/")[0] for key in statistics.tensors), default="0")
             for key, value in activations(module).items():
-                if key.startswith(f"{entry}/") and key not in statistics.tensors:
+                is_expected = key.startswith(f"{entry}/") and value.producer not in lost
+                if is_expected and key not in statistics.tensors:
                     raise CircleError(
                         f"{path} has nothing on {value.name!r}: "
                         "it was saved for another model, or after other passes"
@@ -90,9 +96,11 @@ class RecordMinMax(Pass):
 
     def _gathered(self, module: Module, histograms: bool) -> Statistics:
         from .data import samples_of
+        from .estimate import Estimate
         from .gathering import gather_statistics
 
         settings, data = self.context.settings(Settings), samples_of(self.context, module)
+        self.context.state(Estimate).calibrated = module.copy()
         for entry in data.entries.values():
             self._warn_if_uniform(entry)
         gather = functools.partial(

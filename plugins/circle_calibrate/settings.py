@@ -16,11 +16,15 @@ def _numbers(text: str) -> list[float]:
 
 @attrs.frozen(kw_only=True)
 class Settings:
+    """The data, how it is read, and how ranges are found."""
+
     data: Any = setting(
         None,
         "samples: .npz, .npy, .h5, .csv, pictures, .wav, a list of files, or a folder; "
         "several with commas between, each as PATH or SIGNATURE=PATH",
         metavar="PATH",
+        reads=True,
+        repeatable=True,
     )
     data_format: Literal["npz", "npy", "h5", "list", "raw", "dir", "csv", "image", "wav"] | None = (
         setting(None, "how to read --data (default: by the extension)")
@@ -78,10 +82,11 @@ class Settings:
         None,
         "take the ranges from these saved statistics",
         metavar="FILE,FILE",
+        reads=True,
         needs=["record_minmax"],
     )
     save_statistics: str | PathLike[str] | None = setting(
-        None, "save what calibration saw, for --statistics", metavar="FILE"
+        None, "save what calibration saw, for --statistics", metavar="FILE", writes=True
     )
     workers: int | Executor = setting(
         1, "calibrate in this many processes", metavar="N", needs=["record_minmax"]

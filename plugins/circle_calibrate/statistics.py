@@ -56,6 +56,7 @@ class TensorStatistics:
         self._extend(minima.tobytes(), maxima.tobytes(), Histogram.of(rows) if histogram else None)
 
     def merge(self, later: TensorStatistics) -> None:
+        """Adds the samples of `later`, as if they had followed these."""
         self._extend(later.minima.tobytes(), later.maxima.tobytes(), later.histogram)
 
     def _extend(self, minima: bytes, maxima: bytes, histogram: Histogram | None) -> None:
@@ -85,10 +86,16 @@ class Statistics:
             self.tensors[key].merge(tensor)
 
     def by_value(self, module: Module) -> dict[Value, TensorStatistics]:
+        """The statistics of each activation of the model that has some."""
         keyed = activations(module).items()
         return {value: self.tensors[key] for key, value in keyed if key in self.tensors}
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes them as JSON, whole or not at all."""
+        with atomic_output(path) as file:
+            file.write(self._as_json().encode())
+
+    def _as_json(self) -> str:
         tensors = {
             key: {
                 "minima": tensor.minima.tolist(),
@@ -98,11 +105,11 @@ class Statistics:
             for key, tensor in self.tensors.items()
         }
         saved = {"format": _FORMAT, "version": _VERSION, "samples": self.samples}
-        with atomic_output(path) as file:
-            file.write(json.dumps(saved | {"tensors": tensors}).encode())
+        return json.dumps(saved | {"tensors": tensors})
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Statistics:
+        """Reads what `save` or `--save-statistics` wrote."""
         try:
             saved = read_json(path)
         except CircleError as error:

@@ -40,7 +40,7 @@ class Reader:
     """Reads files of any format for one signature."""
 
     def __init__(self, interface: Interface, context: Context | None) -> None:
-        self.interface = interface
+        self.interface, self.context = interface, context
         settings = context.settings(Settings) if context else Settings()
         warn = context.warn if context else lambda message: None
         self.readers: dict[str, Callable[[Path], Iterator[Sample]]] = {
@@ -56,6 +56,8 @@ class Reader:
     def read(self, path: Path, kind: str | None = None) -> Found:
         with located(path):
             path.stat()  # every format words a missing file alike
+            if self.context:
+                self.context.files.add_input(path, "read for --data")
             kind = kind or ("dir" if path.is_dir() else _format_of(path))
             if kind == "dir":
                 yield from self.read_folder(path)
