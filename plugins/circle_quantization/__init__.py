@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from circle_core import Context, OpTable, Pass, Phase, Plugin, UsageError, hookimpl
+from circle_core import Context, Module, OpTable, Pass, Phase, Plugin, UsageError, hookimpl
 
 from . import hookspecs
 from .settings import Settings
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .rules import Rule
     from .scheme import Scheme
 
-_NEED_A_SCHEME = ("layers", "input_type", "output_type")
+_NEED_A_SCHEME = ("layers", "float_signatures", "input_type", "output_type")
 
 
 @hookimpl
@@ -32,6 +32,14 @@ def circle_before_run(context: Context) -> None:
             raise UsageError(f"--{name.replace('_', '-')} has no effect without --quantize")
 
 
+@hookimpl(optionalhook=True)
+def circle_after_write(context: Context, module: Module) -> None:
+    from .growth import warn_of_growth
+
+    if context.settings(Settings).quantize:
+        warn_of_growth(context, module)
+
+
 @hookimpl
 def circle_hookspecs() -> object:
     return hookspecs
@@ -47,15 +55,17 @@ def circle_passes() -> list[type[Pass]]:
     from . import modes
     from .adaptation import AdaptOperators
     from .expansion import ExpandWeights
+    from .halving import HalveWeights
 
-    return [ExpandWeights, AdaptOperators, *modes.PASSES]
+    return [ExpandWeights, AdaptOperators, HalveWeights, *modes.PASSES]
 
 
 @hookimpl
 def circle_schemes() -> list[Scheme]:
+    from .halving import FLOAT16
     from .weights_only import SCHEMES
 
-    return SCHEMES
+    return [*SCHEMES, FLOAT16]
 
 
 @hookimpl

@@ -29,6 +29,7 @@ class AdaptOperators(Stage):
             if (
                 not (scheme and node.results and node.result.dtype is DType.FLOAT32)
                 or node.is_opaque
+                or scheme.weights.dtype.is_float
             ):
                 continue
             before = node.operands, node.options

@@ -7,7 +7,7 @@ grid. Quantization then keeps that grid, and so exactly those integers.
 from circle_core import Tie
 
 from .constants import dequantized, encoded, extremes, quantized_bias, quantized_like
-from .conversions import insert_conversion, same_encoding
+from .conversions import convert_after, convert_input, insert_conversion, same_encoding
 from .encoding import Encoding, Grid, OneEncoding
 from .recipe import Recipe, is_float_activation, range_of
 from .rules import Layer, Rule, is_real
@@ -29,6 +29,8 @@ __all__ = [
     "Stage",
     "Tie",
     "Verifier",
+    "convert_after",
+    "convert_input",
     "dequantized",
     "encoded",
     "extremes",

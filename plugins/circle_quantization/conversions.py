@@ -28,6 +28,17 @@ def convert_after(node: Node, result: Value, dtype: DType, qparam: QParam | None
     return inner
 
 
+def convert_input(graph: Graph, inner: Value, dtype: DType, qparam: QParam | None) -> None:
+    """Makes the graph take an input in another type, and convert it to the one that it had."""
+    outer = inner.copy()
+    outer.dtype, outer.qparam = dtype, qparam
+    graph.inputs[graph.inputs.index(inner)] = outer
+    if inner.users:
+        first = next(iter(graph), None)
+        converted = insert_conversion(graph, outer, inner.dtype, inner.qparam, before=first)
+        graph.replace_uses(inner, converted)
+
+
 def same_encoding(first: Value, second: Value) -> bool:
     """Whether equal elements of the two stand for equal numbers."""
     return first.dtype is second.dtype and first.grid == second.grid

@@ -24,6 +24,7 @@ class Grid(NamedTuple):
     high: Array
 
     def qparam(self, axis: int | None = None) -> QParam:
+        """The parameters as a tensor carries them, varying along `axis` if at all."""
         return QParam(self.scale, self.zero_point, axis or 0)
 
 

@@ -16,6 +16,7 @@ class ExpandWeights(Stage):
     name = "expand_weights"
     phase = Phase.LOWER
     weights_only = True
+    needs = ("trained filters",)
 
     def run(self, graph: Graph) -> bool:
         changed = False

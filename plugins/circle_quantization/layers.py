@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from circle_core import Module, UsageError, Value, read_json, unknown
+from circle_core import Graph, Module, Node, UsageError, Value, ops, read_json, unknown
 
-_KEYS = ("name", "names", "glob", "alternate", "dtype", "granularity")
+_KEYS = ("name", "names", "glob", "operator", "signature", "alternate", "dtype", "granularity")
 _CONFIG_KEYS = {"layers", "default_quantization_dtype", "default_granularity", "model_path"}
 """Those of ONE's config, which holds the list."""
 
 
 class Setting(NamedTuple):
-    """The type and granularity of some operators, which go by the names of tsuccessor results.
+    """The type and granularity of some operators: by their results' names, their kind or signature.
 
     Attributes:
         names: Lists that stand for each other. The one that the model has is used.
@@ -25,6 +26,25 @@ class Setting(NamedTuple):
     glob: str | None
     dtype: str | None
     granularity: str | None
+    operator: str | None = None
+    signature: str | None = None
+
+    def covers(self, node: Node, signatures: Collection[str]) -> bool:
+        """Whether it is for the node's kind, or for one of the signatures that run the node."""
+        return (
+            bool(self.operator or self.signature)
+            and self.signature in (None, *signatures)
+            and (not self.operator or _plain(self.operator) in _kinds_of(node))
+        )
+
+
+def _plain(operator: str) -> str:
+    """So that FULLY_CONNECTED, as the schema writes it, is FullyConnected."""
+    return operator.replace("_", "").strip().lower()
+
+
+def _kinds_of(node: Node) -> list[str]:
+    return [_plain(node.kind), *(kind.__name__.lower() for kind in type(node).__mro__)]
 
 
 def read_settings(given: Any) -> list[Setting]:
@@ -46,11 +66,15 @@ def _setting(entry: Mapping[str, Any]) -> Setting:
     for key in entry:
         if key not in _KEYS:
             raise unknown("key of a per-layer setting", str(key), _KEYS)
-    for key in ("name", "glob", "dtype", "granularity"):
+    for key in ("name", "glob", "operator", "signature", "dtype", "granularity"):
         if not isinstance(entry.get(key, ""), str):
             raise UsageError(f"a layer's {key} must be text, not {entry[key]!r}")
-    if len(entry.keys() & {"name", "names", "glob"}) != 1:
-        raise UsageError(f"a per-layer setting needs one of name, names and glob: {dict(entry)}")
+    is_general = bool(entry.get("operator") or entry.get("signature"))
+    if len(entry.keys() & {"name", "names", "glob"}) + is_general != 1:
+        raise UsageError(
+            "a per-layer setting needs one of name, names and glob, "
+            f"or else an operator or a signature: {dict(entry)}"
+        )
     if not entry.keys() & {"dtype", "granularity"}:
         raise UsageError(f"a per-layer setting needs a dtype or a granularity: {dict(entry)}")
     alternates = entry.get("alternate", {})
@@ -61,7 +85,32 @@ def _setting(entry: Mapping[str, Any]) -> Setting:
         if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
             raise UsageError(f"a layer's names must be a list of text, not {names!r}")
     dtype, granularity = (entry.get(key, "").strip().lower() for key in ("dtype", "granularity"))
-    return Setting(lists, entry.get("glob"), dtype or None, granularity or None)
+    general = entry.get("operator") or None, entry.get("signature") or None
+    return Setting(lists, entry.get("glob"), dtype or None, granularity or None, *general)
+
+
+def signatures_of(module: Module) -> defaultdict[Graph, set[str]]:
+    """The keys of the signatures that run each graph, directly or through calls."""
+    keys: defaultdict[Graph, set[str]] = defaultdict(set)
+    for signature in module.signatures:
+        pending = [module.graphs[signature.graph]]
+        for graph in pending:
+            if signature.key not in keys[graph]:
+                keys[graph].add(signature.key)
+                pending += [module.graphs[index] for node in graph for index in node.callees()]
+    return keys
+
+
+def _require_known(setting: Setting, module: Module) -> None:
+    keys = [signature.key for signature in module.signatures]
+    if setting.signature and setting.signature not in keys:
+        raise unknown("signature", setting.signature, keys)
+    if setting.operator:
+        declared = (kind for kind in vars(ops).values() if isinstance(kind, type))
+        kinds = {kind.__name__ for kind in declared if issubclass(kind, Node)}
+        kinds.update(node.kind for graph in module.graphs for node in graph)
+        if _plain(setting.operator) not in map(_plain, kinds):
+            raise unknown("operator", setting.operator, kinds)
 
 
 def resolve(
@@ -77,6 +126,7 @@ def resolve(
     values = _values_by_name(module)
     by_glob: dict[str, Setting] = {}
     for setting in settings:
+        _require_known(setting, module)
         if setting.glob is not None:
             matched = [value for name, value in values.items() if fnmatchcase(name, setting.glob)]
             names = [value.producer.result.name for value in matched if value.producer]
@@ -121,9 +171,7 @@ def _named(
             missing = next(name for name in setting.names[0] if name not in values)
             raise unknown("layer", missing, values)
         if len(complete) > 1:
-            raise UsageError(
-                f"the model has both the layers {complete[0]} and tsuccessor alternate"
-            )
+            raise UsageError(f"the model has both the layers {complete[0]} and their alternate")
         for name in complete[0]:
             if name in seen:
                 raise UsageError(f"the layer {name!r} is named twice")

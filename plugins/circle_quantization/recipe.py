@@ -29,11 +29,13 @@ class Recipe(ReleasedRecipe):
 
     Attributes:
         requested: The model's scheme. Without one, the tensors' types tell each node's.
+        exact_inputs: The graphs' inputs that must stay float32, as rounding would spoil them.
     """
 
     def __init__(self, context: Context) -> None:
         self.context, self.selection = context, Selection(context)
         self.requested = self.selection.requested
+        self.exact_inputs: set[Value] = set()
         self._ties_max_pool = context.settings(Settings).tie_max_pool
         self._rules = context.table("circle_quantization_rules")
         self._assigned: WeakKeyDictionary[Node, Scheme | None] = WeakKeyDictionary()
@@ -44,6 +46,7 @@ class Recipe(ReleasedRecipe):
 
     @staticmethod
     def of(context: Context) -> Recipe:
+        """The one that all passes of the run share."""
         return context.state(Recipe)
 
     @property
@@ -104,6 +107,8 @@ class Recipe(ReleasedRecipe):
         """Why the node cannot have that scheme. Missing ranges aren't counted."""
         if node in self._kept_float:
             return self._kept_float[node]
+        if scheme.weights.dtype.is_float:
+            return f"{scheme.name} weights"
         rule, layer = self.rule_of(node), self.layer_of(node)
         if scheme.activations is None and not (layer and layer.filter.is_constant):
             return "no constant filter"
@@ -112,8 +117,12 @@ class Recipe(ReleasedRecipe):
         values = node.values
         if not any(map(is_real, values)):
             return "no real numbers"
-        if any(value.is_variable for value in values):
+        if rule.obstacle and (reason := rule.obstacle(node, scheme)):
+            return reason
+        if any(value.is_variable for value in rule.data(node).values()):
             return "keeps state"
+        if scheme.activations and any(value.qparam and value.qparam.details for value in values):
+            return "blockwise weights"
         if any(value.dtype.is_float and not is_real(value) for value in values):
             return "not float32"
         if node.options.get("weights_format") not in (None, ops.WeightsFormat.DEFAULT):
@@ -195,6 +204,8 @@ class Recipe(ReleasedRecipe):
         if not (recorded := range_of(activation)):
             return None
         qparam = encoding.fit(*recorded)
+        if (carried := activation.qparam) and _is_nearly(carried, qparam):
+            return carried  # a grid from training, which its range gives back only to the last bit
         if any(recorded):
             self._warn_of_floor(activation, encoding, qparam.scale[0])
         return qparam
@@ -225,6 +236,11 @@ class Recipe(ReleasedRecipe):
         return self._filters[graph]
 
 
+def _is_nearly(first: QParam, second: QParam) -> bool:
+    is_alike = first.is_per_tensor and first.zero_point == second.zero_point
+    return is_alike and math.isclose(first.scale[0], second.scale[0], rel_tol=1e-6)
+
+
 def range_of(value: Value) -> Range | None:
     """The range that calibration left on an activation, if it is finite."""
     qparam = value.qparam
@@ -234,4 +250,5 @@ def range_of(value: Value) -> Range | None:
 
 
 def is_float_activation(value: Value) -> bool:
-    return value.dtype is DType.FLOAT32 and not value.is_stored
+    """Whether it is a float32 input or result, and so has a range once it is calibrated."""
+    return value.dtype is DType.FLOAT32 and not (value.is_stored or value.is_variable)

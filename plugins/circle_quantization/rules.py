@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import attrs
 
 from circle_core import DType, Node, OpTable, Tie, Value, ops
+
+from .scheme import Scheme
 
 
 class Layer(NamedTuple):
@@ -31,6 +34,8 @@ class Rule:
         tie: Whether its kernel needs equal parameters on data and results.
         rescalable: Whether a target that rescales does without the tie.
         whole_numbers: Whether its results are whole numbers.
+        own: Operands that a stage of the rule's plugin quantizes, such as a recurrent layer's.
+        obstacle: Gives the reason why a node cannot have a scheme, or else None.
     """
 
     filter: str | None = None
@@ -40,8 +45,11 @@ class Rule:
     tie: Tie = Tie.NONE
     rescalable: bool = False
     whole_numbers: bool = False
+    own: tuple[str, ...] = ()
+    obstacle: Callable[[Node, Scheme], str | None] | None = None
 
     def layer(self, node: Node) -> Layer | None:
+        """The node's operands as a layer's; None if the operator has no filter."""
         if self.filter is None:
             return None
         bias = getattr(node, self.bias) if self.bias else None
@@ -57,6 +65,7 @@ class Rule:
             for name in (self.filter, self.bias, *self.vectors)
             if name and (value := getattr(node, name)) and value.is_stored
         }
+        weights.update(node.declared_operands[name].index for name in self.own)
         return {
             index: value
             for index, value in enumerate(node.operands)

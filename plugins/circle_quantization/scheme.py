@@ -60,10 +60,11 @@ class Scheme:
 
     @property
     def per_channel(self) -> bool:
-        """Blocks are finer still."""
+        """Whether a filter has parameters for each of its output channels, at the least."""
         return self.granularity != "layer"
 
     def with_granularity(self, granularity: str | None) -> Scheme:
+        """The scheme with another of its `granularities`. None keeps its own."""
         if granularity in (None, self.granularity):
             return self
         if granularity not in self.granularities:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from circle_core import Context, DType, Module, Node, UsageError
+from circle_core import Context, DType, Graph, Module, Node, UsageError
 
-from .layers import Setting, read_settings, resolve
+from .layers import Setting, read_settings, resolve, signatures_of
 from .scheme import Scheme
 from .settings import Settings
 
@@ -35,7 +35,10 @@ class Selection:
             self.requested = self._runnable(scheme.with_granularity(self._options.granularity))
         self._settings: list[Setting] = []
         self._resolved: WeakKeyDictionary[Module, dict[str, Setting]] = WeakKeyDictionary()
+        self._signatures: WeakKeyDictionary[Graph, set[str]] = WeakKeyDictionary()
         self.add_layers(self._options.layers or [])
+        left_float = self._options.float_signatures or ()
+        self.add_layers([{"signature": key, "dtype": "float32"} for key in left_float])
 
     @property
     def scheme(self) -> Scheme:
@@ -66,6 +69,13 @@ class Selection:
             return scheme.with_granularity("layer")
         return scheme
 
+    def leaves_float(self, graph: Graph) -> bool:
+        """Whether a setting for a whole signature leaves all of the graph float."""
+        nodes = graph.nodes
+        chosen = (self._setting_of(node) for node in nodes)
+        is_float = (each and each.signature and each.dtype == "float32" for each in chosen)
+        return bool(nodes) and all(is_float)
+
     def compatible(self, dtype: str) -> Scheme | None:
         """The scheme for that type which can be mixed with the model's; None for float32."""
         family = [each for each in self.schemes if each.family == self.scheme.family]
@@ -74,6 +84,8 @@ class Selection:
             **{str(each.dtype): each for each in (*family, self.scheme)},
             "float32": None,
         }
+        if self.scheme.weights.dtype.is_float:
+            choices = {self.scheme.name: self.scheme, "float32": None}
         if dtype not in choices:
             raise UsageError(
                 f"{self.scheme.name} cannot be mixed with {dtype!r}; "
@@ -102,11 +114,18 @@ class Selection:
         return scheme
 
     def _setting_of(self, node: Node) -> Setting | None:
-        if not (self._settings and node.results and node.graph and (module := node.graph.module)):
+        """One that names the node, or else the last for its kind or its signature."""
+        if not (self._settings and node.graph and (module := node.graph.module)):
             return None
         if module not in self._resolved:
             self._resolved[module] = resolve(self._settings, module, self._context.warn)
-        return self._resolved[module].get(node.result.name)
+            self._signatures.update(signatures_of(module))
+        if node.results and (named := self._resolved[module].get(node.result.name)):
+            return named
+        signatures = self._signatures.get(node.graph, ())
+        return next(
+            (each for each in reversed(self._settings) if each.covers(node, signatures)), None
+        )
 
     def _scheme_for(self, setting: Setting) -> Scheme | None:
         scheme = self.compatible(setting.dtype) if setting.dtype else self.scheme

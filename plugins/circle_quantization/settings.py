@@ -13,7 +13,7 @@ from circle_core import setting
 class Settings:
     quantize: str | None = setting(
         None,
-        "int8 or int16x8 (LiteRT's), uint8 or int16 (ONE's), w8 or w4 (weights only)",
+        "int8 or int16x8 (LiteRT's), uint8 or int16 (ONE's), w8, w4 or float16 (weights only)",
         parse=lambda name: name.strip().lower(),
         metavar="SCHEME",
     )
@@ -21,7 +21,13 @@ class Settings:
         None, "a scale for each channel of a filter (the default), the layer, or in w4 each block"
     )
     layers: str | PathLike[str] | Sequence[Any] | Mapping[str, Any] | None = setting(
-        None, "a JSON file that gives single operators another type", metavar="FILE"
+        None, "a JSON file that gives single operators another type", metavar="FILE", reads=True
+    )
+    float_signatures: Sequence[str] | None = setting(
+        None,
+        "leave these signatures float, so that they need no data",
+        parse=lambda text: [key.strip() for key in text.split(",")],
+        metavar="KEY,KEY",
     )
     tie_max_pool: bool = setting(False, "tie MaxPool2D to its input even if the target rescales")
     force_quantparam: Sequence[Any] | None = setting(

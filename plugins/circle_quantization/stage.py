@@ -23,10 +23,13 @@ class Stage(Pass):
         requested = Recipe.of(context).requested
         if not cls.default or (requested and not requested.activations and not cls.weights_only):
             return False
+        if requested and requested.weights.dtype.is_float:
+            return False
         return cls in picked if (picked := context.state(_picked_stages)) else requested is not None
 
     @property
     def recipe(self) -> Recipe:
+        """The run's decisions on each node."""
         return Recipe.of(self.context)
 
     def run_module(self, module: Module) -> bool:

@@ -29,6 +29,7 @@ class Verifier(Stage):
     """What it checks, to continue "wrong ..."."""
 
     def faults(self, node: Node) -> Iterable[Fault]:
+        """What is wrong with the tensors of one node."""
         raise NotImplementedError
 
     def run_module(self, module: Module) -> bool:

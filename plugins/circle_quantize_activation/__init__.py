@@ -24,12 +24,14 @@ def circle_passes() -> list[type[Pass]]:
     from .activations import QuantizeActivations
     from .cleanup import EraseRanges, MergeConversions
     from .constants import QuantizeConstants
+    from .indices import KeepIndicesExact
     from .interface import SetInterfaceTypes
     from .masks import NarrowMasks
     from .special import QuantizeSpecialActivations
     from .widening import WidenVanishingRanges
 
     return [
+        KeepIndicesExact,
         NarrowMasks,
         WidenVanishingRanges,
         QuantizeActivations,

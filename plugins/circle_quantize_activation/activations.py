@@ -30,7 +30,7 @@ class QuantizeActivations(Stage):
     name = "quantize_activations"
     also_known_as = "QuantizeActivation, InsertQuantizeOp"
     after = ("narrow_masks", "widen_vanishing_ranges")
-    needs = ("ranges",)
+    needs = ("ranges", "trained ranges", "shared ranges")
     provides = ("integer activations",)
 
     def run_module(self, module: Module) -> bool:
@@ -38,6 +38,9 @@ class QuantizeActivations(Stage):
         self.left_float: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         self.quantized: set[Value] = set()
         for graph in module.graphs:
+            if self.recipe.selection.leaves_float(graph):
+                for value in filter(is_float_activation, graph.values()):
+                    value.qparam = None
             self.quantize_graph(graph)
         self.report_float_operators()
         return bool(self.quantized)
@@ -46,7 +49,8 @@ class QuantizeActivations(Stage):
         for value in graph.values():
             if value.qparam and value.is_quantized:  # from here on, a range marks what we quantized
                 value.qparam = value.qparam.replace(min=(), max=())
-        self.quantize(graph.inputs, self.recipe.scheme.activations)
+        inputs = (value for value in graph.inputs if value not in self.recipe.exact_inputs)
+        self.quantize(inputs, self.recipe.scheme.activations)
         shared: dict[tuple[Value, DType], Value] = {}
         for node in graph:
             scheme = self.choose_scheme(node)
@@ -78,10 +82,24 @@ class QuantizeActivations(Stage):
             )
         if not activations and any(value.is_quantized for value in values):
             raise ModelError("the model is quantized already")
+        graphs = {signature.key: module.graphs[signature.graph] for signature in module.signatures}
+        if keys := [key for key, graph in graphs.items() if self.lacks_samples(graph)]:
+            raise CircleError(
+                f"--quantize {name} has no samples for the signature {' and '.join(keys)}: "
+                f"add them with --data {keys[0]}=FILE, "
+                f"or leave that float with --float-signatures {','.join(keys)}"
+            )
+
+    def lacks_samples(self, graph: Graph) -> bool:
+        if any(map(range_of, filter(is_float_activation, graph.values()))):
+            return False
+        chosen = (node for node in graph if any(map(is_float_activation, node.values)))
+        return any(scheme and scheme.activations for scheme in map(self.recipe.scheme_of, chosen))
 
     def choose_scheme(self, node: Node) -> Scheme | None:
         is_conversion = isinstance(node, ops.Quantize | ops.Dequantize)
-        if is_conversion or not any(map(self.was_float, node.values)):
+        is_settled = is_conversion or self.recipe.is_left_alone(node)
+        if is_settled or not any(map(self.was_float, node.values)):
             return None
         scheme, asked = self.recipe.scheme_of(node), self.recipe.selection.for_node(node)
         reason = None
@@ -133,7 +151,9 @@ class QuantizeActivations(Stage):
     ) -> None:
         dtype = encoding.dtype if encoding else DType.FLOAT32
         for index, value in enumerate(node.operands):
-            if not value or value.dtype is dtype or not self.was_float(value) or value.is_stored:
+            if not value or value.is_stored or value.is_variable:
+                continue
+            if value.dtype is dtype or not self.was_float(value):
                 continue
             if (value, dtype) not in converted:
                 qparam = self.recipe.own_qparam(value, encoding) if encoding else None

@@ -14,7 +14,7 @@ class MergeConversions(Stage):
     """Makes one conversion of two in a row, and drops those that are idle or repeated."""
 
     name = "merge_conversions"
-    after = ("set_interface_types",)
+    needs = ("interface types", "integer state")
 
     def run(self, graph: Graph) -> bool:
         changed = False

@@ -6,7 +6,14 @@ import itertools
 from collections.abc import Sequence
 
 from circle_core import DType, Graph, Module, QParam, UsageError, Value, ops, unknown
-from circle_quantization.api import Encoding, Stage, encoded, insert_conversion, range_of
+from circle_quantization.api import (
+    Encoding,
+    Stage,
+    convert_input,
+    encoded,
+    insert_conversion,
+    range_of,
+)
 
 from .settings import Settings
 from .special import QuantizeSpecialActivation
@@ -15,17 +22,20 @@ from .special import QuantizeSpecialActivation
 class SetInterfaceTypes(Stage):
     """Converts inputs and outputs to `--input-type` and `--output-type`. Their names stay.
 
-    A subgraph that an operator calls keeps a float interface, like the operator itself.
+    Unless a type is given, what a custom operator gives stays as it is, as a detector's boxes do.
+    A subgraph that an operator calls gets a float interface, like the operator itself, until
+    `quantize_state` makes both integer.
     """
 
     name = "set_interface_types"
     also_known_as = "QuantizeWithMinMaxPass::set_input_type, set_output_type"
     needs = ("fixed parameters", "tied parameters", "integer weights")
+    provides = ("interface types",)
     needs_quantized = True
 
     def run_module(self, module: Module) -> bool:
         called = {index for graph in module.graphs for node in graph for index in node.callees()}
-        changed = False
+        is_type_given, changed = bool(self.context.settings(Settings).output_type), False
         for index, graph in enumerate(module.graphs):
             inputs = self.type_names("input_type", index)
             outputs = self.type_names("output_type", index)
@@ -33,8 +43,11 @@ class SetInterfaceTypes(Stage):
                 inputs = outputs = ["float32"]
             for pair in self.conversions("--input-type", inputs, graph.inputs).items():
                 changed |= self.convert_input(graph, *pair)
-            for pair in self.conversions("--output-type", outputs, graph.outputs).items():
-                changed |= self.convert_output(graph, *pair)
+            for value, encoding in self.conversions(
+                "--output-type", outputs, graph.outputs
+            ).items():
+                if is_type_given or not isinstance(value.producer, ops.Custom):
+                    changed |= self.convert_output(graph, value, encoding)
         return changed
 
     def type_names(self, option: str, graph_index: int) -> list[str]:
@@ -76,15 +89,9 @@ class SetInterfaceTypes(Stage):
         return scheme.activations if scheme else None
 
     def convert_input(self, graph: Graph, inner: Value, encoding: Encoding | None) -> bool:
-        if not range_of(inner):
+        if not range_of(inner) or inner in self.recipe.exact_inputs:
             return False
-        outer = inner.copy()
-        outer.dtype, outer.qparam = self.type_for(inner, encoding)
-        graph.inputs[graph.inputs.index(inner)] = outer
-        if inner.users:
-            first = next(iter(graph), None)
-            converted = insert_conversion(graph, outer, inner.dtype, inner.qparam, before=first)
-            graph.replace_uses(inner, converted)
+        convert_input(graph, inner, *self.type_for(inner, encoding))
         return True
 
     def convert_output(self, graph: Graph, inner: Value, encoding: Encoding | None) -> bool:

@@ -29,6 +29,7 @@ class WidenVanishingRanges(Stage):
 
     name = "widen_vanishing_ranges"
     after = ("narrow_masks",)
+    needs = ("trained ranges", "shared ranges")
 
     def run(self, graph: Graph) -> bool:
         changed = False

@@ -40,7 +40,7 @@ def test_halves_and_saturation(scheme, expected):
     assert encoding.encode(numbers, encoding.grid_of(unit)).tolist() == expected
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", [name for name in SCHEMES if name != "float16"])
 @pytest.mark.parametrize("axis", [None, 0, 1])
 def test_a_large_constant_is_within_half_a_step(scheme, axis):
     encoding = SCHEMES[scheme].weights

@@ -77,7 +77,7 @@ def test_an_operator_without_a_finite_range_stays_float():
 
 
 def test_a_cast_reads_real_numbers_and_may_give_levels():
-    graph = trace(lambda g, x: g.cast(g.cast(x, dtype=DType.INT32), dtype=DType.FLOAT32), f32(4))
+    graph = trace(lambda g, x: g.cast(g.cast(x, dtype=DType.BOOL), dtype=DType.FLOAT32), f32(4))
     quantize(with_ranges(graph), "uint8")
     assert kinds(graph) == ["Dequantize", "Cast", "Cast"]
     assert graph.nodes[2].out_data_type is graph.outputs[0].dtype is DType.UINT8
