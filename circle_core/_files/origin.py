@@ -9,11 +9,13 @@ from .._ir.module import Module
 from .._ir.storage import Storage
 from .._ir.types import DType, Shape
 from .._ir.value import Value
+from .metadata import CONTROL_DEPENDENCIES, control_dependencies
 from .schema import Dialect
 
 COMPRESSION = "COMPRESSION_METADATA"
 _MEMORY_PLAN, _INTERFACE = "OfflineMemoryAllocation", "TFLITE_METADATA"
 _STALE_AFTER_A_CHANGE = {"ONE_op_table", "ONE_execution_plan_table", _MEMORY_PLAN}
+DESCRIBING_GRAPHS = {*_STALE_AFTER_A_CHANGE, CONTROL_DEPENDENCIES}
 
 
 class Origin:
@@ -40,7 +42,7 @@ class Origin:
         )
 
     def still_true(self, module: Module, warn: Callable[[str], None]) -> list[tuple[str, bytes]]:
-        """The metadata of a changed module, less what described the graph as it was."""
+        """The metadata of a changed module, without or in place of what described the old one."""
         as_read = [
             entry for entry in module.metadata if any(entry is old for old in self._metadata)
         ]
@@ -54,7 +56,11 @@ class Origin:
                 f"the inputs or outputs have changed, and {_INTERFACE} still describes the old ones"
             )
         stale = [entry for entry in as_read if entry[0] in _STALE_AFTER_A_CHANGE]
-        return [entry for entry in module.metadata if entry not in stale]
+        return [
+            (name, control_dependencies(module) if name == CONTROL_DEPENDENCIES else raw)
+            for name, raw in module.metadata
+            if (name, raw) not in stale
+        ]
 
     def _current_types(self) -> list[tuple[DType, Shape]]:
         return [(value.dtype, value.shape) for values in self.tensors for value in values]

@@ -17,11 +17,13 @@ from .._ir.node import BUILTINS, Node
 from .._ir.storage import Mapped
 from .._ir.value import Value
 from .archive import find_archive
+from .bytecode import place_of_bytecode
 from .flatbuffer import Record, Source, damaged
 from .options import read_options
 from .origin import COMPRESSION, Origin
 from .schema import CIRCLE, OPERATOR, Dialect
 from .tensors import attach_data, read_qparam, read_value
+from .versions import versioned_facts
 
 T = TypeVar("T")
 
@@ -55,6 +57,7 @@ class _Reader:
             tensor["has_rank"] for graph in self.model["subgraphs"] for tensor in graph["tensors"]
         )
         self.tensors: list[list[Value]] = []
+        self.bytecodes: dict[tuple[int, int], bytes] = {}
 
     def module(self) -> Module:
         model = self.model
@@ -64,8 +67,8 @@ class _Reader:
         module.metadata = [
             (entry["name"], self.copied(entry["buffer"])) for entry in model["metadata"]
         ]
-        last_block = max((block.offset + block.size for block in self.buffers if block), default=0)
-        module.archive = find_archive(self.source.data, after=last_block)
+        places = [*((block.offset, block.size) for block in self.buffers if block), *self.bytecodes]
+        module.archive = find_archive(self.source.data, after=max(map(sum, places), default=0))
         module._extras = {name: model[name] for name in self.dialect.model_extras if model[name]}
         module._extras["metadata_buffer"] = list(map(self.copied, model["metadata_buffer"]))
         module._extras["has_rank"] = self.states_rank
@@ -86,6 +89,11 @@ class _Reader:
     def copied(self, buffer: int) -> bytes:
         block = _at(self.buffers, "buffer", buffer)
         return self.source.copy(block) if block else b""
+
+    def bytecode(self, place: tuple[int, int]) -> bytes:
+        if place not in self.bytecodes:
+            self.bytecodes[place] = self.source.copy(self.source.block(*place, "an NPU's bytecode"))
+        return self.bytecodes[place]
 
     def graph(self, record: Record) -> Graph:
         graph = Graph(record["name"])
@@ -108,7 +116,7 @@ class _Reader:
         except ModelError as error:
             raise ModelError(f"{_describe(place)}: {error}") from error
         for node in graph.nodes:
-            node._versioned_for = [value.dtype for value in node.values]
+            node._versioned_for = versioned_facts(node)
         graph._extras = {name: record[name] for name in self.dialect.subgraph_extras}
         graph._edited = 0
         return graph
@@ -162,6 +170,8 @@ class _Reader:
             custom = self.source.copy(self.outside(offset, size, "a block of custom options"))
         if operator is ops.Custom:
             node.options = {"custom_code": entry["custom_code"], "custom_options": custom}
+            if place := place_of_bytecode(node):
+                extras["bytecode"] = self.bytecode(place)
         elif custom:
             extras["custom_options"] = custom
         if unparsed := read_options(node, record, self.source, self.dialect):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,19 @@ from .._ir.node import Node
 from .._ir.storage import Deferred, InMemory, Prefetched, Storage
 from .._ir.value import Value
 from .archive import moved
+from .bytecode import append_bytecode, place_of_bytecode
 from .custom import custom_options
 from .flatbuffer import ALIGNMENT, Record, Sink
+from .metadata import MIN_RUNTIME_VERSION, min_runtime_version
 from .options import write_options
 from .origin import COMPRESSION, Origin
 from .schema import CIRCLE, Dialect
 from .tensors import data_of, tensor_record
-from .versions import required_version
+from .versions import first_release, has_versions, required_version, versioned_facts
 
 FLATBUFFER_LIMIT = 2**31 - 1
+_TINY = 1024
+"""Constants below this size stay inside any FlatBuffer. ONE refuses one of a byte outside."""
 _FIRST_WIDE_CODE = 127
 _AHEAD, _AHEAD_BYTES = 2, 1 << 24
 """How many constants are computed at once, and up to what size, lest memory add up."""
@@ -124,14 +128,21 @@ class _Writer:
             list(self.as_read.buffers) if self.as_read and keeps_buffers else [None]
         )
         self.codes: dict[tuple[int, str, int], int] = {}
+        self.new_versions: set[tuple[type[Node], int]] = set()
+        self.dispatches: list[tuple[Record, bytes]] = []
+        self.metadata_buffers: set[int] = set()
         self.indices: list[dict[Any, int]] = []
         self.sink = Sink()
 
     def pieces(self) -> list[bytes | Storage]:
-        pieces = self.flatbuffer_and_data(self.model())
+        model = self.model()
+        bytecode: list[bytes] = []
+        if self.dispatches:
+            append_bytecode(self.dispatches, end=0)
+            bytecode = append_bytecode(self.dispatches, _size(self.flatbuffer_and_data(model)))
+        pieces = [*self.flatbuffer_and_data(model), *bytecode]
         if self.module.archive:
-            start = sum(len(piece) if isinstance(piece, bytes) else piece.size for piece in pieces)
-            pieces.append(moved(self.module.archive, start))
+            pieces.append(moved(self.module.archive, _size(pieces)))
         return pieces
 
     def flatbuffer_and_data(self, model: Record) -> list[bytes | Storage]:
@@ -150,15 +161,19 @@ class _Writer:
             inline = encode([{"data": block} for block in blocks])
             if inline.size <= FLATBUFFER_LIMIT:
                 return inline.pieces
+        # Runtimes look for metadata only inside.
         records: list[Record] = [
-            {"offset": 1, "size": block.size} if block else {} for block in blocks
+            {"offset": 1, "size": block.size}
+            if block and block.size >= _TINY and number not in self.metadata_buffers
+            else {"data": block}
+            for number, block in enumerate(blocks)
         ]
         position = encode(records).size  # the real offsets will take as much room as the 1s
         if position > FLATBUFFER_LIMIT:
             raise ModelError("even without its weights the model is too large for a FlatBuffer")
         data: list[bytes | Storage] = []
         for record, block in zip(records, blocks, strict=True):
-            if block:
+            if block and "offset" in record:
                 padding = -block.size % ALIGNMENT
                 record["offset"] = position
                 data += [block, bytes(padding)]
@@ -185,14 +200,22 @@ class _Writer:
             ],
             "description": module.description,
             "metadata": [
-                {"name": name, "buffer": self.buffer_of(raw)} for name, raw in self.metadata
+                {"name": name, "buffer": self.buffer_of(self.up_to_date(name, raw))}
+                for name, raw in self.metadata
             ],
             "signature_defs": list(map(self.signature, module.signatures)),
             **extras,
         }
 
     def buffer_of(self, raw: bytes) -> int:
-        return self.buffers.number(InMemory(raw))
+        number = self.buffers.number(InMemory(raw))
+        self.metadata_buffers.add(number)
+        return number
+
+    def up_to_date(self, name: str, raw: bytes) -> bytes:
+        if name != MIN_RUNTIME_VERSION:
+            return raw
+        return min_runtime_version(raw, starmap(first_release, self.new_versions))
 
     def subgraph(self, number: int, graph: Graph, states_rank: bool) -> Record:
         values = self.tensors[number]
@@ -241,9 +264,14 @@ class _Writer:
             record["custom_options"] = (
                 node.custom_options if isinstance(node, ops.Custom) else custom_options(node)
             )
-        record["opcode_index"] = self.codes.setdefault(
-            (code, name, self.version(node)), len(self.codes)
-        )
+            if bytecode := record.pop("bytecode", None):
+                self.dispatches.append((record, bytecode))
+            elif place_of_bytecode(node):
+                raise ModelError("its options point to an NPU's bytecode, which the model lacks")
+        version = self.version(node)
+        if version != node.version:
+            self.new_versions.add((type(node), version))
+        record["opcode_index"] = self.codes.setdefault((code, name, version), len(self.codes))
         record["inputs"] = tuple(map(index.__getitem__, node.operands))
         record["outputs"] = tuple(map(index.__getitem__, node.results))
         if node.intermediates:
@@ -251,7 +279,9 @@ class _Writer:
         return record
 
     def version(self, node: Node) -> int:
-        if node.version is None or node._versioned_for != [value.dtype for value in node.values]:
+        if node.version is None:
+            return required_version(node)
+        if has_versions(node) and node._versioned_for != versioned_facts(node):
             return required_version(node)
         # Circle's own tools ignore versions, so theirs can't be trusted in a TFLite file.
         if self.is_converted and self.dialect is not CIRCLE:
@@ -272,6 +302,10 @@ class _Writer:
             "signature_key": signature.key,
             "subgraph_index": signature.graph,
         }
+
+
+def _size(pieces: list[bytes | Storage]) -> int:
+    return sum(len(piece) if isinstance(piece, bytes) else piece.size for piece in pieces)
 
 
 def _distinct_names(graph: Graph, values: list[Value]) -> list[str]:

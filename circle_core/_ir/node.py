@@ -7,7 +7,6 @@ from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
-from .types import DType
 from .value import Value
 
 if TYPE_CHECKING:
@@ -144,7 +143,7 @@ class Node:
     is_opaque = False
     graph: Graph | None = None
     _extras: dict[str, Any] | None = None  # what only reader and writer care for
-    _versioned_for: list[DType] | None = None  # the types that `version` was given for
+    _versioned_for: list[object] | None = None  # the tensors' facts that `version` was given for
     _outdated: tuple[tuple[Value | None, ...], list[tuple[Value, Value]]]
     _previous: Node
     _next: Node

@@ -45,9 +45,10 @@ def parse_map(raw: bytes) -> dict[str, Any]:
     return parsed
 
 
-def encode_map(options: dict[str, Any]) -> bytes:
+def encode_map(options: dict[str, Any], *, fixed_width: bool = False) -> bytes:
     """A FlexBuffer map. Lists of numbers become typed vectors, which is how ONE reads them."""
-    out = flexbuffers.Builder()
+    least_width = flexbuffers.BitWidth.W64 if fixed_width else flexbuffers.BitWidth.W8
+    out = flexbuffers.Builder(force_min_bit_width=least_width)
     with out.Map():
         for name, held in options.items():
             out.Key(name)

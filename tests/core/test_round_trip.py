@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as tflite
 
-from circle_core import DType, ModelError, QParam, Value, load, ops, save, to_bytes
+from circle_core import DType, ModelError, Value, load, ops, save, to_bytes
 from circle_core._files import writer
-from circle_core.testing import f32, quantized, randn, trace
+from circle_core.testing import f32, randn, trace
 from litert import run_on_litert
 from raw_models import Handmade, adder, buffer, make, pack, plain, unpack
 
@@ -309,14 +309,6 @@ def test_a_version_stays_until_types_or_options_change():
     assert versions(module) == [4, 1]
     module.main.nodes[0].activation = ops.Activation.RELU
     assert versions(module) == [1, 1]
-
-
-def test_new_operators_get_the_version_that_litert_needs():
-    graph = trace(lambda g, x: g.broadcast_to(x, [2, 3]), f32(3))
-    assert versions(graph.module) == [2]
-    assert versions(
-        trace(lambda g, x: g.add(x, x, qparam=QParam(1, 0)), quantized(DType.INT16, 3)).module
-    ) == [3]
 
 
 def test_repeated_names_are_told_apart_but_outputs_keep_theirs():

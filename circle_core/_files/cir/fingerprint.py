@@ -3,12 +3,12 @@
 import zlib
 
 from ..._ir.module import Module
-from ..origin import _STALE_AFTER_A_CHANGE
+from ..origin import DESCRIBING_GRAPHS
 
 
 def describes_graphs(module: Module) -> bool:
     """Whether some of its metadata are true only of the graphs as they are."""
-    return not _STALE_AFTER_A_CHANGE.isdisjoint(dict(module.metadata))
+    return not DESCRIBING_GRAPHS.isdisjoint(dict(module.metadata))
 
 
 def fingerprint(module: Module) -> str:

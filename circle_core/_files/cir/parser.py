@@ -15,6 +15,7 @@ from ..opaque import OpaqueTable
 from ..options import Unparsed
 from ..origin import Origin
 from ..schema import CIRCLE, TFLITE, Dialect
+from ..versions import versioned_facts
 from .fingerprint import fingerprint
 from .literals import LiteralParser, example_of
 from .scanner import Token
@@ -224,6 +225,7 @@ class _GraphParser:
                 "unparsed": _UNPARSED,
                 "custom_options": b"",
                 "custom_options_format": 0,
+                "bytecode": b"",
                 "mutating_variable_inputs": [False],
                 "debug_metadata_index": 0,
             }
@@ -232,7 +234,7 @@ class _GraphParser:
             extras.pop("version", None),
             extras.pop("intermediates", ()),
         )
-        node._versioned_for = [value.dtype for value in node.values]
+        node._versioned_for = versioned_facts(node)
         if (table := extras.get("unparsed")) is not None:
             if table.keys() != _UNPARSED.keys():
                 raise text.fault(token, f"`unparsed` needs all of {', '.join(_UNPARSED)}")
