@@ -30,7 +30,7 @@ class QuantizeActivations(Stage):
     name = "quantize_activations"
     also_known_as = "QuantizeActivation, InsertQuantizeOp"
     after = ("narrow_masks", "widen_vanishing_ranges")
-    needs = ("ranges", "trained ranges", "shared ranges")
+    needs = ("ranges", "trained ranges", "shared ranges", "wider operators")
     provides = ("integer activations",)
 
     def run_module(self, module: Module) -> bool:

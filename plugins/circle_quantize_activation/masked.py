@@ -69,7 +69,8 @@ def _float_operands(node: Node) -> list[Value]:
 
 
 def _of_constant(constant: Value) -> Masked:
-    data = constant.data
+    """NaN counts as masked: it is what an exporter selects for a position beyond the mask's table."""
+    data = np.nan_to_num(constant.data, nan=-MASKING)
     others = data[np.abs(data) < MASKING]
     sign = int(np.any(data >= MASKING)) - int(np.any(data <= -MASKING))
     return Masked(float(others.min(initial=0)), float(others.max(initial=0)), sign)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
-from circle_core import Graph, Node, QParam, Value, ops
+from circle_core import Array, Graph, Node, QParam, Value, ops
 from circle_quantization.api import Stage
 
 from .masked import MASKING, Masked, find_masked
@@ -21,25 +22,30 @@ class NarrowMasks(Stage):
     needs = ("ranges",)
 
     def run(self, graph: Graph) -> bool:
-        margins: dict[Node, float] = {
-            node: _margin(node, scheme.dtype.bits)
+        softmaxes = [
+            node
             for node in graph
             if isinstance(node, ops.Softmax) and node.beta > 0 and node.input.rank
+        ]
+        masked = find_masked(graph, [node.input for node in softmaxes])
+        margins: dict[Node, float] = {
+            node: _margin(node, scheme.dtype.bits)
+            for node in softmaxes
             if (scheme := self.recipe.scheme_of(node)) and scheme.activations
         }
-        masked = find_masked(graph, [node.values[0] for node in margins])
         depths = [
             scores.high - scores.low + margin
             for node, margin in margins.items()
             if (scores := masked.get(node.values[0]))
         ]
-        if not depths:
-            return False
         computed = [value for value in masked if not value.is_constant]
+        carriers = {value.producer for value in computed if value.producer}
+        if not depths:  # only a float Softmax gets a mask, if any does
+            self.keep_in_full(carriers, computed)
+            return False
         for value in computed:
             value.qparam = _range(masked[value], _own_margin(value, margins) or max(depths))
-        carriers = {value.producer for value in computed if value.producer}
-        readers = {user for value in computed for user in value.users} - margins.keys()
+        readers = {user for value in computed for user in value.users} - set(softmaxes)
         if readers <= carriers:
             for node in carriers:
                 for mask in {
@@ -47,9 +53,13 @@ class NarrowMasks(Stage):
                 }:
                     node.replace_operand(mask, _shrunk(mask, max(depths)))
         else:  # they need the true numbers, so only the Quantize ahead of a Softmax may cut them
-            for node in carriers | readers:
-                self.recipe.keep_float(node, "holds a mask that is needed in full")
+            self.keep_in_full(carriers | readers)
         return True
+
+    def keep_in_full(self, nodes: Iterable[Node], masks: Iterable[Value] = ()) -> None:
+        for node in nodes:
+            self.recipe.keep_float(node, "holds a mask that is needed in full")
+        self.recipe.exact_inputs.update(mask for mask in masks if not mask.producer)
 
 
 def _margin(softmax: ops.Softmax, bits: int) -> float:
@@ -73,4 +83,7 @@ def _range(masked: Masked, depth: float) -> QParam:
 
 
 def _shrunk(mask: Value, depth: float) -> Value:
-    return mask.derive(lambda data: np.where(np.abs(data) < MASKING, data, np.sign(data) * depth))
+    def shrink(data: Array) -> Array:
+        return np.where(np.abs(data) < MASKING, data, np.where(data > 0, depth, -depth))
+
+    return mask.derive(shrink)

@@ -8,7 +8,6 @@ def circle_plugin() -> Plugin:
     return Plugin(
         phase=Phase.QUANTIZE,
         requires=["quantization"],
-        before=["quantize_activation"],
         when=lambda pipeline: pipeline.options.get("quantize"),
     )
 

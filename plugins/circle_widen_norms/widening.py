@@ -30,6 +30,7 @@ class WidenNorms(Stage):
 
     name = "widen_norms"
     needs = ("ranges",)
+    provides = ("wider operators",)
 
     def run_module(self, module: Module) -> bool:
         norms = {graph: list(find_norms(graph)) for graph in module.graphs}
@@ -63,8 +64,8 @@ class WidenNorms(Stage):
             for node in stream
             if recipe.scheme_of(node) and not recipe.selection.has_setting(node)
         ]
-        wider = self.wider_scheme()
-        must_be_integer = self.context.options.get("integer_only")
+        must_be_integer = bool(self.context.options.get("integer_only"))
+        wider = self.wider_scheme(must_be_integer)
         is_enough = (
             wider
             and levels <= _levels_of(wider)
@@ -77,11 +78,12 @@ class WidenNorms(Stage):
                 recipe.assign(node, wider)
                 self.widened[str(wider.dtype)] += 1
 
-    def wider_scheme(self) -> Scheme | None:
+    def wider_scheme(self, must_be_integer: bool) -> Scheme | None:
         own, target = self.recipe.scheme, self.context.target
+        avoided = {*target.refuses, *(() if must_be_integer else target.cautions)}
         for scheme in self.recipe.selection.schemes:
             is_wider = scheme.activations and scheme.dtype.bits > own.dtype.bits
-            if is_wider and scheme.family == own.family and scheme.name not in target.refuses:
+            if is_wider and scheme.family == own.family and scheme.name not in avoided:
                 return scheme
         return None
 
