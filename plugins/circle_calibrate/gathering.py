@@ -4,26 +4,34 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import pickle
-import threading
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from circle_core import Array, Context, Graph, Module, NotStatic, Value
-from circle_interpreter.api import Interpreter, State, stack_size
+from circle_interpreter.api import (
+    Interpreter,
+    State,
+    in_order,
+    in_parallel,
+    one_blas_thread,
+    stack_size,
+)
 
 from .data import DataSet, Sample
 from .reach import cut_off, needing_ranges, refusal, unreachable
 from .statistics import Statistics, activations
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Executor
 
 T = TypeVar("T")
 
 _STACKS_IN_A_TASK = 8
 """For an executor in other processes, to which each task brings the model."""
+_ELEMENTS_OF_A_LONG_CALL = 1 << 13
+"""A kernel with a smaller result is over before another thread has taken Python's lock."""
 
 
 class _Task(NamedTuple):
@@ -52,14 +60,21 @@ def gather_statistics(
             be at least its number of workers.
     """
     context = context or Context.standalone()
-    observer, total = _Observer(module, context, histograms), Statistics()
+    observer = _Observer(module, context, histograms)
     tasks = _tasks(module, samples, context, _STACKS_IN_A_TASK if executor else 1)
-    if executor is None:
-        results: Iterable[Statistics] = map(observer, tasks)
-    else:
-        results = _in_order(executor, observer, tasks, tasks_ahead)
-    for statistics in results:
-        total.merge(statistics)
+    if not executor and _pays_for_threads(module, samples):
+        return _merged(in_parallel(observer, tasks))
+    with one_blas_thread():
+        if not executor:
+            return _merged(map(observer, tasks))
+        whole_tasks = (task._replace(samples=list(task.samples)) for task in tasks)
+        return _merged(in_order(executor, observer, whole_tasks, tasks_ahead))
+
+
+def _merged(parts: Iterable[Statistics]) -> Statistics:
+    total = Statistics()
+    for part in parts:
+        total.merge(part)
     return total
 
 
@@ -77,21 +92,17 @@ def _tasks(
                 yield _Task(graph, chunk, is_stream=False)
 
 
-def _in_order(
-    executor: Executor, observer: _Observer, tasks: Iterable[_Task], ahead: int
-) -> Iterator[Statistics]:
-    """Unlike `executor.map`, it reads only so far ahead."""
-    pending: deque[Future[Statistics]] = deque()
-    try:
-        for task in tasks:
-            pending.append(executor.submit(observer, task._replace(samples=list(task.samples))))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
+def _pays_for_threads(module: Module, samples: Iterable[Sample]) -> bool:
+    """Whether the time goes to numpy and not to Python. A stream has to run in order anyway."""
+    if isinstance(samples, DataSet) and samples.keeps_state:
+        return False
+    sizes = [
+        math.prod(filter(None, node.result.shape)) * stacked
+        for graph, stacked in zip(module.graphs, map(stack_size, module.graphs), strict=True)
+        for node in graph
+        if node.results
+    ]
+    return sum(sizes) > _ELEMENTS_OF_A_LONG_CALL * len(sizes)
 
 
 class _Observer:
@@ -104,12 +115,12 @@ class _Observer:
         self.module = module.copy()
         found = activations(self.module)
         self.keys = dict(zip(found.values(), keys or found, strict=True))
-        lost = unreachable(self.module, Interpreter(context).can_run)
+        self.interpreter = Interpreter(context)
+        lost = unreachable(self.module, self.interpreter.can_run)
         if layer := needing_ranges(lost):
             raise refusal(layer, lost)
         cut_off(lost)
         self.stack_sizes = list(map(stack_size, self.module.graphs))
-        self.threads = threading.local()
 
     def __call__(self, task: _Task) -> Statistics:
         total, graph = Statistics(), self.module.graphs[task.graph]
@@ -129,9 +140,7 @@ class _Observer:
             if key := self.keys.get(value):
                 statistics.tensors[key].observe(stack, histogram=self.histograms)
 
-        if not hasattr(self.threads, "interpreter"):
-            self.threads.interpreter = Interpreter(self.context)
-        self.threads.interpreter.run_stacked(graph, samples, observe, state=state)
+        self.interpreter.run_stacked(graph, samples, observe, state=state)
         return statistics
 
     @functools.cached_property

@@ -25,7 +25,7 @@ class Histogram(NamedTuple):
     @staticmethod
     def of(numbers: Array) -> Histogram:
         """`numbers` must be finite."""
-        bits = np.asarray(numbers, np.float32).ravel().view(np.uint32)
+        bits = np.asarray(numbers, np.float32).ravel("K").view(np.uint32)
         return _sparse(np.bincount(bits >> _SHIFT))
 
     def merged(self, other: Histogram) -> Histogram:

@@ -45,15 +45,17 @@ class TensorStatistics:
 
     def observe(self, stack: Array, *, histogram: bool = False) -> None:
         """Notes the samples along the first axis of `stack`."""
-        rows = stack.reshape(len(stack), -1) if stack.size else np.zeros((len(stack), 1), "f")
-        minima, maxima = rows.min(axis=1), rows.max(axis=1)
+        numbers = stack if stack.size else np.zeros(len(stack), np.float32)
+        axes = tuple(range(1, numbers.ndim))  # to flatten a Transpose's result would copy it
+        minima, maxima = numbers.min(axes), numbers.max(axes)
         if not (minima.min() > _LOWEST and maxima.max() < np.inf):
-            usable = np.isfinite(rows) & (rows != _LOWEST)
-            counted = usable.any(axis=1)
-            minima = rows.min(axis=1, where=usable, initial=np.inf)[counted]
-            maxima = rows.max(axis=1, where=usable, initial=-np.inf)[counted]
-            rows = rows[usable]
-        self._extend(minima.tobytes(), maxima.tobytes(), Histogram.of(rows) if histogram else None)
+            usable = np.isfinite(numbers) & (numbers != _LOWEST)
+            counted = usable.any(axes)
+            minima = numbers.min(axes, where=usable, initial=np.inf)[counted]
+            maxima = numbers.max(axes, where=usable, initial=-np.inf)[counted]
+            numbers = numbers[usable]
+        counts = Histogram.of(numbers) if histogram else None
+        self._extend(minima.tobytes(), maxima.tobytes(), counts)
 
     def merge(self, later: TensorStatistics) -> None:
         """Adds the samples of `later`, as if they had followed these."""

@@ -5,6 +5,7 @@ from .execution import Interpreter, NoKernel, Observer
 from .fidelity import Fidelity, sqnr
 from .hookspecs import Kernel
 from .kernels.convolutions import patches
+from .parallel import in_order, in_parallel, one_blas_thread
 from .reals import from_real, to_real
 from .stacking import batches, can_stack, stack_size
 
@@ -18,6 +19,9 @@ __all__ = [
     "batches",
     "can_stack",
     "from_real",
+    "in_order",
+    "in_parallel",
+    "one_blas_thread",
     "patches",
     "sqnr",
     "stack_size",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -31,6 +32,7 @@ class Interpreter:
     """Runs models with the kernels of a run's plugins.
 
     Keep one for many runs: it prepares a graph once, and again only if the graph has changed.
+    Threads may share it.
 
     Args:
         like_target: Whether layers with integer weights round their float inputs, if the run's
@@ -41,6 +43,7 @@ class Interpreter:
         self._rounds_inputs = like_target and context.target.quantizes_inputs
         self._kernels = context.table("circle_kernels")
         self._programs: dict[Graph, _Program] = {}
+        self._preparing = threading.Lock()
 
     def run(
         self,
@@ -177,16 +180,19 @@ class Interpreter:
         raise NoKernel(f"there is no kernel for {node}")
 
     def _prepare(self, graph: Graph) -> _Program:
-        program = self._programs.pop(graph, None)
-        if program is None or program.fingerprint != _fingerprint(graph):
-            program = _Program(graph, list(map(self._instruction, graph)))
-        self._programs[graph] = program
-        # A search tries many models, and a program holds its model's weights.
-        recent = list(dict.fromkeys(each.module for each in reversed(self._programs)))[
-            :_KEPT_MODELS
-        ]
-        self._programs = {key: each for key, each in self._programs.items() if key.module in recent}
+        with self._preparing:
+            program = self._programs.pop(graph, None)
+            if program is None or program.fingerprint != _fingerprint(graph):
+                program = _Program(graph, list(map(self._instruction, graph)))
+            self._programs[graph] = program
+            self._forget_old_models()
         return program
+
+    def _forget_old_models(self) -> None:
+        """A search tries many models, and a program holds its model's weights."""
+        latest_first = dict.fromkeys(graph.module for graph in reversed(self._programs))
+        kept = list(latest_first)[:_KEPT_MODELS]
+        self._programs = {key: each for key, each in self._programs.items() if key.module in kept}
 
 
 def _fingerprint(graph: Graph) -> list[object]:

@@ -113,9 +113,9 @@ class Instruction:
                 return elements
             if not value.is_stored:
                 return read_only(to_real(value, elements))
-            if value not in constants:
-                constants[value] = read_only(to_real(value, elements))
-            return constants[value]
+            if (numbers := constants.get(value)) is None:
+                numbers = constants[value] = read_only(to_real(value, elements))
+            return numbers
 
         try:
             return list(map(real, self.node.operands, operands))

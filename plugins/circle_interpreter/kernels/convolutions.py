@@ -55,9 +55,11 @@ def _with_borders(x: Array, borders: Sequence[tuple[int, int]], fill: float) -> 
     """What `np.pad` does, in a fraction of its time."""
     batch, *space, channels = x.shape
     pairs = list(zip(borders, space, strict=True))
-    padded = np.full(
-        (batch, *[sum(border) + length for border, length in pairs], channels), fill, x.dtype
-    )
+    size = [sum(border) + length for border, length in pairs]
+    padded = np.empty((batch, *size, channels), x.dtype)
+    for axis, ((before, _), length) in enumerate(pairs, 1):
+        along = padded.swapaxes(0, axis)
+        along[:before] = along[before + length :] = fill
     padded[:, *[slice(before, before + length) for (before, _), length in pairs]] = x
     return padded
 
