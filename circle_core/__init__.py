@@ -9,6 +9,7 @@ from . import _interrupts  # noqa: F401
 from . import ops
 from ._cli.command import run_command
 from ._edit.builder import Builder
+from ._edit.outlining import Region, partition
 from ._edit.transaction import Declined, Transaction, require, require_plain
 from ._errors import CircleError, ModelError, NotStatic, PluginError, UsageError, printable, unknown
 from ._files.cir import from_text, to_text
@@ -71,6 +72,7 @@ __all__ = [
     "Precision",
     "QParam",
     "QuantizationDetails",
+    "Region",
     "Registry",
     "Report",
     "Rewrite",
@@ -99,6 +101,7 @@ __all__ = [
     "operand",
     "ops",
     "optional_operand",
+    "partition",
     "printable",
     "read_json",
     "require",

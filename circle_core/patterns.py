@@ -9,19 +9,22 @@ Every operator and trait of `circle_core.ops` can be imported from here as a pat
 Operands commute where the operator does, and those left out at the end match anything. A name
 that occurs twice must match the same thing both times, and so must an operator's pattern; name a
 choice to get the same. A keyword fixes an option: to a value, to one of a set, or to `ANY`, which
-lifts the rule against activations and shuffled weights.
+lifts the rule against activations and shuffled weights. Within `each` and `siblings`, a name
+binds a list.
 """
 
 from __future__ import annotations
 
 import copy
+import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import Any, Self
 
 import numpy as np
 
 from . import ops
+from ._errors import PluginError
 from ._ir.node import Node
 from ._ir.types import DType
 from ._ir.value import Value
@@ -35,12 +38,14 @@ __all__ = [
     "maybe",
     "op",
     "scalar",
+    "siblings",
     "var",
     "weights",
 ]
 
 _Bindings = dict[Any, Any]
-"""Values and nodes by the names that bind them, and nodes by the patterns that matched them."""
+"""Values and nodes by the names that bind them, and nodes by the patterns that matched them.
+For an `each`, it has a list of the bindings of its operands."""
 _Source = type[Node] | str | None
 """All that the driver's index knows of an operand: its producer's operator, or what it is instead."""
 
@@ -103,15 +108,30 @@ class Pattern:
         return {part._name for part in seen}
 
     def _bind(self, matched: Any, bound: _Bindings) -> Sequence[_Bindings]:
-        if self._name in bound:
-            if bound[self._name] is not matched:
+        if self._name:
+            earlier = bound.get(self._name, matched)
+            if earlier is not matched and not _are_all(earlier, matched):
                 return ()
-        elif self._name:
             bound = {**bound, self._name: matched}
         for condition in self._conditions:
             if not condition(matched):
                 return ()
         return (bound,)
+
+
+def _are_all(earlier: object, matched: object) -> bool:
+    """Whether an `each` has bound a name to the same thing for all of its operands."""
+    return isinstance(earlier, list) and all(item is matched for item in earlier)
+
+
+def _matched_nodes(bound: _Bindings) -> Iterator[tuple[_Op, Node]]:
+    """The nodes of a match, each with its pattern."""
+    for key, held in bound.items():
+        if isinstance(key, _Op):
+            yield key, held
+        elif isinstance(key, _Each):
+            for way in held:
+                yield from _matched_nodes(way)
 
 
 class _Var(Pattern):
@@ -161,6 +181,36 @@ class _Either(Pattern):
 class _Each:
     def __init__(self, pattern: Pattern) -> None:
         self.pattern = pattern
+        self.names = pattern._names() - {""}
+
+    def matches(self, values: Sequence[Value | None], bound: _Bindings) -> Sequence[_Bindings]:
+        """Each value matches on its own, in the first way that it can."""
+        common = {name: bound[name] for name in self.names if name in bound}
+        ways = []
+        for value in values:
+            if not (found := self.pattern._matches(value, common)):
+                return ()
+            ways.append(found[0])
+        lists = {name: [way.get(name) for way in ways] for name in self.names - common.keys()}
+        return ({**bound, **lists, self: [*bound.get(self, ()), *ways]},)
+
+
+class _Siblings(Pattern):
+    def __init__(self, pattern: Pattern, sharing: str) -> None:
+        if not sharing or sharing not in pattern._names():
+            raise TypeError(f"the siblings share {sharing!r}, which their pattern doesn't bind")
+        self._pattern, self._sharing = pattern, sharing
+
+    def _admits(self, source: _Source) -> bool:
+        raise PluginError("`siblings` must be the whole pattern of a rewrite")
+
+    def _parts(self) -> Iterable[Pattern]:
+        return (self._pattern,)
+
+    def _roots(self) -> list[_Op]:
+        if self._name or self._conditions:
+            raise TypeError("put `named` and `where` on the pattern inside `siblings`")
+        return self._pattern._roots()
 
 
 class _Op(Pattern):
@@ -170,9 +220,8 @@ class _Op(Pattern):
         self, kinds: tuple[type[Node], ...], operands: Sequence[Any], options: dict[str, Any]
     ) -> None:
         self._kinds = kinds
-        self._rest = operands[-1].pattern if operands and isinstance(operands[-1], _Each) else None
+        self._rest = operands[-1] if operands and isinstance(operands[-1], _Each) else None
         self._operands: Sequence[Pattern] = operands[:-1] if self._rest else operands
-        self._copies: list[Pattern] = []
         self._options = {
             name: wanted if wanted is ANY else _accepted(kinds, name, wanted)
             for name, wanted in options.items()
@@ -189,9 +238,13 @@ class _Op(Pattern):
 
     def _admits_root(self, kind: type[Node], sources: tuple[_Source, ...]) -> bool:
         return issubclass(kind, self._kinds) and any(
-            all(pattern._admits(source) for pattern, source in self._paired(order))
-            for order in self._orders(kind, sources)
+            map(self._admits_operands, self._orders(kind, sources))
         )
+
+    def _admits_operands(self, sources: tuple[_Source, ...]) -> bool:
+        if self._rest and not all(map(self._rest.pattern._admits, sources[len(self._operands) :])):
+            return False
+        return all(pattern._admits(source) for pattern, source in self._paired(sources))
 
     def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
         if value is None or not isinstance(value.producer, self._kinds):
@@ -211,6 +264,9 @@ class _Op(Pattern):
                 ways = [longer for way in ways for longer in pattern._matches(value, way)]
                 if not ways:
                     break
+            if self._rest:
+                rest = order[len(self._operands) :]
+                ways = [longer for way in ways for longer in self._rest.matches(rest, way)]
             for way in ways:
                 found += self._bind(node, {**way, self: node})
         return found
@@ -221,20 +277,11 @@ class _Op(Pattern):
         return (operands,)
 
     def _paired(self, operands: tuple[Any, ...]) -> Iterable[tuple[Pattern, Any]]:
-        spare = len(operands) - len(self._operands)
-        if spare < 0:
-            return zip(self._operands, (*operands, *[None] * -spare), strict=True)
-        patterns = [*self._operands, *self._repeated(spare)] if self._rest else self._operands
-        return zip(patterns, operands)  # noqa: B905
-
-    def _repeated(self, count: int) -> list[Pattern]:
-        """An operator's pattern matches one node, so each operand needs a copy of its own."""
-        assert self._rest is not None
-        self._copies += [copy.deepcopy(self._rest) for _ in range(count - len(self._copies))]
-        return self._copies[:count]
+        """Operands that a node leaves out at the end are absent."""
+        return zip(self._operands, itertools.chain(operands, itertools.repeat(None)), strict=False)
 
     def _parts(self) -> Iterable[Pattern]:
-        return self._operands
+        return [*self._operands, self._rest.pattern] if self._rest else self._operands
 
     def _roots(self) -> list[_Op]:
         return [self]
@@ -305,8 +352,22 @@ def maybe(pattern: Pattern) -> Pattern:
 
 
 def each(pattern: Pattern) -> _Each:
-    """As an operator's last argument: all remaining operands must match."""
+    """As an operator's last argument: all remaining operands must match.
+
+    A name binds a list with an item for each operand. One that also occurs outside of the `each`
+    stands for one thing throughout.
+    """
     return _Each(pattern)
+
+
+def siblings(pattern: Pattern, *, sharing: str) -> Pattern:
+    """All the operators that match with one operand in common, if there are at least two.
+
+    Every name but `sharing` binds a list with an item for each of them, in the order in which they
+    run. `replace` gets the operators themselves as `roots`. It returns a value for each, or a
+    mapping from those results that it replaces to what stands for them.
+    """
+    return _Siblings(pattern, sharing)
 
 
 def __getattr__(name: str) -> Callable[..., _Op]:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from .. import ops
 from .._errors import ModelError, NotStatic
+from .._ir.graph import Graph
 from .._ir.inference import Inference
 from .._ir.node import Node
 from .._ir.value import Value
 from .builder import Builder
+from .outlining import Region
 
 if TYPE_CHECKING:
     from .._passes.targets import Target
+
+N = TypeVar("N", bound=Node)
 
 
 class Declined(Exception):
@@ -68,6 +72,8 @@ class Transaction:
         self._last_edit = graph._edited
         self._replacements: dict[Value, Value] = {}
         self._updated: dict[Node, Node] = {}  # with a twin of each as it was
+        self._postponed: dict[Node, Node] = {}  # with the node before which each will run
+        self._added_graphs: list[Graph] = []
         self._has_committed = False
         self._is_pinned = any(each.pins(node) for each in targets if each.pins for node in nodes)
 
@@ -114,6 +120,31 @@ class Transaction:
             raise Declined(f"the output {old.name!r} needs a tensor of its own")
         self._replacements[old] = new
 
+    def outline(self, region: Region, operator: type[N], /, **options: Any) -> N:
+        """Lets one new operator stand for a region, with its inputs and outputs.
+
+        If the operator calls a subgraph, as a composite does, the region becomes that subgraph.
+        Declines if the region has side effects, or needs a result that depends on one of its own.
+        """
+        graph, dependents = self.build.graph, region._dependents()
+        nodes, inputs, outputs = region.nodes, region.inputs, region.outputs
+        require(not any(map(graph.has_effects, nodes)), "the region has side effects")
+        require(outputs, "nothing reads the region's results")
+        sources = {value.producer for value in inputs}
+        require(sources.isdisjoint(dependents), "another operator must run within the region")
+        if graph.module and len(operator._subgraph_options) == 1:
+            body = region.extract()
+            body.name = f"{graph.name}_region_{len(graph.module.graphs)}"
+            options[operator._subgraph_options[0]] = graph.module.add(body)
+            self._added_graphs.append(body)
+        self.build.before = nodes[-1]
+        node = operator(inputs, [output.copy() for output in outputs], **options)
+        self.build._finish(node, "", infer_shapes=False)
+        self._postponed |= dict.fromkeys(dependents, nodes[-1])
+        for old, new in zip(outputs, node.results, strict=True):
+            self.replace(old, new)
+        return node
+
     def _objection(self) -> Declined | None:
         if self._is_pinned:
             return Declined("an operator works around a fault of the target")
@@ -134,6 +165,8 @@ class Transaction:
 
     def _commit(self) -> None:
         graph = self.build.graph
+        for postponed, place in self._postponed.items():
+            graph._move(postponed, before=place)
         informed = list(self._updated)
         for old, new in self._replacements.items():
             informed += old.users if new.is_constant and not old.is_constant else ()
@@ -155,4 +188,7 @@ class Transaction:
             node.options, node.version = twin.options, twin.version
         for node in reversed(self.build.created):
             self.build.graph.erase(node)
+        for body in self._added_graphs:
+            if body.module:
+                body.module.graphs.remove(body)
         self.build.graph._edited = self._last_edit

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .node import Effectful, Node, Return
@@ -73,15 +73,7 @@ class Graph:
 
     def values(self) -> list[Value]:
         """Every value that the graph mentions, once, in order of first mention."""
-        found: dict[Any, None] = dict.fromkeys(self.inputs)
-        for node in (*self.nodes, self._exit):
-            for value in (*node.operands, *node.intermediates, *node.results):
-                found[value] = None
-        found.pop(None, None)
-        for value in list(found):
-            if value.qparam and value.qparam.details:
-                found.update(dict.fromkeys(value.qparam.details.values))
-        return list(found)
+        return _mentioned(self.inputs, self.nodes, self.outputs)
 
     def find(self, name: str) -> Value | None:
         """The value of that name, or the one that has absorbed it. This takes a whole walk."""
@@ -91,6 +83,23 @@ class Graph:
             seen.add(name)
             name = self.absorbed[name]
         return named.get(name)
+
+    def span(self, nodes: Iterable[Node]) -> list[Node]:
+        """The nodes from the first of these to the last. The cost is that of the span alone."""
+        missing = set(nodes)
+        first = last = ahead = behind = missing.pop()
+        while missing:
+            if ahead is behind is self._exit:
+                raise ValueError(f"{missing.pop()} is not in the graph {self.name!r}")
+            ahead = ahead if ahead is self._exit else ahead._previous
+            behind = behind if behind is self._exit else behind._next
+            first = ahead if ahead in missing else first
+            last = behind if behind in missing else last
+            missing.difference_update((ahead, behind))
+        span = [first]
+        while span[-1] is not last:
+            span.append(span[-1]._next)
+        return span
 
     def insert(self, node: N, *, before: Node | None = None, after: Node | None = None) -> N:
         """Adds a node, by default at the end."""
@@ -118,6 +127,12 @@ class Graph:
         node.graph = None
         del node._previous, node._next
         self._length -= 1
+        self._touch()
+
+    def _move(self, node: Node, *, before: Node) -> None:
+        node._previous._next, node._next._previous = node._next, node._previous
+        node._previous, node._next = before._previous, before
+        before._previous._next = before._previous = node
         self._touch()
 
     def replace_uses(self, old: Value, new: Value, *, sparing: Node | None = None) -> None:
@@ -188,24 +203,45 @@ class Graph:
 
     def copy(self) -> Graph:
         """An independent graph that shares only the elements of constants."""
-        twins = {value: value.copy() for value in self.values()}
+        graph = self._copy_part(self.inputs, self.nodes, self.outputs)
+        graph.absorbed, graph._extras = dict(self.absorbed), self._extras
+        graph._invented_names = set(self._invented_names)
+        return graph
+
+    def _copy_part(
+        self, inputs: Sequence[Value], nodes: Sequence[Node], outputs: Sequence[Value]
+    ) -> Graph:
+        twins = {value: value.copy() for value in _mentioned(inputs, nodes, outputs)}
         for twin in twins.values():
             if twin.qparam and (details := twin.qparam.details):
                 fields = tuple((name, twins.get(held, held)) for name, held in details.fields)
                 twin.qparam = twin.qparam.replace(details=details._replace(fields=fields))
         graph = Graph(self.name)
-        graph.inputs = [twins[value] for value in self.inputs]
-        for node in self.nodes:
+        graph.inputs = [twins[value] for value in inputs]
+        for node in nodes:
             operands = [value and twins[value] for value in node.operands]
             copy = graph.insert(node._copy(operands, [twins[value] for value in node.results]))
             copy.intermediates = tuple(twins[value] for value in node.intermediates)
-        graph.outputs = [twins[value] for value in self.outputs]
-        graph.absorbed, graph._extras = dict(self.absorbed), self._extras
-        graph._invented_names = set(self._invented_names)
+        graph.outputs = [twins[value] for value in outputs]
         return graph
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("pickle the module, not one of its graphs")
+
+
+def _mentioned(
+    inputs: Sequence[Value], nodes: Sequence[Node], outputs: Sequence[Value]
+) -> list[Value]:
+    found: dict[Any, None] = dict.fromkeys(inputs)
+    for node in nodes:
+        for value in (*node.operands, *node.intermediates, *node.results):
+            found[value] = None
+    found.update(dict.fromkeys(outputs))
+    found.pop(None, None)
+    for value in list(found):
+        if value.qparam and value.qparam.details:
+            found.update(dict.fromkeys(value.qparam.details.values))
+    return list(found)
 
 
 def _is_fed(value: Value) -> bool:

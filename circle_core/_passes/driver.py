@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,11 +12,12 @@ from .._edit.builder import Builder
 from .._edit.transaction import Declined, Transaction
 from .._errors import NotStatic, PluginError
 from .._ir.graph import Graph
-from .._ir.node import Node
+from .._ir.node import Node, Return
 from .._ir.value import Value
-from ..patterns import _Op, _source
+from ..patterns import _matched_nodes, _Op, _Siblings, _source
 from . import safety
 from .rewrite import Rewrite
+from .siblings import SiblingGroup
 from .targets import Target
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ def _needs_lowering(target: Target, node: Node) -> bool:
 
 def _rules(rewrite: Rewrite) -> list[_Rule]:
     parameters = rewrite._parameters()
-    if unbound := set(parameters) - rewrite.pattern._names() - {"root"}:
+    given = "roots" if isinstance(rewrite.pattern, _Siblings) else "root"
+    if unbound := set(parameters) - rewrite.pattern._names() - {given}:
         raise PluginError(
             f"{rewrite.name}: `replace` takes {min(unbound)!r}, which its pattern doesn't bind"
         )
@@ -76,6 +78,8 @@ class Driver:
         # other can breed more generations than the graph has nodes.
         self.generations: dict[Node, int] = {}
         self.last_generation = 0
+        # Any one of a group of siblings finds all others, so a sweep tries each group once.
+        self.tried_groups: set[tuple[Rewrite, Value]] = set()
 
     def run(self, graphs: Sequence[Graph], others: Sequence[Callable[[], bool]] = ()) -> bool:
         """Sweeps and `others` take turns, until each has had one since the last change.
@@ -96,6 +100,7 @@ class Driver:
     def sweep(self, graph: Graph) -> bool:
         """Visits producers before their users, and after each change its neighbourhood."""
         self.generations.clear()
+        self.tried_groups.clear()
         self.last_generation = len(graph) + _SPARE_GENERATIONS
         pending = dict.fromkeys(reversed(graph.nodes))
         changed = False
@@ -132,19 +137,38 @@ class Driver:
             ways = rule.root._matches_node(root, {})
         except NotStatic:
             return None
+        if ways and isinstance(pattern := rule.rewrite.pattern, _Siblings):
+            return self.attempt_siblings(rule, pattern, ways[0].get(pattern._sharing))
         for bound in ways:
-            matched = {pattern: node for pattern, node in bound.items() if isinstance(pattern, _Op)}
+            matched = list(_matched_nodes(bound))
             users = [user for result in root.results for user in result.users]
-            with rule.rewrite.transaction(root, *matched.values()) as edit:
+            with rule.rewrite.transaction(root, *(node for _, node in matched)) as edit:
                 safety.check_match(rule.rewrite, matched, root)
                 replacements = self.build_replacements(rule, {**bound, "root": root}, edit.build)
                 if rule.rewrite.lowers:
                     safety.check_lowering(rule.rewrite, root, edit)
+                else:
+                    safety.check_delegate(rule.rewrite, (node for _, node in matched), edit)
                 for old, new in zip(root.results, replacements, strict=True):
                     edit.replace(old, new)
             if edit:
                 return self.neighbours(root, edit, users)
         return None
+
+    def attempt_siblings(
+        self, rule: _Rule, pattern: _Siblings, shared: Value | None
+    ) -> list[Node] | None:
+        if shared is None or (rule.rewrite, shared) in self.tried_groups:
+            return None
+        self.tried_groups.add((rule.rewrite, shared))
+        group = SiblingGroup(rule.rewrite, pattern, shared)
+        if len(group.matches) < 2:
+            return None
+        users = [user for node in group.matches for value in node.results for user in value.users]
+        if not (edit := group.replace(rule.parameters)):
+            return None
+        self.age(next(iter(group.matches)), edit.build.created)
+        return [node for node in (*edit.build.created, *users) if not isinstance(node, Return)]
 
     def build_replacements(
         self, rule: _Rule, bound: dict[Any, Any], build: Builder
@@ -152,6 +176,8 @@ class Driver:
         built = rule.rewrite.replace(build, **{name: bound.get(name) for name in rule.parameters})
         if built is None:
             raise Declined("the rewrite passed it over")
+        if isinstance(built, Mapping):
+            return [built[result] for result in bound["root"].results]
         if isinstance(built, Value):
             return [safety.keep_activation(built, rule.root, bound["root"], build)]
         return built

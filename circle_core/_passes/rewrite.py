@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .base import Pass
@@ -32,11 +32,12 @@ class Rewrite(Pass):
     - The target supports every new operator.
 
     The root's fused activation is applied to the replacement, unless the pattern mentions
-    `activation` there, or the root was copied with `build.like`.
+    `activation` there, or the root was copied with `build.like`. Among `siblings`, an operator
+    with a fused activation is left out, unless the pattern mentions `activation`.
     """
 
     pattern: Pattern
-    replace: Callable[..., Value | Sequence[Value] | None]
+    replace: Callable[..., Value | Sequence[Value] | Mapping[Value, Value] | None]
     repeats = True
     quantized: ClassVar[bool] = False
     """Whether it is right for quantized operators too: bit for bit, unless it is lossy."""

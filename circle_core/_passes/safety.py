@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable, Sequence
 
 from .. import ops
 from .._edit.builder import Builder
@@ -12,13 +13,13 @@ from .._ir.value import Value
 from ..patterns import _Op
 from .rewrite import Rewrite
 
-Matched = dict[_Op, Node]
+Matched = Sequence[tuple[_Op, Node]]
 
 
 def check_match(rewrite: Rewrite, matched: Matched, root: Node) -> None:
     """Whether the matched operators compute just what the pattern says, for nobody else."""
-    nodes = set(matched.values())
-    for pattern, node in matched.items():
+    nodes = {node for _, node in matched}
+    for pattern, node in matched:
         require_plain(
             node,
             quantized=rewrite.quantized,
@@ -27,10 +28,23 @@ def check_match(rewrite: Rewrite, matched: Matched, root: Node) -> None:
         )
         if node is root:
             continue
-        if _activation(node) is not ops.Activation.NONE and "activation" not in pattern._options:
-            raise Declined(f"{node} has a fused activation")
+        check_activation(pattern, node)
         if not pattern._is_shared and not all(result.users <= nodes for result in node.results):
             raise Declined(f"the result of {node} is needed elsewhere")
+
+
+def check_activation(pattern: _Op, node: Node) -> None:
+    if _activation(node) is not ops.Activation.NONE and "activation" not in pattern._options:
+        raise Declined(f"{node} has a fused activation")
+
+
+def check_delegate(rewrite: Rewrite, old: Iterable[Node], edit: Transaction) -> None:
+    """Whether what ran on the target's fast part still does."""
+    delegate = rewrite.context.target.delegate
+    if delegate and not rewrite.requested and all(map(delegate.supports, old)):
+        for node in edit.build.created:
+            if obstacle := delegate.obstacle(node):
+                raise Declined(f"{delegate.name} lacks such a {node.kind}: {obstacle}")
 
 
 def check_lowering(rewrite: Rewrite, root: Node, edit: Transaction) -> None:

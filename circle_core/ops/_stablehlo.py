@@ -296,6 +296,12 @@ class StablehloComposite(Stablehlo, code=206, table=256 + 21):
     composite_attributes_format = Attribute(0, 3, wire="b")
     composite_version = Attribute(0, 4)
 
+    def complete(self) -> None:
+        if not self.composite_attributes:  # LiteRT refuses a composite without any
+            from ._flexbuffer import encode_map
+
+            self.composite_attributes = encode_map({})
+
 
 class StablehloCase(Stablehlo, code=209, table=256 + 23):
     """Runs the subgraph branch_subgraph_indices[a] on the other inputs; the last if there is none."""

@@ -88,7 +88,8 @@ class FuseBroadcastWithBatchMatMul(Rewrite):
         ways[operand] = route(z, (ViewStep(narrow),), (broadcast,))
         # The result's Reshape takes the place of `merge`, which leaves the BroadcastTo's to fill.
         added = Cost.total(way.cost for way in ways.values())
-        require(added.operators <= 1 and added.shuffled <= 0, "it would take more operators")
+        pays = added.operators <= 1 and added.shuffled <= 0
+        require(pays or self.requested, "it would take more operators")
         product = move.make(build, {value: way.follow(build) for value, way in ways.items()})
         return viewed(build, product.result, move.way_back(root.result))
 
