@@ -182,6 +182,12 @@ def _first_reason(limits: Sequence[Limit], node: Node) -> str | None:
     return next(filter(None, (limit(node) for limit in limits)), None)
 
 
+def _cost_by_width(node: Node) -> float:
+    """Where nothing is known of a runtime's speed, time is taken to go with the activations' bits."""
+    data = _data_of(node)
+    return data.dtype.bits / DType.FLOAT32.bits if data and data.is_quantized else 1
+
+
 @dataclass(frozen=True)
 class Target:
     """A runtime. No pass introduces a node that it cannot run.
@@ -199,6 +205,7 @@ class Target:
         portable_to: A model that one of these runs must still run there after the default passes.
             Quantization may leave them behind, but never makes what they would miscompute.
         delegate: The part of it that is fast. No pass makes a node fall off that.
+        cost: Roughly how long a node takes, where its fastest kernel for float32 takes 1.
         family: That of the quantization schemes which are made for it; by default its name.
         refuses: By name, the schemes that it cannot run, each with the reason and what would work.
         cautions: By name, the schemes that deserve a warning.
@@ -222,6 +229,7 @@ class Target:
     pins: Callable[[Node], bool] | None = None
     portable_to: Sequence[Target] = ()
     delegate: Target | None = None
+    cost: Callable[[Node], float] = _cost_by_width
     family: str = ""
     refuses: Mapping[str, str] = field(default_factory=dict, hash=False)
     cautions: Mapping[str, str] = field(default_factory=dict, hash=False)

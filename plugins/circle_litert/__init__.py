@@ -25,8 +25,9 @@ def circle_targets() -> list[Target]:
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
     from .aliasing import ProtectReshapedTensors
+    from .costs import NoteSlowOperators
 
-    return [ProtectReshapedTensors]
+    return [ProtectReshapedTensors, NoteSlowOperators]
 
 
 @hookimpl(optionalhook=True)

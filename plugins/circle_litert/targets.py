@@ -5,6 +5,7 @@ from circle_micro.api import MICRO
 
 from . import kernels, runtimes, tflite_2_14
 from .aliasing import ProtectReshapedTensors, is_protective
+from .costs import NoteSlowOperators, relative_time
 from .delegate import DELEGATE
 from .faults import awkward_ratio
 from .precisions import INT16, REALS
@@ -13,7 +14,8 @@ LITERT = Target(
     "litert",
     "LiteRT; a model that runs on LiteRT for Microcontrollers still does once it is optimised",
     kernels=kernels.KERNELS,
-    finishing=[ProtectReshapedTensors],
+    finishing=[ProtectReshapedTensors, NoteSlowOperators],
+    cost=relative_time,
     pins=is_protective,
     # It takes an unknown batch for the 1 that the file states.
     portable_to=[

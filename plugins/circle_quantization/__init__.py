@@ -56,8 +56,9 @@ def circle_passes() -> list[type[Pass]]:
     from .adaptation import AdaptOperators
     from .expansion import ExpandWeights
     from .halving import HalveWeights
+    from .loading import DequantizeOnLoad
 
-    return [ExpandWeights, AdaptOperators, HalveWeights, *modes.PASSES]
+    return [ExpandWeights, AdaptOperators, HalveWeights, DequantizeOnLoad, *modes.PASSES]
 
 
 @hookimpl

@@ -19,7 +19,7 @@ from .rules import Layer, Rule, is_real, rule_for_weights
 from .scheme import Scheme
 from .selection import Selection
 from .settings import Settings
-from .stand_in import stand_in
+from .stand_in import is_faster_dequantized, stand_in
 
 Range = tuple[float, float]
 
@@ -151,11 +151,23 @@ class Recipe(ReleasedRecipe):
         if reason := target.obstacle(quantized):
             is_better_float = target.supports(stand_in(node, rule, None))
             return f"{reason} on {target.name}" if is_better_float else None
+        if is_faster_dequantized(quantized, rule, target):
+            return None
         # Who chooses a scheme against the target's caution puts up with its drawbacks.
         if scheme.name not in target.cautions and (reason := target.drawback(quantized)):
             plain = stand_in(node, rule, None)
             return reason if target.supports(plain) and not target.drawback(plain) else None
         return None
+
+    def cost(self, node: Node, scheme: Scheme | None) -> float:
+        """The target's `cost` of the node under a scheme, or in float32."""
+        target, rule = self.context.target, self.rule_of(node) or Rule()
+        twin = stand_in(node, rule, scheme)
+        return (
+            self.cost(node, None)
+            if is_faster_dequantized(twin, rule, target)
+            else target.cost(twin)
+        )
 
     def recognise(self, node: Node) -> Scheme | None:
         """The scheme that the node's types fit best; None if it isn't quantized."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from circle_core import DType, Node, QParam, Value
+from circle_core import DType, Node, QParam, Target, Value, ops
 
 from .encoding import Encoding
 from .rules import Rule, is_real
@@ -33,6 +33,19 @@ def stand_in(
         )
     operands = [value and twins[value] for value in node.operands]
     return type(node)(operands, [twins[value] for value in node.results], **node.options)
+
+
+def is_faster_dequantized(node: Node, rule: Rule, target: Target) -> bool:
+    """Whether it has floats and integer weights, which the delegate had better widen as it loads."""
+    layer = rule.layer(node)
+    if not (target.delegate and layer and layer.filter.is_constant and layer.filter.is_quantized):
+        return False
+    widening = ops.Dequantize([layer.filter], [Value(DType.FLOAT32, layer.filter.shape)])
+    return (
+        layer.input.dtype is DType.FLOAT32
+        and target.cost(node) > target.cost(stand_in(node, rule, None))
+        and target.delegate.supports(widening)
+    )
 
 
 def _retyped(value: Value, encoding: Encoding | None, channels: int = 1, axis: int = 0) -> Value:

@@ -104,7 +104,7 @@ def _activations(graph: Graph) -> list[Value]:
 def _constants(node: Node, twin: Value, stored: Mapping[str, Value]) -> dict[Value, Value]:
     """Names are the last resort, for an operator that was respelled: they need not be unique."""
     if twin.producer and type(twin.producer) is type(node):
-        candidates = list(twin.producer.operands)
+        candidates = [operand and _as_stored(operand) for operand in twin.producer.operands]
     else:
         candidates = [operand and stored.get(operand.name) for operand in node.operands]
     return {
@@ -113,6 +113,10 @@ def _constants(node: Node, twin: Value, stored: Mapping[str, Value]) -> dict[Val
         if exact and exact.is_constant and exact.dtype is DType.FLOAT32
         if rounded and rounded.is_stored and rounded.is_quantized and rounded.shape == exact.shape
     }
+
+
+def _as_stored(value: Value) -> Value:
+    return value.producer.input if isinstance(value.producer, ops.Dequantize) else value
 
 
 def _is_copy(twin: Value, like: Value) -> bool:
