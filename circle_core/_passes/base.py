@@ -88,7 +88,8 @@ class Pass:
     @property
     def requested(self) -> bool:
         """Whether it was asked for by name, and so should act even where that doesn't pay."""
-        return self.name.lower() in self.context._requested
+        names = self.name.lower(), self.replaces.rpartition(":")[2]
+        return not self.context._requested.isdisjoint(names)
 
     def transaction(self, node: Node, *others: Node) -> Transaction:
         """Begins an edit of these nodes, under the rules that every rewrite keeps."""

@@ -16,13 +16,18 @@ Precedence = dict[str, set[str]]
 
 
 class Planned(NamedTuple):
-    """A pass in a plan: why it is there, and the passes that must go before it."""
+    """A pass in a plan: why it is there, and the passes that must go before it.
+
+    Attributes:
+        finishes: Whether it is one of the target's finishing passes.
+    """
 
     kind: type[Pass]
     plugin: str
     reason: str
     follows: Set[str] = frozenset()
     phase: Phase | None = None
+    finishes: bool = False
 
 
 def order_plugins(registry: Registry, names: Iterable[str]) -> tuple[list[str], Precedence]:
@@ -39,11 +44,17 @@ def order_plugins(registry: Registry, names: Iterable[str]) -> tuple[list[str], 
 
 
 def order_passes(
-    registry: Registry, passes: Mapping[str, Planned], plugins: Precedence
+    registry: Registry,
+    passes: Mapping[str, Planned],
+    plugins: Precedence,
+    anchors: Mapping[str, str],
 ) -> list[Planned]:
     """By their own declarations; where those allow it by phase; and then as their plugins go.
 
-    `passes` come in the order that breaks ties: by plugin, then as the plugin lists them.
+    Args:
+        passes: In the order that breaks ties: by plugin, then as the plugin lists them.
+        anchors: Passes that share another's place. They are left out, and what they declare, or
+            others declare of them, counts for that other.
     """
     members: defaultdict[str, set[str]] = defaultdict(set)
     providers: defaultdict[str, set[str]] = defaultdict(set)
@@ -56,18 +67,27 @@ def order_passes(
         named = ({name} if name in passes else members[name] for name in registry._unbundled(names))
         return set().union(*named)
 
-    declared: Precedence = {name: set() for name in passes}
+    placed = {name: each for name, each in passes.items() if name not in anchors}
+    declared: Precedence = {name: set() for name in placed}
+
+    def declare(first: str, second: str) -> None:
+        first, second = anchors.get(first, first), anchors.get(second, second)
+        if first != second and first in placed and second in placed:
+            declared[second].add(first)
+
     for name, (kind, *_) in passes.items():
-        ahead = meant((*kind.requires, *kind.after)).union(*map(providers.__getitem__, kind.needs))
-        declared[name] |= ahead - {name}
-        for later in meant(kind.before) - {name}:
-            declared[later].add(name)
+        needed = map(providers.__getitem__, kind.needs)
+        for ahead in meant((*kind.requires, *kind.after)).union(*needed):
+            declare(ahead, name)
+        for later in meant(kind.before):
+            declare(name, later)
     earlier = _closure(declared, lambda name: f"{name} of {registry.entries[passes[name].plugin]}")
-    _add_where_free(earlier, _by_phase({name: each.phase for name, each in passes.items()}))
+    _add_where_free(earlier, _by_phase({name: each.phase for name, each in placed.items()}))
     inherited = {
-        name: set().union(*(members[other] for other in plugins[name])) for name in plugins
+        name: set().union(*(members[other] for other in plugins[name])) & placed.keys()
+        for name in plugins
     }
-    _add_where_free(earlier, {name: inherited[each.plugin] for name, each in passes.items()})
+    _add_where_free(earlier, {name: inherited[each.plugin] for name, each in placed.items()})
     position = {name: number for number, name in enumerate(passes)}
 
     def priority(name: str, previous: str | None) -> tuple[bool, int]:

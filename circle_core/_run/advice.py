@@ -9,7 +9,7 @@ from .._passes.context import Context
 
 def idle_options(context: Context) -> Iterator[str]:
     """A warning for each option that is given, and that nothing in the run will read."""
-    passes = {kind.name for kind in context.passes}
+    passes = {name for kind in context.passes for name in (kind.name, kind.replaces)}
 
     def holds(condition: str) -> bool:
         name, _, wanted = condition.partition("=")

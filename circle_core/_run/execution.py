@@ -39,8 +39,8 @@ def execute(
             )
 
     def is_due(step: Step) -> bool:
-        kind = step.passes[0].kind
-        is_spare = kind in context.target.finishing and not context.is_named(kind)
+        first = step.passes[0]
+        is_spare = first.finishes and not context.is_named(first.kind)
         return not is_spare or bool(context.report.changes) or context.pipeline.has_defaults
 
     def take(number: int, step: Step) -> None:
@@ -62,7 +62,7 @@ def execute(
     _dump(module, dump, "00-input")
     is_cut_short = False
     for number, step in steps:
-        if is_due(step) and (not is_cut_short or step.passes[0].kind in context.target.finishing):
+        if is_due(step) and (not is_cut_short or step.passes[0].finishes):
             try:
                 take(number, step)
             except OutOfChanges:

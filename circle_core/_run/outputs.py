@@ -79,4 +79,5 @@ def write_result(context: Context, module: Module, output: StrPath) -> None:
     files._require_unchanged_inputs()  # reading a mapped file that has shrunk ends the process
     pieces = model_pieces(module, output, files.output_format, context.warn)
     report.bytes_after = files._draft(output, pieces)
-    context.registry.call("circle_after_write", context.plugins, context=context, module=module)
+    plugins = dict.fromkeys(filter(None, [files.output_format._plugin, *context.plugins]))
+    context.registry.call("circle_after_write", plugins, context=context, module=module)

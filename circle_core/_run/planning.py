@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .._errors import UsageError, describe, unknown
 from .._passes.base import Pass, Phase
 from .._passes.context import Context
+from .._plugins.amendments import Amendments, amended_name, find_amended
 from .._plugins.discovery import Entry
 from .._plugins.order import Planned, order_passes, order_plugins
 from .._plugins.registry import Registry
@@ -50,16 +51,24 @@ def plan(pipeline: Pipeline, registry: Registry, target: str) -> Context:
         for name in option.runs if held is not False and held is not None else ():
             selection.add_pass(name, f"{option.flag} asks for it", asker=plugin)
 
+    finishing = [
+        Planned(kind, provider, "it finishes for the target", phase=Phase.FINISH, finishes=True)
+        for kind in chosen.finishing
+        if kind.name not in selection.skip
+    ]
+
     # A wanted pass may bring in another plugin, or need what another pass provides.
     size = None
     while size != (size := (len(selection.plugins), len(selection.passes))):
         order, precedence = order_plugins(registry, selection.plugins)
         context = Context(pipeline, registry, order, chosen)
         context.passes = [planned.kind for planned in selection.kept()]
-        selection.add_wanted_passes(context)
-    ordered = order_passes(registry, selection.in_listed_order(order), precedence)
-    finishing = [kind for kind in chosen.finishing if kind.name not in selection.skip]
-    ordered = _with_finishing(ordered, finishing, provider)
+        selection.add_wanted_passes(context, finishing)
+    selection.warn_of_unknown_amended()
+    passes = selection.in_listed_order(order)
+    amendments = Amendments([*passes.values(), *finishing])
+    ordered = order_passes(registry, passes, precedence, amendments.anchors)
+    ordered = list(amendments.applied_to(_with_finishing(ordered, finishing) if passes else []))
     context.steps, context.passes = tuple(_steps(ordered)), [each.kind for each in ordered]
     return context
 
@@ -113,12 +122,26 @@ class _Selection:
         self.add_plugin(plugin, "")
         self._add(kind, plugin, reason)
 
-    def add_wanted_passes(self, context: Context) -> None:
+    def add_wanted_passes(self, context: Context, finishing: list[Planned]) -> None:
+        so_far = self.kept()
+        present = [*so_far, *finishing] if so_far else []
         for plugin in context.plugins:
             self.listed[plugin] = self.registry._wrapped_passes(plugin, context.plugins)
             for kind in self.listed[plugin] if self.plugins[plugin] else ():
-                if kind not in self.passes and kind.wanted(context):
+                has_place = not amended_name(kind) or find_amended(kind, present)
+                if kind not in self.passes and has_place and kind.wanted(context):
                     self._add(kind, plugin, self.plugins[plugin])
+
+    def warn_of_unknown_amended(self) -> None:
+        """The pass that one is to replace or extend may be absent from a run, but must exist."""
+        for plugin, kinds in self.listed.items():
+            entry = self.registry.entries[plugin]
+            for kind in kinds if not entry.is_builtin else ():
+                if kind not in self.passes and (name := amended_name(kind)):
+                    try:
+                        self.registry.named("pass", name, "circle_passes", among=self.scope.named)
+                    except UsageError as error:
+                        self.registry._warn(f"{kind.name} of {entry} never runs: {error}")
 
     def kept(self) -> list[Planned]:
         return [
@@ -160,15 +183,13 @@ class _Selection:
                 self.add_pass(required, f"{kind.name} requires it", asker=plugin)
 
 
-def _with_finishing(passes: list[Planned], kinds: list[type[Pass]], plugin: str) -> list[Planned]:
+def _with_finishing(passes: list[Planned], finishing: list[Planned]) -> list[Planned]:
     """The target's passes go after all others but those that only verify."""
+    kinds = {each.kind for each in finishing}
     others = [each for each in passes if each.kind not in kinds]
     end = max((n for n, each in enumerate(others, 1) if each.phase is not Phase.VERIFY), default=0)
     follows = {each.kind.name for each in others[:end]}
-    finishing = [
-        Planned(kind, plugin, "it finishes for the target", follows, Phase.FINISH) for kind in kinds
-    ]
-    return [*others[:end], *finishing, *others[end:]] if passes else []
+    return [*others[:end], *(each._replace(follows=follows) for each in finishing), *others[end:]]
 
 
 def _steps(passes: list[Planned]) -> Iterator[Step]:

@@ -7,8 +7,11 @@ import importlib
 import multiprocessing
 import os
 import pickle
+import shutil
 import signal
+import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from functools import partial
@@ -19,7 +22,7 @@ from circle_core import CircleError, UsageError
 T = TypeVar("T")
 
 _THREAD_LIMITS = "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _WATCH_SECONDS = 10, 2
 
 
 @contextlib.contextmanager
@@ -58,16 +61,26 @@ class _LocalPool(ProcessPoolExecutor):
     """Hands its tasks over in files, which for megabytes of samples beats a pipe."""
 
     def __init__(self, count: int, scratch: str) -> None:
-        ignore_interrupt = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is the parent's to report
-        super().__init__(
-            count, multiprocessing.get_context("spawn"), signal.signal, ignore_interrupt
-        )
+        super().__init__(count, multiprocessing.get_context("spawn"), _begin_worker, (scratch,))
         self._scratch = scratch
 
     def submit(self, function: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
         with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as file:
             pickle.dump(partial(function, *arguments, **named), file, pickle.HIGHEST_PROTOCOL)
         return super().submit(_run_task, file.name)
+
+
+def _begin_worker(scratch: str) -> None:
+    def end_with_parent() -> None:
+        """A parent that is killed tells nobody, and leaves its files."""
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _run_task(path: str) -> Any:
@@ -87,9 +100,35 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise CircleError(f"cannot reach the Dask scheduler {address}: {error}") from error
-    with client:
+    with client, _telling_of_waits(client, address):
         try:
+            client.wait_for_workers(1)
             # Pure tasks would be hashed, model and all, and equal ones would count once.
             yield client.get_executor(pure=False), max(sum(client.nthreads().values()), 1)
         except distributed.KilledWorker as error:
             raise BrokenExecutor from error
+
+
+@contextlib.contextmanager
+def _telling_of_waits(client: Any, address: str) -> Iterator[None]:
+    """A cluster without workers may be about to grow, so the run waits, and says why."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        had_workers = True
+        with contextlib.suppress(OSError):  # the tasks report a scheduler that has gone
+            while not ended.is_set():
+                has_workers = bool(client.nthreads())
+                if had_workers and not has_workers:
+                    message = f"waiting for a worker to join the Dask scheduler {address}"
+                    print(message, file=sys.stderr, flush=True)
+                had_workers = has_workers
+                ended.wait(_WATCH_SECONDS)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join(_CONNECT_SECONDS)

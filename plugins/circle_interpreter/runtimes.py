@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import pickle
+import queue
 import subprocess
 import sys
 import tempfile
@@ -127,8 +128,16 @@ def _serve(runtime_name: str) -> None:
             return {name: np.asarray(array) for name, array in outputs.items()}
         return list(map(np.asarray, outputs))
 
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        request = pickle.load(sys.stdin.buffer)
+    def listen() -> None:
+        try:
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(0)  # even in the middle of a model that never ends
+
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=listen, daemon=True).start()
+    while request := requests.get():
         try:
             reply = answer(*request), ""
         except Exception as error:

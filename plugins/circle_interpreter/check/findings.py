@@ -23,7 +23,7 @@ class Losses(dict[Value, Fidelity]):
                 raise CircleError(f"the shape of {output.name!r} has changed")
             if expected.dtype.kind in "biuf":
                 if output not in self:
-                    self[output] = Fidelity()
+                    self[output] = Fidelity.of(output)
                 self[output].add(expected, actual)
 
 
@@ -58,7 +58,9 @@ class Findings:
         if self.samples["given"] and self.without_data:
             lines.append(f"no data, so generated samples, for {', '.join(self.without_data)}")
         for output, judge, fidelity, _ in self.losses:
-            lines.append(f"{output.name}: SQNR {fidelity.sqnr:.1f} dB on {judge}")
+            figures = {"SQNR": f"{fidelity.sqnr:.1f} dB", **fidelity.figures()}
+            listed = ", ".join(f"{label} {text}" for label, text in figures.items())
+            lines.append(f"{output.name}: {listed} on {judge}")
         for line in lines:
             context.note(f"check      {line}")
         context.report.facts["check"] = {
@@ -89,6 +91,8 @@ def _loss_facts(
         "judge": judge,
         "sqnr": _decibels(fidelity),
         "simulated_sqnr": simulated and _decibels(simulated),
+        "cosine": fidelity.cosine,
+        "kl_divergence": fidelity.kl_divergence,
         "top1_agreement": fidelity.top1_agreement,
     }
 
