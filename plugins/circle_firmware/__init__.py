@@ -20,7 +20,7 @@ class Settings:
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["memory"], phase=Phase.FINISH, job="fitting a microcontroller")
+    return Plugin(requires=["memory", "micro"], phase=Phase.FINISH, job="fitting a microcontroller")
 
 
 @hookimpl

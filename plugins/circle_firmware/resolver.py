@@ -1,6 +1,7 @@
 """The methods of TFLite Micro's `MicroMutableOpResolver`, each of which links one kernel in."""
 
 from circle_core import Node, ops
+from circle_micro.api import MICRO
 
 _BUILTIN = {
     "BatchToSpaceND": "BatchToSpaceNd",
@@ -30,5 +31,5 @@ def method_for(node: Node) -> str | None:
     if isinstance(node, ops.Custom | ops.DeclaredCustom):
         name = _CUSTOM.get(node.custom_code)
     else:
-        name = None if isinstance(node, ops.Unknown) else _BUILTIN.get(node.kind, node.kind)
+        name = _BUILTIN.get(node.kind, node.kind) if MICRO.kernel_of(node) else None
     return name and f"Add{name}"

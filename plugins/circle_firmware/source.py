@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 
-from circle_core import Module, Value, to_bytes
+from circle_core import Module, Node, Value, to_bytes
 from circle_memory.api import arena_size
 
 from .resolver import method_for
@@ -41,17 +41,21 @@ def source_lines(
 
 
 def _resolver(module: Module, name: str, is_header: bool) -> Iterator[str]:
-    methods = {node.kind: method_for(node) for graph in module.graphs for node in graph}
-    resolver = f"tflite::MicroMutableOpResolver<{max(len(methods), 1)}>"
+    lines = sorted({_registration(node) for graph in module.graphs for node in graph})
+    resolver = f"tflite::MicroMutableOpResolver<{max(len(lines), 1)}>"
     yield f"#if __has_include({_RESOLVER_HEADER})"
     yield f"#include {_RESOLVER_HEADER}\n"
     yield f"using {name}_resolver = {resolver};\n"
     yield f"{'inline ' if is_header else ''}void {name}_add_operators({name}_resolver& resolver) {{"
-    for kind, method in sorted(methods.items()):
-        yield f"  resolver.{method}();" if method else f"  // Add your kernel for {_quoted(kind)}."
-    if not any(methods.values()):
+    yield from (f"  {line}" for line in lines)
+    if all(line.startswith("//") for line in lines):
         yield "  (void)resolver;"
     yield "}\n#endif"
+
+
+def _registration(node: Node) -> str:
+    method = method_for(node)
+    return f"resolver.{method}();" if method else f"// Add your kernel for {_quoted(node.kind)}."
 
 
 def _identifier(stem: str) -> str:

@@ -15,13 +15,13 @@ Facts = dict[str, Any]
 
 def facts_of(module: Module, context: Context) -> Facts:
     nodes = [node for graph in module.graphs for node in graph]
-    constants = [value for graph in module.graphs for value in graph.values()]
     return {
         **_interface(module.main),
         "signatures": [_signature(each, module) for each in module.signatures],
         "subgraphs": len(module.graphs),
         "operators": dict(Counter(node.kind for node in nodes).most_common()),
-        "constant_bytes": sum(value.stored_bytes for value in constants),
+        "file_bytes": context.report.bytes_after or context.report.bytes_before,
+        "constant_bytes": _constant_bytes(module),
         "multiply_adds": sum(map(MultiplyAdds().visit, nodes)),
         "peak_ram": context.analysis(Lifetimes, module).peak,
         "static_shapes": all(value.is_static for node in nodes for value in node.values),

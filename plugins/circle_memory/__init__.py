@@ -1,6 +1,6 @@
 """The RAM that a model needs: when each tensor lives, where it goes, and how to need less."""
 
-from circle_core import Pass, Phase, Plugin, hookimpl
+from circle_core import Context, Module, Pass, Phase, Plugin, hookimpl
 
 
 @hookimpl
@@ -20,3 +20,12 @@ def circle_passes() -> list[type[Pass]]:
     from .passes import ComputeInStripes, PlanArena
 
     return [ComputeInStripes, PlanArena]
+
+
+@hookimpl
+def circle_after_run(context: Context, module: Module) -> None:
+    from .passes import PlanArena
+    from .summary import report_arena
+
+    if PlanArena in context.passes:
+        report_arena(module, context)

@@ -1,7 +1,7 @@
 """Public: the lifetimes of tensors, and TFLite Micro's arena."""
 
-from .arena import arena_size
+from .arena import PLAN, arena_size
 from .lifetimes import Lifetimes, Span
 from .passes import PlanArena
 
-__all__ = ["Lifetimes", "PlanArena", "Span", "arena_size"]
+__all__ = ["PLAN", "Lifetimes", "PlanArena", "Span", "arena_size"]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from circle_core import Module, Node, Value, load, numbered_tensors, ops
+from circle_core import ModelError, Module, Node, Value, load, numbered_tensors, ops
 
 from .kernels import ALIGNMENT, POINTER, aligned, persistent_bytes, scratch_buffers
 from .lifetimes import Lifetimes, Span, bytes_of
@@ -22,7 +22,7 @@ _NEVER = Span(0, 0)
 TENSOR_BYTES = 24
 _INTERPRETER = 448
 _SUBGRAPH = 32
-_INTERFACE_TENSOR = 112
+_INTERFACE_TENSOR = 120
 _RESOURCE = 48
 _PLANNING_PER_TENSOR, _PLANNING_PER_BLOCK = 32, 40
 _PREPARING_PER_TENSOR = 112
@@ -53,6 +53,10 @@ class Arena:
     def size(self, plan: Plan) -> int:
         """The bytes that the runtime needs under that plan, which may be empty."""
         return max(self.head(plan), self._setup) + self.tail + ALIGNMENT
+
+    @cached_property
+    def least_size(self) -> int:
+        return self.size(self.best_plan)
 
     def head(self, plan: Plan) -> int:
         """The runtime places what the plan leaves out: largest first, and the last of equals."""
@@ -108,7 +112,12 @@ class Arena:
 
     def decoded(self, raw: bytes) -> Plan:
         offsets = np.frombuffer(raw, "<i4", len(raw) // 4)[3:].tolist()
-        pairs = zip(self.tensors, offsets, strict=False)
+        if len(offsets) != len(self.tensors):
+            raise ModelError(
+                f"its {PLAN} places {len(offsets)} tensors, but it has {len(self.tensors)}, "
+                "so TFLite Micro will not load it"
+            )
+        pairs = zip(self.tensors, offsets, strict=True)
         return {value: offset for value, offset in pairs if offset != _LEFT_TO_THE_RUNTIME}
 
     def _block(self, value: Value) -> Block:
@@ -159,5 +168,5 @@ def offline_plan(module: Module) -> bytes | None:
 def arena_size(model_file: bytes) -> int:
     """The bytes that TFLite Micro needs for a model, with the plan that it may hold."""
     written = load(model_file)
-    arena = Arena(written)
-    return arena.size(arena.decoded(dict(written.metadata).get(PLAN, b"")))
+    arena, metadata = Arena(written), dict(written.metadata)
+    return arena.size(arena.decoded(metadata[PLAN]) if PLAN in metadata else {})
