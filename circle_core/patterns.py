@@ -19,7 +19,7 @@ import copy
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -370,8 +370,12 @@ def siblings(pattern: Pattern, *, sharing: str) -> Pattern:
     return _Siblings(pattern, sharing)
 
 
-def __getattr__(name: str) -> Callable[..., _Op]:
-    kind = getattr(ops, name, None)
-    if not (isinstance(kind, type) and issubclass(kind, Node)):
-        raise AttributeError(f"there is no operator {name!r}")
-    return op(kind)
+if TYPE_CHECKING:
+    from ._operator_patterns import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Callable[..., _Op]:
+        kind = getattr(ops, name, None)
+        if not (isinstance(kind, type) and issubclass(kind, Node)):
+            raise AttributeError(f"there is no operator {name!r}")
+        return op(kind)

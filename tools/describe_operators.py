@@ -30,6 +30,7 @@ TRAITS = [kind for kind in KINDS if kind not in OPERATORS]
 
 OPEN_ENDED = ops.Custom, ops.LSTM, ops.BidirectionalSequenceLSTM, ops.BidirectionalSequenceRNN
 """These have more operands than they name."""
+WITHOUT_RESULTS = ops.AssignVariable, ops.CallOnce, ops.HashtableImport
 IRREGULAR = {
     ops.BatchMatMul: "batch_matmul",
     ops.PRelu: "prelu",
@@ -91,7 +92,8 @@ def builder_stub() -> Iterator[str]:
         options = (each for each in kind.declared_options.values() if each.name not in taken)
         parameters += [f"{option.name}: {option_type(option)} = ..." for option in options]
         listed = ", ".join(parameters).removesuffix(", *")
-        yield f"    def {method_name(kind)}({listed}, **result: Unpack[_Result]) -> Value:"
+        returned = "None" if kind in WITHOUT_RESULTS else "Value"
+        yield f"    def {method_name(kind)}({listed}, **result: Unpack[_Result]) -> {returned}:"
         yield f'        """{headline(kind)}"""'
 
 

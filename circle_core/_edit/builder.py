@@ -2,36 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from .. import ops
 from .._ir.graph import Graph
 from .._ir.inference import Inference
-from .._ir.node import BUILTINS, Node
+from .._ir.node import Node
 from .._ir.qparam import QParam
 from .._ir.types import DType, Shape, TensorType
 from .._ir.value import Value
+from .operator_methods import OperatorMethods
 
 N = TypeVar("N", bound=Node)
 
 
-@cache
-def builtin_named(name: str) -> type[Node]:
-    """The operator called `name`, in any case and with or without underscores."""
-    wanted = name.replace("_", "").lower()
-    for operator in BUILTINS.values():
-        if operator.__name__.lower() == wanted and not name.startswith("_"):
-            return operator
-    raise AttributeError(f"there is no operator {name!r}")
-
-
-class Builder:
+class Builder(OperatorMethods):
     """Adds nodes to a graph, ahead of `before` or else at its end.
 
     Each builtin operator is a method that returns the result, as in
-    `build.conv2d(x, weights, stride_h=2)`. An operand that is no `Value` becomes a constant.
+    `build.conv2d(x, weights, stride_h=2)`; `node` serves those with several. An operand that is no
+    `Value` becomes a constant.
 
     Attributes:
         created: The nodes made so far.
@@ -43,10 +34,6 @@ class Builder:
         self.created: list[Node] = []
         self._inference = inference
         self._cloned: list[Node] = []
-
-    def __getattr__(self, name: str) -> Callable[..., Value]:
-        operator = builtin_named(name)
-        return lambda *operands, **options: self.node(operator, *operands, **options).result
 
     constant = staticmethod(Value.constant)
 

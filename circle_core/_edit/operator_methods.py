@@ -21,6 +21,10 @@ def _builtin_named(name: str) -> type[Node]:
 
 
 class OperatorMethods:
-    def __getattr__(self: Any, name: str) -> Callable[..., Value]:
+    def __getattr__(self: Any, name: str) -> Callable[..., Value | None]:
         operator = _builtin_named(name)
-        return lambda *operands, **options: self.node(operator, *operands, **options).result
+
+        def first_result(*operands: Any, **options: Any) -> Value | None:
+            return next(iter(self.node(operator, *operands, **options).results), None)
+
+        return first_result

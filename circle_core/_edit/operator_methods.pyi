@@ -27,7 +27,7 @@ class OperatorMethods:
         """while cond(*values): values = body(*values), from `inputs` on, for two subgraphs."""
     def call(self, /, *inputs: _Operand, subgraph: int = ..., **result: Unpack[_Result]) -> Value:
         """subgraph(*inputs)"""
-    def call_once(self, /, *, init_subgraph_index: int = ..., **result: Unpack[_Result]) -> Value:
+    def call_once(self, /, *, init_subgraph_index: int = ..., **result: Unpack[_Result]) -> None:
         """Runs a subgraph in the first call of the model only, to set its variables and tables up."""
     def run_model(self, /, *inputs: _Operand, location: str = ..., signature: str = ..., **result: Unpack[_Result]) -> Value:
         """Runs the model at `location`, by its `signature`, on the inputs."""
@@ -37,13 +37,13 @@ class OperatorMethods:
         """The handle of the variable that `container` and `shared_name` name."""
     def read_variable(self, resource: _Operand, /, **result: Unpack[_Result]) -> Value:
         """The present value of the variable `resource`."""
-    def assign_variable(self, resource: _Operand, value: _Operand, /, **result: Unpack[_Result]) -> Value:
+    def assign_variable(self, resource: _Operand, value: _Operand, /, **result: Unpack[_Result]) -> None:
         """resource = value"""
     def hashtable(self, /, *, table_id: int = ..., key_dtype: DType | str = ..., value_dtype: DType | str = ..., **result: Unpack[_Result]) -> Value:
         """The handle of the table `table_id`."""
     def hashtable_find(self, resource: _Operand, keys: _Operand, default_value: _Operand, /, **result: Unpack[_Result]) -> Value:
         """resource[keys], or `default_value` where a key is missing."""
-    def hashtable_import(self, resource: _Operand, keys: _Operand, entries: _Operand, /, **result: Unpack[_Result]) -> Value:
+    def hashtable_import(self, resource: _Operand, keys: _Operand, entries: _Operand, /, **result: Unpack[_Result]) -> None:
         """resource[keys] = entries"""
     def hashtable_size(self, resource: _Operand, /, **result: Unpack[_Result]) -> Value:
         """The number of entries in the table `resource`."""

@@ -15,13 +15,14 @@ Facts = dict[str, Any]
 
 def facts_of(module: Module, context: Context) -> Facts:
     nodes = [node for graph in module.graphs for node in graph]
+    values = [value for graph in module.graphs for value in graph.values()]
     return {
         **_interface(module.main),
         "signatures": [_signature(each, module) for each in module.signatures],
         "subgraphs": len(module.graphs),
         "operators": dict(Counter(node.kind for node in nodes).most_common()),
-        "file_bytes": context.report.bytes_after or context.report.bytes_before,
-        "constant_bytes": _constant_bytes(module),
+        "file_bytes": None if context.report.changes else context.report.bytes_before,
+        "constant_bytes": sum({each.storage_key: each.stored_bytes for each in values}.values()),
         "multiply_adds": sum(map(MultiplyAdds().visit, nodes)),
         "peak_ram": context.analysis(Lifetimes, module).peak,
         "static_shapes": all(value.is_static for node in nodes for value in node.values),

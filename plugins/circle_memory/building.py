@@ -69,7 +69,7 @@ class _PieceBuilder:
         dtype, qparam = source.dtype, source.qparam
         lowest = np.finfo(dtype.numpy).min if dtype.is_float else dtype.limits[0]
         filling = Value.constant(lowest, dtype, qparam=qparam)
-        return self._build.padv2(source, paddings, filling, qparam=qparam)
+        return self._build.pad_v2(source, paddings, filling, qparam=qparam)
 
 
 def _margins(outer: range, inner: range) -> tuple[int, int]:
