@@ -18,6 +18,7 @@ class CircleError(Exception):
 
     @property
     def lines(self) -> list[str]:
+        """The message, and then each detail or hint."""
         return list(map(str, self.args)) or [type(self).__name__]
 
 

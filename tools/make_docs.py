@@ -1,4 +1,4 @@
-"""Writes the pages of the manual that are made of docstrings.
+"""Writes the pages of the manual that are made of docstrings, and the type stubs.
 
 Usage: python tools/make_docs.py
 """
@@ -6,6 +6,7 @@ Usage: python tools/make_docs.py
 from __future__ import annotations
 
 import inspect
+import runpy
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -62,7 +63,8 @@ def hooks_page() -> Iterator[str]:
 
 def pages() -> dict[Path, str]:
     made = {"passes.md": passes_page(), "hooks.md": hooks_page()}
-    return {DOCS / name: "\n".join([NOTICE, *lines, ""]) for name, lines in made.items()}
+    texts = {DOCS / name: "\n".join([NOTICE, *lines, ""]) for name, lines in made.items()}
+    return texts | runpy.run_path(str(Path(__file__).with_name("describe_operators.py")))["files"]()
 
 
 if __name__ == "__main__":

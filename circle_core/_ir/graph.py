@@ -57,6 +57,7 @@ class Graph:
 
     @property
     def nodes(self) -> list[Node]:
+        """A new list of the nodes, in the order in which they run."""
         nodes, node = [], self._exit._next
         while node is not self._exit:
             nodes.append(node)
@@ -65,6 +66,7 @@ class Graph:
 
     @property
     def outputs(self) -> tuple[Value, ...]:
+        """The values that it returns. Assign to change them."""
         return self._exit.operands  # type: ignore[return-value]
 
     @outputs.setter

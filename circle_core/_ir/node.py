@@ -56,6 +56,7 @@ def operand(index: int = -1) -> Operand[Value]:
 
 
 def optional_operand() -> Operand[Value | None]:
+    """The next operand, which may be absent."""
     return Operand(optional=True)
 
 
@@ -231,6 +232,7 @@ class Node:
         return indices
 
     def set_operands(self, operands: Iterable[Value | None]) -> None:
+        """Replaces all operands, and keeps the values' users up to date."""
         if self.graph is None:
             self.operands = tuple(operands)
             return
@@ -240,6 +242,7 @@ class Node:
         self.graph._touch()
 
     def set_operand(self, index: int, value: Value | None) -> None:
+        """Replaces the operand at that position."""
         self.set_operands((*self.operands[:index], value, *self.operands[index + 1 :]))
 
     def replace_operand(self, old: Value, new: Value) -> None:

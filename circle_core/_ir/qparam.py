@@ -112,6 +112,7 @@ class QParam:
 
     @property
     def is_per_tensor(self) -> bool:
+        """Whether one scale and one zero point serve all elements."""
         return len(self.scale) == 1 and len(self.zero_point) == 1
 
     @property
@@ -120,6 +121,7 @@ class QParam:
         return self.scale, self.zero_point, self.axis if len(self.scale) > 1 else 0, self.details
 
     def replace(self, **changes: Any) -> QParam:
+        """A copy that differs in these fields."""
         return dataclasses.replace(self, **changes)
 
     def with_integer_scale(self) -> QParam:

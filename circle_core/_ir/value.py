@@ -97,14 +97,17 @@ class Value:
 
     @property
     def type(self) -> TensorType:
+        """Its element type and shape."""
         return TensorType(self.dtype, self.shape)
 
     @property
     def rank(self) -> int:
+        """The number of axes; 0 too if that is unknown, which `has_rank` tells."""
         return len(self.shape)
 
     @property
     def is_static(self) -> bool:
+        """Whether its rank and all of its dimensions are known."""
         return self.has_rank and None not in self.shape
 
     @property
@@ -147,10 +150,12 @@ class Value:
 
     @property
     def sole_user(self) -> Node | None:
+        """The one node that reads it, if there is just one. Being an output is a use."""
         return next(iter(self._users)) if len(self._users) == 1 else None
 
     @property
     def is_output(self) -> bool:
+        """Whether its graph returns it."""
         for user in reversed(self._users):
             if user.graph is not None and user.graph._exit in self._users:
                 return True

@@ -8,7 +8,19 @@ from pathlib import Path
 
 import attrs
 
-from circle_core import FileFormat, Module, Pass, Phase, Plugin, hookimpl, setting
+from circle_core import (
+    Context,
+    FileFormat,
+    Module,
+    Pass,
+    Phase,
+    Plugin,
+    hookimpl,
+    setting,
+    to_bytes,
+)
+
+_IS_HEADER = {".h": True, ".hpp": True, ".cc": False, ".cpp": False}
 
 
 @attrs.frozen(kw_only=True)
@@ -37,11 +49,17 @@ def circle_passes() -> list[type[Pass]]:
 
 @hookimpl
 def circle_formats() -> list[FileFormat]:
-    is_header = {".h": True, ".hpp": True, ".cc": False, ".cpp": False}
     return [
         FileFormat(suffix=suffix, target="micro", export=partial(_export, is_header=header))
-        for suffix, header in is_header.items()
+        for suffix, header in _IS_HEADER.items()
     ]
+
+
+@hookimpl
+def circle_after_write(context: Context, module: Module) -> None:
+    """What counts for the firmware is the size of the array, not that of its text."""
+    if context.files.output_format and context.files.output_format.suffix in _IS_HEADER:
+        context.report.bytes_after = len(to_bytes(module, ".tflite"))
 
 
 def _export(

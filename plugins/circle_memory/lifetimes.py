@@ -17,6 +17,7 @@ class Span(NamedTuple):
     last: int
 
     def joined(self, other: Span) -> Span:
+        """The shortest span that covers both."""
         return Span(min(self.first, other.first), max(self.last, other.last))
 
 
