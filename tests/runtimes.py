@@ -105,12 +105,27 @@ def _micro(content, inputs, output_count):
 
 
 def _onert(content, inputs, _):
-    from onert import infer
+    from circle_onert.runtime import OnertRuntime
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.circle")
         path.write_bytes(content)
-        return [np.array(array) for array in infer.session(str(path)).infer(inputs)]
+        return OnertRuntime(path).run(inputs)
+
+
+def _off_the_npu(content, *_):
+    """The operators that Vela leaves to the CPU beside an Ethos-U55."""
+    from ethosu.vela import vela
+
+    from circle_core import load
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.tflite")
+        path.write_bytes(content)
+        if vela.main([str(path), "--output-dir", folder, "--accelerator-config", "ethos-u55-128"]):
+            raise RuntimeError("Vela refuses it")
+        compiled = load(Path(folder, "model_vela.tflite"))
+        return [node.kind for node in compiled.main if node.kind != "ethos-u"]
 
 
 ENGINES = {
@@ -120,6 +135,7 @@ ENGINES = {
     "tflite-2.14": partial(_interpret, "tflite_runtime", BUILTIN),
     "micro": _micro,
     "onert": _onert,
+    "off the npu": _off_the_npu,
 }
 
 

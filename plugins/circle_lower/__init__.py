@@ -10,6 +10,23 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from . import elementwise, layers, norms, recurrent
+    from . import (
+        broadcasts,
+        convolutions,
+        elementwise,
+        moving,
+        norms,
+        picking,
+        products,
+        ranks,
+        recurrent,
+        reductions,
+        weights,
+    )  # fmt: skip
 
-    return [*elementwise.PASSES, *norms.PASSES, *layers.PASSES, *recurrent.PASSES]
+    # The first that applies wins, so those that keep an operator precede those that replace it.
+    families = (
+        weights, ranks, moving, picking, broadcasts, elementwise, reductions, norms, convolutions,
+        products, recurrent,
+    )  # fmt: skip
+    return [kind for family in families for kind in family.PASSES]

@@ -9,18 +9,47 @@ from typing import Any
 
 import numpy as np
 
-from circle_core import MAX_COMPUTED_BYTES, Builder, Node, Pass, Rewrite, Value, ops, require
-from circle_core.patterns import Arithmetic, HardSwish, SquaredDifference, op, var, weights
+from circle_core import Builder, Declined, Node, Pass, Value, ops, require
+from circle_core.ops import Activation
+from circle_core.patterns import Activated, HardSwish, SquaredDifference, TransposeConv, op, var
 
 from .lowering import Lowering, floats
 
 # Abramowitz and Stegun, 7.1.26: erfc(z) = (a₁t + ... + a₅t⁵) exp(-z²) ± 1.5e-7, t = 1 / (1 + pz).
 _ERFC_P = 0.3275911
 _ERFC_A = (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)
+_MAX_FACTORS = 8
 
 
 def square(build: Builder, x: Value) -> Value:
     return build.mul(x, x)
+
+
+def negated(build: Builder, x: Value) -> Value:
+    return x.derive(np.negative) if x.is_constant else build.mul(x, -1)
+
+
+def reciprocal(divisor: Value) -> Value:
+    require(divisor.is_constant, "the divisor is computed")
+    sizes, tiny = np.abs(divisor.data), np.finfo(np.float32).tiny
+    require(np.all((sizes >= tiny) & (sizes <= 1 / tiny)), "a divisor has no reciprocal in float32")
+    return divisor.derive(np.reciprocal)
+
+
+def power(build: Builder, x: Value, exponents: Value) -> Value:
+    """Products and roots. Other powers have no spelling that is right for every x."""
+    require(exponents.size == 1 and exponents.rank <= x.rank, "it has several exponents")
+    exponent = exponents.data.item()
+    if abs(exponent) == 0.5:
+        return build.sqrt(x) if exponent > 0 else build.rsqrt(x)
+    if abs(exponent) not in range(1, _MAX_FACTORS + 1):
+        raise Declined(f"the exponent {exponent:g} is no small whole number")
+    product = reduce(build.mul, [x] * int(abs(exponent)))
+    return product if exponent > 0 else build.div(1, product)
+
+
+def sign(build: Builder, x: Value) -> Value:
+    return build.select_v2(build.greater(x, 0), 1.0, build.select_v2(build.less(x, 0), -1.0, x))
 
 
 def clamp(build: Builder, x: Value, low: float, high: float) -> Value:
@@ -58,25 +87,37 @@ def exact_gelu(build: Builder, x: Value) -> Value:
 
 
 FORMULAS: dict[type[Node], Callable[[Builder, Any], Value]] = {
+    ops.Abs: lambda build, node: build.maximum(node.input, negated(build, node.input)),
     ops.AddN: lambda build, node: reduce(build.add, node.inputs),
+    ops.Ceil: lambda build, node: negated(build, build.floor(negated(build, node.input))),
+    ops.Div: lambda build, node: build.mul(node.x, reciprocal(node.y)),
     ops.Elu: lambda build, node: elu(build, node.input),
+    ops.FloorDiv: lambda build, node: build.floor(build.div(node.x, node.y)),
     ops.Gelu: lambda build, node: (tanh_gelu if node.approximate else exact_gelu)(
         build, node.input
     ),
     ops.HardSwish: lambda build, node: hard_swish(build, node.input),
     ops.LeakyRelu: lambda build, node: leaky_relu(build, node.input, node.alpha),
-    ops.Neg: lambda build, node: build.mul(node.input, -1),
+    ops.Minimum: lambda build, node: negated(
+        build, build.maximum(negated(build, node.x), negated(build, node.y))
+    ),
+    ops.Neg: lambda build, node: negated(build, node.input),
+    ops.Pow: lambda build, node: power(build, node.x, node.y),
     ops.PRelu: lambda build, node: leaky_relu(build, node.x, node.y),
+    ops.Relu: lambda build, node: build.maximum(node.input, 0),
+    ops.Relu6: lambda build, node: clamp(build, node.input, 0, 6),
     ops.Relu0To1: lambda build, node: clamp(build, node.input, 0, 1),
     ops.ReluN1To1: lambda build, node: clamp(build, node.input, -1, 1),
     ops.Rsqrt: lambda build, node: build.div(1, build.sqrt(node.input)),
+    ops.Sign: lambda build, node: sign(build, node.input),
     ops.Square: lambda build, node: square(build, node.input),
     ops.SquaredDifference: lambda build, node: square(build, build.sub(node.x, node.y)),
+    ops.Sub: lambda build, node: build.add(node.x, negated(build, node.y)),
 }
 
 
 class DecomposeElementwise(Lowering):
-    """Gelu, PRelu, LeakyRelu, Elu, HardSwish, Square, Rsqrt and the like  =  their formulas"""
+    """Sub, Div by a constant, Gelu, PRelu, HardSwish, Square, Pow and the like  =  their formulas"""
 
     name = "decompose_elementwise"
     pattern = op(*FORMULAS)(floats)
@@ -103,25 +144,35 @@ class DecomposeSquaredDifference(DecomposeElementwise):
     pattern = SquaredDifference()
 
 
-class ExpandBroadcastConst(Rewrite):
-    """x + c  =  x + (c repeated to the result's shape), and likewise for -, * and /"""
+class SeparateActivation(Lowering):
+    """op(x, activation=RELU)  =  relu(op(x)), and likewise for the other activations"""
 
-    name = "expand_broadcast_const"
-    also_known_as = "ExpandBroadcastConstPass"
+    name = "separate_activation"
+    quantized = True
+    pattern = Activated().where(lambda node: node.activation in ops.ACTIVATION_OPERATORS)
+
+    def replace(self, build: Builder, root: ops.Activated) -> Value:
+        is_exact = root.activation in ops.CLAMPS or not root.result.is_quantized
+        require(is_exact, "the range before the activation is unknown")
+        linear = build.like(root, activation=Activation.NONE)
+        linear.shape, linear.has_rank = root.result.shape, True  # `output_shape` may be computed
+        operator = ops.ACTIVATION_OPERATORS[root.activation]
+        return build.node(operator, linear, qparam=linear.qparam).result
+
+
+class SeparateTransposeConvActivation(SeparateActivation):
+    """transpose_conv(x, activation=RELU)  =  relu(transpose_conv(x)), and likewise RELU6"""
+
+    name = "separate_transposeconv_activation"
+    also_known_as = "XpSepActFromTransposeConvPass"
     default = False
-    pattern = Arithmetic(var(), weights("c")) | Arithmetic(weights("c"), var())
-
-    def replace(self, build: Builder, root: Node, c: Value) -> Value:
-        shape = root.result.static_shape
-        require(c.shape != shape, "the constant has the full shape")
-        require(c.dtype.bytes_for(root.result.size) <= MAX_COMPUTED_BYTES, "it would be too large")
-        full = c.derive(lambda data: np.broadcast_to(data, shape), shape=shape, qparam=c.qparam)
-        return build.like(root, *(full if value is c else value for value in root.operands))
+    pattern = TransposeConv(var(), var(), floats, activation={Activation.RELU, Activation.RELU6})
 
 
 PASSES: list[type[Pass]] = [
+    SeparateActivation,
+    SeparateTransposeConvActivation,
     DecomposeElementwise,
     DecomposeHardSwish,
     DecomposeSquaredDifference,
-    ExpandBroadcastConst,
 ]

@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from circle_core import Builder, Pass, Value, ops, require
 from circle_core.patterns import (
     InstanceNorm,
+    L2Normalization,
     LogSoftmax,
-    Mean,
     RmsNorm,
     RoPE,
     Softmax,
-    constant,
-    var,
 )
 
 from .lowering import Lowering, floats
+from .shaping import reshaped
+
+_LEAST_L2_NORM = 1e-6
 
 
 def unit_power(build: Builder, x: Value, axes: Sequence[int], epsilon: float) -> Value:
@@ -28,14 +29,6 @@ def unit_power(build: Builder, x: Value, axes: Sequence[int], epsilon: float) ->
 def standardized(build: Builder, x: Value, axes: Sequence[int], epsilon: float) -> Value:
     """(x - mean) / sqrt(variance + epsilon)"""
     return unit_power(build, build.sub(x, build.mean(x, axes, keep_dims=True)), axes, epsilon)
-
-
-def reshaped(build: Builder, value: Value, *shape: int) -> Value:
-    if value.shape == shape:
-        return value
-    if value.is_constant:
-        return build.constant(value.data.reshape(shape), value.dtype)
-    return build.reshape(value, shape)
 
 
 def _below_maximum(build: Builder, x: Value) -> Value:
@@ -66,6 +59,18 @@ class DecomposeLogSoftmax(Lowering):
         return build.sub(logits, build.log(build.sum(build.exp(logits), -1, keep_dims=True)))
 
 
+class DecomposeL2Normalization(Lowering):
+    """l2_normalization(x)  =  x * rsqrt(max(sum(x²), 1e-12))"""
+
+    name = "decompose_l2_normalization"
+    pattern = L2Normalization(floats)
+
+    def replace(self, build: Builder, root: ops.L2Normalization) -> Value:
+        x = root.input
+        squares = build.sum(build.mul(x, x), [x.rank - 1], keep_dims=True)
+        return build.mul(x, build.rsqrt(build.maximum(squares, _LEAST_L2_NORM**2)))
+
+
 class DecomposeRmsNorm(Lowering):
     """rms_norm(x, gamma)  =  x * rsqrt(mean(x²) + epsilon) * gamma"""
 
@@ -87,7 +92,7 @@ class DecomposeInstanceNorm(Lowering):
         x, gamma, beta = root.input, root.gamma, root.beta
         require(x.rank in (3, 4), "the input is neither [N,H,W,C] nor [N,C,L]")
         if x.rank == 3:
-            gamma, beta = (reshaped(build, value, value.size, 1) for value in (gamma, beta))
+            gamma, beta = (reshaped(build, value, [value.size, 1]) for value in (gamma, beta))
         unit = standardized(build, x, [1, 2] if x.rank == 4 else [2], root.epsilon)
         return build.add(build.mul(unit, gamma), beta)
 
@@ -114,24 +119,11 @@ class DecomposeRoPE(Lowering):
         return build.add(build.mul(x, root.cos), build.mul(turned, root.sin))
 
 
-class SqueezeAfterMean(Lowering):
-    """mean(x)  =  squeeze(mean(x, keep_dims))"""
-
-    name = "squeeze_after_mean"
-    also_known_as = "SqueezeReduceNode"
-    quantized = True
-    pattern = Mean(var(), constant(), keep_dims=False)
-
-    def replace(self, build: Builder, root: ops.Mean) -> Value:
-        require(root.axes, "no axis is reduced")
-        return build.squeeze(build.like(root, keep_dims=True), squeeze_dims=root.axes)
-
-
 PASSES: list[type[Pass]] = [
     DecomposeSoftmax,
     DecomposeLogSoftmax,
+    DecomposeL2Normalization,
     DecomposeRmsNorm,
     DecomposeInstanceNorm,
     DecomposeRoPE,
-    SqueezeAfterMean,
 ]
