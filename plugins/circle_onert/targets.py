@@ -2,16 +2,9 @@
 
 from circle_core import Kernel, Target, ops
 
-
-def one_row_tables(node: ops.RoPE) -> str | None:
-    is_one_row = all(set(table.shape[:-1]) <= {1} for table in (node.sin, node.cos))
-    return None if is_one_row else "it reads only the first row of each table"
-
-
-def rows_last(node: ops.FullyConnected) -> str | None:
-    is_row = node.input.shape[-1:] == node.filter.shape[-1:]
-    return None if is_row else "it infers a wrong shape unless the last axis is a row"
-
+from .kernels import KERNELS
+from .limits import rows_last
+from .runtime import OnertRuntime
 
 _ANY_CIRCLE = Target("circle")
 _ONES_TOOLS = _ANY_CIRCLE.derive(
@@ -26,6 +19,13 @@ RESCALING = _ANY_CIRCLE.derive(
 )
 ONERT = _ANY_CIRCLE.derive(
     "onert",
-    "ONE's runtime and interpreter: Circle, but no RoPE with a table for each position",
-    kernels={ops.RoPE: Kernel(limits=[one_row_tables])},
+    "ONE's runtime, with its CPU backend",
+    kernels=KERNELS,
+    refuses={
+        **dict.fromkeys(["int16", "int16x8"], "it has no 16-bit kernels; choose uint8"),
+        **dict.fromkeys(["w4", "w16", "float16"], "it has no kernels for such weights; choose w8"),
+    },
+    cautions={"int8": "onert has few int8 kernels, so many operators stay float; choose uint8"},
+    quantizes_inputs=True,
+    runtime=OnertRuntime,
 )

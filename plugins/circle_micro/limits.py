@@ -1,0 +1,89 @@
+"""The nodes that TFLite Micro's kernels refuse, and those that they take and compute wrongly."""
+
+from __future__ import annotations
+
+import itertools
+
+from circle_core import DType, Node, ops
+
+_CASTABLE = {DType.FLOAT32, DType.INT8, DType.INT16, DType.INT32, DType.UINT32}
+_QUANTIZABLE = {
+    DType.FLOAT32: {DType.INT8, DType.INT16},
+    DType.UINT8: {DType.INT8},
+    DType.INT8: {DType.INT8, DType.UINT8, DType.INT16, DType.INT32},
+    DType.INT16: {DType.INT8, DType.INT16, DType.INT32},
+    DType.INT32: {DType.INT8, DType.INT16},
+}
+
+
+def dense_weights(node: ops.Linear) -> str | None:
+    return "sparse weights" if node.filter.sparsity else None
+
+
+def int32_indices(node: ops.Gather | ops.GatherNd) -> str | None:
+    return None if node.indices.dtype is DType.INT32 else f"{node.indices.dtype} indices"
+
+
+def int32_axes(node: ops.Reduction) -> str | None:
+    return None if node.axis.dtype is DType.INT32 else f"{node.axis.dtype} axes"
+
+
+def castable(node: ops.Cast) -> str | None:
+    source, result = node.input.dtype, node.result.dtype
+    is_known = source in {*_CASTABLE, DType.BOOL} and result in _CASTABLE
+    return None if is_known else f"no conversion from {source} to {result}"
+
+
+def quantizable(node: ops.Quantize) -> str | None:
+    source, result = node.input.dtype, node.result.dtype
+    is_known = result in _QUANTIZABLE.get(source, ())
+    return None if is_known else f"no conversion from {source} to {result}"
+
+
+def keeps_shape(node: ops.PRelu) -> str | None:
+    return None if node.result.shape == node.x.shape else "an alpha that stretches the input"
+
+
+def int8_alpha(node: ops.PRelu) -> str | None:
+    return None if node.y.dtype is DType.INT8 else f"an alpha of {node.y.dtype}"
+
+
+def axes_from_the_front(node: ops.Transpose) -> str | None:
+    return "a negative axis" if min(node.perm.ints, default=0) < 0 else None
+
+
+def bounds_for_every_axis(node: ops.StridedSlice) -> str | None:
+    return None if node.begin.size == node.input.rank else "fewer bounds than axes"
+
+
+def adjacent_axes(node: ops.ReverseV2) -> str | None:
+    axes = sorted(axis % node.input.rank for axis in node.axis.ints)
+    has_gap = any(later != axis + 1 for axis, later in itertools.pairwise(axes))
+    return "axes that are not adjacent" if has_gap else None
+
+
+def plain_lstm(node: ops.UnidirectionalSequenceLSTM) -> str | None:
+    extras = node.cell_to_forget_weights, node.projection_weights, node.forget_layer_norm
+    if any(extras) or not node.input_to_input_weights:
+        return "peepholes, a projection, layer norms or coupled gates"
+    return None
+
+
+def ignored_activation(node: ops.Activated) -> str | None:
+    return None if node.activation is ops.Activation.NONE else "it ignores the activation"
+
+
+def ignored_scales(node: Node) -> str | None:
+    """For kernels that work on the stored integers as they are."""
+    grids = {value.grid for value in node.values if value.is_quantized}
+    return "it ignores that the scales differ" if len(grids) > 1 else None
+
+
+def one_scale(node: ops.EmbeddingLookup) -> str | None:
+    qparam = node.input.qparam
+    return None if qparam and qparam.is_per_tensor else "it gives all rows one scale"
+
+
+def per_tensor(node: ops.Dequantize) -> str | None:
+    qparam = node.input.qparam
+    return None if not qparam or qparam.is_per_tensor else "it gives all channels one scale"

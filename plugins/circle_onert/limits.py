@@ -1,0 +1,96 @@
+"""The nodes that onert refuses, and those that it takes and computes wrongly."""
+
+from __future__ import annotations
+
+from circle_core import DType, Node, ops
+
+
+def one_row_tables(node: ops.RoPE) -> str | None:
+    is_one_row = all(set(table.shape[:-1]) <= {1} for table in (node.sin, node.cos))
+    return None if is_one_row else "it reads only the first row of each table"
+
+
+def rows_last(node: ops.FullyConnected) -> str | None:
+    is_row = node.input.shape[-1:] == node.filter.shape[-1:]
+    return None if is_row else "ONE's tools infer a wrong shape unless the last axis is a row"
+
+
+def matrix_result(node: ops.FullyConnected) -> str | None:
+    return None if node.result.rank == 2 else "it ignores keep_num_dims"
+
+
+def one_scale(node: ops.FullyConnected) -> str | None:
+    qparam = node.filter.qparam if node.filter.is_quantized else None
+    return None if not qparam or qparam.is_per_tensor else "it gives all channels one scale"
+
+
+def has_bias(node: ops.Linear) -> str | None:
+    return None if node.bias else "no bias"
+
+
+def dense_weights(node: ops.Linear) -> str | None:
+    return "sparse weights" if node.filter.sparsity else None
+
+
+def one_group(node: ops.Conv2D) -> str | None:
+    return None if node.input.shape[-1:] == node.filter.shape[-1:] else "it ignores groups"
+
+
+def computed_first(node: ops.BatchMatMul) -> str | None:
+    return "a constant first operand" if node.x.is_stored else None
+
+
+def usual_axes_of_an_image(node: ops.Reduction) -> str | None:
+    """Of four axes it drops only the height and width together, or the channels."""
+    is_at_risk = node.input.rank == 4 and node.result.rank in (2, 3) and node.axis.is_constant
+    return (
+        "these axes without keep_dims" if is_at_risk and node.axes not in [(1, 2), (3,)] else None
+    )
+
+
+def rank_of_a_sequence(node: ops.RmsNorm) -> str | None:
+    return None if node.input.rank in (3, 4) else "a rank other than 3 or 4"
+
+
+def rank_of_an_image(node: ops.MovesData | ops.RoPE) -> str | None:
+    return None if node.input.rank == 4 else "a rank other than 4"
+
+
+def axes_from_the_front(node: ops.Transpose) -> str | None:
+    is_negative = node.perm.is_constant and min(node.perm.ints, default=0) < 0
+    return "a negative axis" if is_negative else None
+
+
+def one_axis(node: ops.ReverseV2) -> str | None:
+    return None if node.axis.shape in ((), (1,)) else "several axes"
+
+
+def plain_bounds(node: ops.StridedSlice) -> str | None:
+    is_plain = not (node.ellipsis_mask or node.new_axis_mask or node.offset)
+    is_complete = node.begin.shape == (node.input.rank,)
+    return None if is_plain and is_complete else "it expects a begin and an end for each axis"
+
+
+def changes_type(node: ops.Quantize) -> str | None:
+    source, result = node.input.dtype, node.result.dtype
+    is_known = result in (DType.INT8, DType.UINT8) and result is not source
+    return None if is_known else f"no conversion from {source} to {result}"
+
+
+def per_tensor(node: ops.Dequantize) -> str | None:
+    qparam = node.input.qparam
+    return None if not qparam or qparam.is_per_tensor else "it gives all channels one scale"
+
+
+def unit_grid(node: ops.L2Normalization) -> str | None:
+    qparam = node.result.qparam
+    is_unit = qparam and (qparam.scale, qparam.zero_point) == ((1 / 128,), (128,))
+    return None if is_unit else "it ignores the result's scale"
+
+
+def four_axes(node: Node) -> str | None:
+    return "it ignores all axes but four" if node.result.rank > 4 else None
+
+
+def no_broadcast(node: ops.Select) -> str | None:
+    return None if node.condition.shape == node.result.shape else "a condition for whole rows"
