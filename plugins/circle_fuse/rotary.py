@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from circle_core import Builder, Pass, Rewrite, Value, ops, require
-from circle_core.patterns import Add, Concatenation, Mul, Neg, op, var
+from circle_core.patterns import Add, Concatenation, Mul, Neg, op, var, weights
 from circle_inference.api import slice_ranges, strided_slice_axes
 
 from .functions import require_float
 
 ONE_ROW_WARNING = (
     "a RoPE has tables with a row for each position, of which ONE's own CPU kernels read only "
-    "the first; --target onert keeps it spelled out"
+    "the first"
 )
 
 piece = op(ops.StridedSlice, ops.Slice, ops.Split)
@@ -19,7 +21,8 @@ piece = op(ops.StridedSlice, ops.Slice, ops.Split)
 class FuseRotaryEmbedding(Rewrite):
     """x * cos + concat(-upper half of x, lower half) * sin  =  rope(x, sin, cos)
 
-    The tables broadcast against x, so each position may have a row of its own.
+    ONE's own kernels read only one row of the tables. So only when it is asked for by name may they
+    have a row for each position, or anything else that broadcasts against x.
     """
 
     name = "fuse_rotary_embedding"
@@ -49,6 +52,8 @@ class FuseRotaryEmbedding(Rewrite):
         return rope.result
 
     def takes(self, table: Value, x: Value) -> bool:
+        if not self.requested:
+            return _is_row(table, x)
         fits = all(dim in (1, own) for dim, own in zip(table.shape[::-1], x.shape[::-1]))  # noqa: B905
         return fits and table.shape[-1:] == x.shape[-1:]
 
@@ -65,6 +70,30 @@ class FuseRoPE(FuseRotaryEmbedding):
 
     def takes(self, table: Value, x: Value) -> bool:
         return _is_row(table, x)
+
+
+class FoldRotationSign(Rewrite):
+    """y + concat(-a, b) * sin  =  y + concat(a, b) * (sin, with a's columns negated)
+
+    It starts from the sum, as the fusions do, so that it gets only what they leave.
+    """
+
+    name = "fold_rotation_sign"
+    turned = Concatenation(Neg(var("a")), var("b")).named("turned")
+    pattern = Add(var("y"), Mul(turned, weights("sin")))
+
+    def replace(
+        self, build: Builder, y: Value, a: Value, b: Value, turned: ops.Concatenation, sin: Value
+    ) -> Value:
+        require_float(a)
+        require(
+            len(turned.inputs) == 2 and turned.axis in (-1, a.rank - 1), "it joins other pieces"
+        )
+        widths = [half.shape[-1] or 0 for half in (a, b)]
+        require(all(widths) and sin.shape[-1:] == (sum(widths),), "the table has other columns")
+        signs = np.repeat(np.float32([-1, 1]), widths)
+        signed = sin.derive(lambda table: table * signs)
+        return build.add(y, build.mul(build.like(turned, a, b), signed))
 
 
 def _is_row(table: Value, x: Value) -> bool:
@@ -85,4 +114,4 @@ def _columns(piece: Value, x: Value) -> range | None:
     return columns[last.pick] if keeps_others and isinstance(last.pick, slice) else None
 
 
-PASSES: list[type[Pass]] = [FuseRotaryEmbedding, FuseRoPE]
+PASSES: list[type[Pass]] = [FuseRotaryEmbedding, FuseRoPE, FoldRotationSign]

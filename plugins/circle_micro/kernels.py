@@ -38,7 +38,7 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (Kernel(REALS | INT32 | INT64), [ops.Maximum, ops.Minimum, ops.Pack]),
     (Kernel(REALS | INT32), [ops.DynamicUpdateSlice]),
     (Kernel(FLOAT | INT8 | INT32 | INT64), [ops.Comparison]),
-    (Kernel(REALS | INT32 | INT64, faults=[INT16.only(limits.ignored_scales)]), [ops.Greater]),
+    (Kernel(REALS | INT32 | INT64, faults=[INT16.only(limits.unset_scales)]), [ops.Greater]),
     (Kernel(FLOAT | INT8 | INT32 | INT64 | BOOL), [ops.Equal, ops.NotEqual]),
     (Kernel(BOOL), [ops.LogicalAnd, ops.LogicalOr, ops.LogicalNot, ops.ReduceAll]),
     (Kernel(REALS, limits=[limits.int32_axes]), [ops.Mean, ops.Sum]),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 
-from circle_core import DType, Node, ops
+from circle_core import DType, ops
 
 _CASTABLE = {DType.FLOAT32, DType.INT8, DType.INT16, DType.INT32, DType.UINT32}
 _QUANTIZABLE = {
@@ -73,10 +73,8 @@ def ignored_activation(node: ops.Activated) -> str | None:
     return None if node.activation is ops.Activation.NONE else "it ignores the activation"
 
 
-def ignored_scales(node: Node) -> str | None:
-    """For kernels that work on the stored integers as they are."""
-    grids = {value.grid for value in node.values if value.is_quantized}
-    return "it ignores that the scales differ" if len(grids) > 1 else None
+def unset_scales(node: ops.Greater) -> str:
+    return "it prepares its scales only for int8"
 
 
 def one_scale(node: ops.EmbeddingLookup) -> str | None:

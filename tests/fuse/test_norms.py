@@ -173,6 +173,9 @@ def test_keras_norm_is_factored_only_where_that_is_less_work():
     assert_unchanged(FOR_LITERT, trace(multiplied_out, IMAGE))
 
 
+ANY_ROPE = "fuse_rotary_embedding"
+
+
 def strided_halves(g, x, middle=2):
     bounds = ([0] * 4, [*x.shape[:3], middle]), ([0, 0, 0, middle], x.shape)
     return [g.strided_slice(x, begin, end, [1] * 4) for begin, end in bounds]
@@ -214,8 +217,24 @@ def test_other_halves_are_no_rope(halves):
 
 def test_table_with_a_row_for_each_position_is_not_for_ones_kernels():
     assert_unchanged(ROPE, rotary(table=(1, 1, 3, 4)))
-    assert_unchanged(Pipeline(plugins=["fuse"], target="onert"), rotary(table=(1, 1, 3, 4)))
-    assert_rewrites(DEFAULT, rotary(table=(1, 1, 3, 4)), into=["RoPE"])
+    assert_unchanged(Pipeline(passes=ANY_ROPE, target="onert"), rotary(table=(1, 1, 3, 4)))
+    assert_rewrites(Pipeline(passes=ANY_ROPE), rotary(table=(1, 1, 3, 4)), into=["RoPE"])
+    assert_rewrites(DEFAULT, rotary(), into=["RoPE"])
+
+
+def test_the_default_run_keeps_such_a_rope_spelled_out_with_the_sign_in_its_table():
+    graph = rotary(table=(1, 1, 3, 4))
+    assert_rewrites(DEFAULT, graph)
+    assert {"RoPE", "Neg"}.isdisjoint(kinds(graph))
+
+
+@pytest.mark.parametrize(("axis", "table"), [(-1, (3, 1)), (0, (4, 2))])
+def test_a_sign_stays_unless_the_table_has_its_columns(axis, table):
+    def model(g, a, b):
+        return g.add(g.mul(g.concatenation(g.neg(a), b, axis=axis), randn(*table)), 1)
+
+    shape = (3, 2) if axis else (2, 2)
+    assert_unchanged(Pipeline(passes="fold_rotation_sign"), trace(model, f32(*shape), f32(*shape)))
 
 
 @pytest.mark.parametrize(
@@ -223,8 +242,8 @@ def test_table_with_a_row_for_each_position_is_not_for_ones_kernels():
     [("circle", 3, 1), ("circle", 1, 0), ("onert", 3, 0), ("litert", 3, 0)],
 )
 def test_rope_that_ones_kernels_would_misread_brings_a_warning(target, rows, count):
-    report = Pipeline(plugins=["fuse"], target=target).run(rotary(table=(1, 1, rows, 4)).module)
-    assert ["--target onert" in warning for warning in report.warnings] == [True] * count
+    report = Pipeline(passes=ANY_ROPE, target=target).run(rotary(table=(1, 1, rows, 4)).module)
+    assert ["only the first" in warning for warning in report.warnings] == [True] * count
 
 
 def test_scale_after_a_spelled_out_rope_moves_into_its_tables():

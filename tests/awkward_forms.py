@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from circle_core import DType, ops
+from circle_core import DType, Precision, ops
 from circle_core.testing import randn
-from kernel_examples import BOTH, IDS, MATRIX, PADDINGS, POSITIVE, PRECISIONS, X, Y, example, form
+from kernel_examples import BOTH, FORMS, IDS, MATRIX, PADDINGS, POSITIVE, X, Y, example, form
 
 X5, X6, CUBE = randn(2, 2, 3, 2, 2), randn(2, 1, 2, 3, 2, 2), randn(2, 3, 4)
 IMAGE, BATCH, ROW = randn(1, 9, 9, 4), randn(2, 4, 4, 4), randn(4, seed=2)
@@ -155,17 +155,19 @@ _ROWS = [
 ]
 # fmt: on
 
-AWKWARD = {
+ALL_FORMS = {operator.__name__: (operator, given) for operator, given in FORMS.items()} | {
     f"{operator.__name__}, {title}": (operator, given)
     for title, operators, given in _ROWS
     for operator in operators
 }
 
 
-def awkward_examples(target, precisions=PRECISIONS):
-    """By title, each form in each precision, with its parameters tied as the target wants."""
-    for title, (operator, given) in AWKWARD.items():
-        kernel = target.kernel_of(operator([]))
-        for precision in precisions:
-            if case := example(operator, precision, given, tied=bool(kernel and kernel.tie)):
-                yield f"{title}, {precision.name}", case
+def cases(precision, wanted=lambda operator: True):
+    """By title, a fresh example of each form. Relu6 has the tied parameters that TFLite Micro needs."""
+    for title, (operator, given) in ALL_FORMS.items():
+        # Under numpy 1, arithmetic on a scalar constant changes its type.
+        is_plain = precision not in (Precision.INT32, Precision.INT64) or "scalar" not in title
+        if not (is_plain and wanted(operator)):
+            continue
+        if case := example(operator, precision, given, tied=operator is ops.Relu6):
+            yield title, case

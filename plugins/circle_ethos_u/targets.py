@@ -1,0 +1,19 @@
+"""The target."""
+
+from dataclasses import replace
+
+from circle_core import Kernel, ops
+from circle_micro.api import MICRO
+
+from .npu import NPU_FORMS, QUANTIZED
+from .placement import ListCpuOperators
+
+_ON_MICRO = MICRO.derive(
+    "ethos-u",
+    "Arm's Ethos-U55 and U65: operators take the forms that Vela places on the NPU",
+    # Vela 5.2 fails on the whole model if these are quantized.
+    kernels=Kernel.narrowed(MICRO.kernels, [(Kernel(~QUANTIZED), [ops.Comparison, ops.SelectV2])]),
+    delegate=NPU_FORMS,
+)
+# Vela plans the arena itself, so it needs no plan from TFLite Micro's finishing pass.
+ETHOS_U = replace(_ON_MICRO, finishing=[ListCpuOperators])
