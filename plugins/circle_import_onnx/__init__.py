@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from circle_core import CircleError, Context, FileFormat, Module, Plugin, hookimpl
+from circle_core import Context, FileFormat, Module, Plugin, hookimpl
 
 from . import hookspecs
 
@@ -26,21 +26,21 @@ def circle_hookspecs() -> object:
 
 @hookimpl
 def circle_formats() -> list[FileFormat]:
-    return [FileFormat(suffix=".onnx", target="litert", translate=_translate)]
+    from .runtime import OnnxRuntime
+
+    return [FileFormat(suffix=".onnx", target="litert", translate=_translate, runtime=OnnxRuntime)]
 
 
 @hookimpl
 def circle_onnx_converters() -> Mapping[str, Converter]:
-    from . import convolutions, elementwise
+    from .converters import CONVERTERS
 
-    return elementwise.CONVERTERS | convolutions.CONVERTERS
+    return CONVERTERS
 
 
 def _translate(path: Path, context: Context) -> Module:
-    try:
-        from .reading import read_model
-    except ModuleNotFoundError as error:
-        raise CircleError(
-            'ONNX models need an extra: in a clone, run pip install ".[onnx]"'
-        ) from error
-    return read_model(path, context)
+    from circle_importing.api import files
+
+    with files.needing_extra("onnx"):
+        from .model import translate_model
+    return translate_model(path, context)

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 @hookspec
 def circle_onnx_converters() -> Mapping[str, Converter]:
-    """Gives, by ONNX operator, a function `converter(build, operation, *inputs)` for its outputs.
+    """Gives, by ONNX operator, a function `converter(build, *inputs, **attributes)` for its outputs.
 
-    An operator outside ONNX's own domain goes by `domain.Name`. A converter calls `require` for
-    whatever it cannot translate exactly.
+    An operator outside ONNX's own domain goes by `domain.Name`. A node with an attribute that the
+    function doesn't take is refused, and it calls `require` for whatever else it cannot translate.
     """

@@ -1,49 +1,99 @@
-"""From an ONNX file to operations, and from their translation to a module."""
+"""From ONNX's graphs and nodes to regions and operations."""
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import onnx
-from google.protobuf.message import DecodeError
 
-from circle_core import Context, DType, ModelError, Module, Signature, Value
-from circle_importing.api import Operation, Translation
+from circle_core import ModelError
+from circle_importing.api import Operation, Region
 
-
-def read_model(path: Path, context: Context) -> Module:
-    try:
-        model = onnx.load(path)
-    except DecodeError as error:
-        raise ModelError(f"not an ONNX model, or a damaged one: {error}") from error
-    source, opsets = model.graph, {each.domain: each.version for each in model.opset_import}
-    translation = Translation(context, dict(context.table("circle_onnx_converters")))  # type: ignore[arg-type]
-    graph, values = translation.graph, translation.values
-    for tensor in source.initializer:
-        array = onnx.numpy_helper.to_array(tensor)
-        values[tensor.name] = Value.constant(array, DType.of(array.dtype), tensor.name)
-    graph.inputs = [_input(each) for each in source.input if each.name not in values]
-    values |= {value.name: value for value in graph.inputs}
-    translation.add(_operation(node, opsets.get(node.domain, 0)) for node in source.node)
-    graph.outputs = [values[each.name] for each in source.output]
-    module = Module([graph])
-    inputs = {value.name: place for place, value in enumerate(graph.inputs)}
-    outputs = {each.name: place for place, each in enumerate(source.output)}
-    module.signatures = [Signature("serving_default", 0, inputs, outputs)]
-    return module
+from .tensors import Tensors
 
 
-def _input(described: Any) -> Value:
-    tensor = described.type.tensor_type
-    dtype = DType.of(onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
-    shape = tuple(dim.dim_value if dim.HasField("dim_value") else None for dim in tensor.shape.dim)
-    return Value(dtype, shape, described.name)
+def opsets_of(owner: onnx.ModelProto | onnx.FunctionProto) -> dict[str, int]:
+    return {_domain(each.domain): each.version for each in owner.opset_import}
 
 
-def _operation(node: Any, version: int) -> Operation:
-    kind = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
-    attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
-    return Operation(
-        kind, node.name or node.output[0], node.input, node.output, attributes, version
-    )
+def kind_of(domain: str, name: str, overload: str = "") -> str:
+    return ".".join(map(str, filter(None, [_domain(domain), name, overload])))
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name
+
+
+class Reader(NamedTuple):
+    """Reads a model's graph, or the body of a function.
+
+    Attributes:
+        opsets: The version of each domain.
+        arguments: In a function, the attributes of its call.
+    """
+
+    tensors: Tensors
+    opsets: Mapping[str, int]
+    arguments: Mapping[str, Any] = {}
+
+    def graph(self, graph: onnx.GraphProto) -> Region:
+        """An input that has an initializer is taken for that constant."""
+        arrays = {each.name: self.tensors.array(each) for each in graph.initializer}
+        arrays |= {each.values.name: self.tensors.dense(each) for each in graph.sparse_initializer}
+        constants = (
+            Operation("Constant", name, [], [name], {"value": array})
+            for name, array in arrays.items()
+        )
+        return Region(
+            [port.name for port in graph.input if port.name not in arrays],
+            [*constants, *map(self.operation, graph.node)],
+            [port.name for port in graph.output],
+        )
+
+    def function(self, function: onnx.FunctionProto, arguments: Mapping[str, Any]) -> Region:
+        defaults = {each.name: self.attribute(each) for each in function.attribute_proto}
+        inner = Reader(
+            self.tensors, {**self.opsets, **opsets_of(function)}, {**defaults, **arguments}
+        )
+        operations = list(map(inner.operation, function.node))
+        return Region(list(function.input), operations, list(function.output))
+
+    def operation(self, node: onnx.NodeProto) -> Operation:
+        given = {each.name: self.attribute(each) for each in node.attribute}
+        attributes = {name: value for name, value in given.items() if value is not None}
+        bodies = (value for value in attributes.values() if isinstance(value, Region))
+        inputs = list(node.input)
+        while inputs and not inputs[-1]:
+            inputs.pop()
+        kind, domain = kind_of(node.domain, node.op_type, node.overload), _domain(node.domain)
+        if not domain and domain not in self.opsets:
+            raise ModelError(f"it has a {kind}, but names no version of ONNX's operators")
+        return Operation(
+            kind,
+            node.name or next(filter(None, node.output), ""),
+            inputs,
+            list(node.output),
+            attributes,
+            self.opsets.get(domain, 0),
+            [name for body in bodies for name in body.captured],
+        )
+
+    def attribute(self, attribute: onnx.AttributeProto) -> Any:
+        if attribute.ref_attr_name:
+            return self.arguments.get(attribute.ref_attr_name)
+        return self._decoded(onnx.helper.get_attribute_value(attribute))
+
+    def _decoded(self, value: Any) -> Any:
+        match value:
+            case bytes():
+                return value.decode(errors="replace")
+            case list():
+                return list(map(self._decoded, value))
+            case onnx.TensorProto():
+                return self.tensors.array(value)
+            case onnx.SparseTensorProto():
+                return self.tensors.dense(value)
+            case onnx.GraphProto():
+                return self.graph(value)
+        return value

@@ -2,93 +2,230 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+import inspect
+from collections import ChainMap, Counter
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
 
-from circle_core import Context, Declined, Graph, ModelError, Node, NotStatic, Value, require
+from circle_core import (
+    Builder,
+    CircleError,
+    Context,
+    Declined,
+    DType,
+    Graph,
+    ModelError,
+    Module,
+    Node,
+    NotStatic,
+    Signature,
+    Value,
+    ops,
+    require,
+)
 from circle_interpreter.api import Interpreter
 
-_FOLDED_BYTES = 1 << 12
-"""Enough for any arithmetic on shapes. Larger constants are left to the pass that folds."""
+from .files import COMPUTED_TYPES
+from .folding import fold
+from .shapes import copied
+from .source import Operation, Region
+
+N = TypeVar("N", bound=Node)
+Scope = ChainMap[str, Value]
+
+Converter = Callable[..., Value | Sequence[Value | None]]
+"""`converter(build, *inputs, **attributes)` gives the outputs of one operation.
+
+Its parameters declare what it takes: an operation with any other attribute is refused. It calls
+`require` for whatever else it cannot translate exactly.
+"""
+
+_MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
+"""What a converter raises when a damaged file gives it inputs or attributes of the wrong kind."""
+_WORDINGS = {
+    "got an unexpected keyword argument": "there is no translation of its attribute",
+    "too many positional arguments": "it has too many inputs",
+    "missing a required keyword-only argument:": "it lacks",
+    "missing a required argument:": "it lacks",
+}
 
 
-class Operation(NamedTuple):
-    """A node of a foreign graph. An empty name stands for an input that is left out."""
-
-    kind: str
-    name: str
-    inputs: Sequence[str]
-    outputs: Sequence[str]
-    attributes: Mapping[str, Any]
-    version: int = 0
+class _RefusedInside(Exception):
+    """An operation of a body was refused, and its reason is noted already."""
 
 
-Converter = Callable[..., Value | Sequence[Value]]
-"""`converter(build, operation, *inputs)` gives the outputs, and declines what it cannot keep exact."""
-
-
-class Translation:
-    """Builds a graph from operations that come in an order in which they can run.
+class OperationBuilder(Builder):
+    """What a converter builds with. A result of constants is a constant straight away.
 
     Attributes:
-        values: By their foreign names. A front end enters the inputs and the constants.
+        operation: The one that is being translated.
+        context: The run, for its settings.
     """
 
-    def __init__(self, context: Context, converters: Mapping[str, Converter]) -> None:
-        self.graph = Graph()
-        self.values: dict[str, Value] = {}
-        self._context, self._converters = context, converters
-        self._interpreter = Interpreter(context)
+    def __init__(
+        self, translation: _Translation, graph: Graph, operation: Operation, scope: Scope
+    ) -> None:
+        super().__init__(graph, translation.context.inference)
+        self.operation, self.context = operation, translation.context
+        self._translation, self._scope = translation, scope
 
-    def add(self, operations: Iterable[Operation]) -> None:
-        """Raises one `ModelError` for all operations that cannot be translated."""
-        refusals: list[str] = []
-        for operation in operations:
+    def node(self, operator: type[N], /, *operands: Any, **options: Any) -> N:
+        name = self._translation.new_name(f"{self.operation.name}/{operator.__name__}")
+        node = super().node(operator, *operands, **{"name": name, **options})
+        fold(node, self._translation.interpreter)
+        for value in filter(None, node.operands) if node.graph else ():
+            require(value.has_rank, f"the rank of {value.name!r} is known only at run time")
+            is_computable = value.dtype in COMPUTED_TYPES or issubclass(
+                operator, ops.Cast | ops.Dequantize
+            )
+            require(is_computable, f"LiteRT doesn't compute with {value.dtype}")
+        return node
+
+    def wants(self, output: int) -> bool:
+        """Whether anything reads the operation's output of that number."""
+        return any(self.operation.outputs[output : output + 1])
+
+    def is_model_input(self, value: Value) -> bool:
+        return self.graph.module is not None and value in self.graph.module.main.inputs
+
+    def inline(self, body: Region, *inputs: Value) -> list[Value]:
+        """Translates a body of the operation into this builder's graph."""
+        return self._translation.translate(body, self.graph, inputs, self._scope)
+
+    def into(self, graph: Graph) -> OperationBuilder:
+        """A builder for the same operation, which adds its nodes to a subgraph."""
+        return OperationBuilder(self._translation, graph, self.operation, self._scope)
+
+
+def translate(
+    context: Context,
+    converter_for: Callable[[Operation], Converter | None],
+    region: Region,
+    inputs: Sequence[Value],
+    output_types: Sequence[DType | None] = (),
+) -> Module:
+    """The module for a foreign graph. Raises one `ModelError` for all that is refused.
+
+    Inputs of float16 are computed with in float32, as few kernels take them.
+
+    Args:
+        output_types: What the outputs are cast to, where the foreign graph states it.
+    """
+    if not region.outputs:
+        raise ModelError("the graph has no outputs")
+    translation, graph = _Translation(context, converter_for), Graph()
+    module, build = Module([graph]), context.builder(graph)
+    graph.inputs = list(inputs)
+    widened = [
+        build.cast(x, dtype=DType.FLOAT32) if x.dtype is DType.FLOAT16 else x for x in inputs
+    ]
+    try:
+        results = translation.translate(region, graph, widened, Scope())
+    except _RefusedInside:
+        first, *others = translation.refusals
+        lines = (
+            ["cannot translate these operators:", first]
+            if others
+            else [f"cannot translate {first}"]
+        )
+        raise ModelError(*lines, *others) from None
+    dtypes = output_types or [None] * len(results)
+    for name, result, dtype in zip(region.outputs, results, dtypes, strict=True):
+        graph.outputs = [*graph.outputs, _as_output(build, result, name, dtype)]
+    graph.remove_dead_nodes()
+    module.signatures = [
+        Signature("serving_default", 0, _places(region.inputs), _places(region.outputs))
+    ]
+    return module
+
+
+def _as_output(build: Builder, value: Value, name: str, dtype: DType | None) -> Value:
+    """A tensor has one name, so one that is in the interface already is copied."""
+    if dtype is DType.FLOAT16 and value.dtype is DType.FLOAT32:
+        value = build.cast(value, dtype=dtype)
+    elif value.dtype not in COMPUTED_TYPES:
+        raise ModelError(f"the output {name!r} is {value.dtype}, which LiteRT doesn't compute with")
+    elif dtype not in (None, value.dtype):
+        raise ModelError(f"the output {name!r} is declared as {dtype}, but is {value.dtype}")
+    elif value.is_constant:
+        value = value.copy()
+    elif (value.is_output or value in build.graph.inputs) and value.name != name:
+        value = copied(build, value)
+    value.name = name
+    return value
+
+
+def _places(names: Sequence[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
+
+
+class _Translation:
+    def __init__(
+        self, context: Context, converter_for: Callable[[Operation], Converter | None]
+    ) -> None:
+        self.context, self.converter_for = context, converter_for
+        self.interpreter = Interpreter(context)
+        self.refusals: dict[str, None] = {}
+        self._stems: Counter[str] = Counter()
+
+    def new_name(self, stem: str) -> str:
+        self._stems[stem] += 1
+        return stem if self._stems[stem] == 1 else f"{stem}_{self._stems[stem]}"
+
+    def translate(
+        self, region: Region, graph: Graph, inputs: Sequence[Value], outer: Scope
+    ) -> list[Value]:
+        require(len(inputs) == len(region.inputs), f"its body should take {len(inputs)} inputs")
+        scope = outer.new_child(dict(zip(region.inputs, inputs, strict=True)))
+        for operation in region.schedule(outer):
             try:
-                require(operation.kind in self._converters, "there is no converter for it")
-                is_reachable = all(name in self.values for name in filter(None, operation.inputs))
-                if is_reachable or not refusals:
-                    self._convert(operation)
-            except (Declined, NotStatic, ModelError) as reason:
-                refusals.append(f"{operation.kind} {operation.name!r}: {reason}")
-        if refusals:
-            raise ModelError("some operators cannot be translated:", *refusals)
+                converter = self._converter(operation)
+                if all(name in scope for name in operation.needs):  # or a producer was refused
+                    _convert(OperationBuilder(self, graph, operation, scope), converter, scope)
+            except _RefusedInside:
+                pass
+            except NotStatic as reason:
+                self.refusals[f"{operation}: {reason}; --input-shapes may settle that"] = None
+            except (Declined, CircleError) as reason:
+                self.refusals[f"{operation}: {reason}"] = None
+            except _MALFORMED as reason:
+                self.refusals[f"{operation}: {_in_graph_terms(str(reason))}"] = None
+        if not all(name in scope for name in region.outputs):
+            raise _RefusedInside
+        return [scope[name] for name in region.outputs]
 
-    def _convert(self, operation: Operation) -> None:
-        for name in filter(None, operation.inputs):
-            require(name in self.values, f"nothing computes its input {name!r}")
-        build = self._context.builder(self.graph)
-        inputs = [self.values[name] if name else None for name in operation.inputs]
-        built = self._converters[operation.kind](build, operation, *inputs)
-        folded: dict[Value, Value] = {}
-        for node in build.created:
-            folded |= self._fold(node)
-        results = [built] if isinstance(built, Value) else built
-        for name, result in zip(operation.outputs, results, strict=False):
-            if result.producer in build.created:
-                result.name = name
-            self.values[name] = folded.get(result, result)
+    def _converter(self, operation: Operation) -> Converter:
+        if (converter := self.converter_for(operation)) is None:
+            raise Declined("there is no converter for it")
+        _signature(converter).bind(None, *operation.inputs, **operation.attributes)
+        return converter
 
-    def _fold(self, node: Node) -> dict[Value, Value]:
-        """Computes small constants at once, since later converters need shapes and axes as such."""
-        operands = [value for value in node.operands if value]
-        is_small = all(
-            value.is_static and value.dtype.bytes_for(value.size) <= _FOLDED_BYTES
-            for value in node.values
-        )
-        is_constant = operands and all(value.is_constant for value in operands)
-        if not (
-            is_constant and is_small and self._interpreter.can_run(node)
-        ) or self.graph.has_effects(node):
-            return {}
-        arrays = self._interpreter.evaluate(
-            node, [value.data if value else None for value in node.operands]
-        )
-        constants = {
-            result: Value.constant(array, result.dtype, result.name, qparam=result.qparam)
-            for result, array in zip(node.results, arrays, strict=True)
-        }
-        for result, constant in constants.items():
-            self.graph.replace_uses(result, constant)
-        self.graph.erase(node)
-        return constants
+
+_signature = lru_cache(maxsize=512)(inspect.signature)
+
+
+def _in_graph_terms(complaint: str) -> str:
+    """Words Python's complaint about a call as one about an operation."""
+    for phrase, wording in _WORDINGS.items():
+        if phrase in complaint:
+            return wording + complaint.partition(phrase)[2].partition(". ")[0]
+    return f"its inputs or attributes don't fit: {complaint}"
+
+
+def _convert(build: OperationBuilder, converter: Converter, scope: Scope) -> None:
+    operation = build.operation
+    inputs = [scope[name] if name else None for name in operation.inputs]
+    built = converter(build, *inputs, **operation.attributes)
+    results = dict(enumerate([built] if isinstance(built, Value) else built))
+    named = {}
+    for place, name in enumerate(operation.outputs):
+        if not name:
+            continue
+        if (result := results.get(place)) is None:
+            raise Declined(f"there is no translation of its output {name!r}")
+        require(result.has_rank, f"the rank of {name!r} is known only at run time")
+        if result not in inputs and (result.is_constant or result.producer in build.created):
+            result.name = name
+        named[name] = result
+    scope.update(named)

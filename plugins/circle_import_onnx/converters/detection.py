@@ -1,0 +1,61 @@
+"""NonMaxSuppression, once for each image and class."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circle_core import Builder, DType, NotStatic, Value, ops, require
+from circle_importing.api import Converter, layouts, shapes, sizes
+
+_MAX_PAIRS = 4096
+"""Of an image and a class. Each takes half a dozen operators."""
+_CORNERS_FROM_CENTRES = [[1, 0, -0.5, 0], [0, 1, 0, -0.5], [1, 0, 0.5, 0], [0, 1, 0, 0.5]]
+
+
+def non_max_suppression(
+    build: Builder,
+    boxes: Value,
+    scores: Value,
+    max_boxes: Value | None = None,
+    max_overlap: Value | None = None,
+    min_score: Value | None = None,
+    *,
+    center_point_box: int = 0,
+) -> Value:
+    images, classes = scores.shape[:2]
+    if images is None or classes is None:
+        raise NotStatic("its numbers of images and classes are not static")
+    require(0 < images * classes <= _MAX_PAIRS, f"it has {images} images and {classes} classes")
+    if center_point_box:
+        boxes = build.fully_connected(boxes, _CORNERS_FROM_CENTRES, None, keep_num_dims=True)
+    (limit,) = sizes.entries(build, max_boxes or [0], saturate=True)
+    limit = sizes.combined(
+        build,
+        ops.Minimum,
+        sizes.combined(build, ops.Maximum, limit, 0),
+        sizes.length(build, boxes, 1),
+    )
+    overlap = shapes.scalar(build, max_overlap or build.constant(0.0))
+    # LiteRT drops a box whose overlap just reaches the threshold, and ONNX keeps it.
+    overlap = build.minimum(build.add(build.mul(overlap, 1 + 2**-23), np.finfo(np.float32).tiny), 1)
+    floor = shapes.scalar(build, min_score or build.constant(-np.inf))
+    found = []
+    for image in range(images):
+        own_boxes, own_scores = build.gather(boxes, image), build.gather(scores, image)
+        for label in range(classes):
+            chosen, count = build.node(
+                ops.NonMaxSuppressionV4,
+                own_boxes,
+                build.gather(own_scores, label),
+                limit,
+                overlap,
+                floor,
+            ).results
+            shapes.hinted(count, [])
+            chosen = shapes.sliced(build, shapes.hinted(chosen, [None]), {0: slice(count)})
+            rows = build.mul(layouts.unsqueezed(build, chosen, [1]), [0, 0, 1])
+            found.append(build.add(rows, [image, label, 0]))
+    return sizes.cast(build, shapes.concatenated(build, found, 0), DType.INT64)
+
+
+CONVERTERS: dict[str, Converter] = {"NonMaxSuppression": non_max_suppression}

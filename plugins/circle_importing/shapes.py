@@ -1,0 +1,173 @@
+"""Reshaping, cutting, joining and padding, where dimensions may be known only at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from circle_core import Builder, Dim, Node, Value, ops, require
+
+from .sizes import INT32_MAX, Length, static, vector
+
+Borders = Sequence[tuple[Length, Length]]
+"""The amounts before and after each axis. A negative number crops."""
+
+
+def hinted(x: Value, shape: Iterable[Dim]) -> Value:
+    """Gives a new result this shape, if inference could not tell one."""
+    if not x.has_rank:
+        x.shape, x.has_rank = tuple(shape), True
+    return x
+
+
+def scalar(build: Builder, x: Value) -> Value:
+    return reshaped(build, x, [])
+
+
+def reshaped(build: Builder, x: Value, dims: Sequence[Length]) -> Value:
+    """One of `dims` may be -1, for what is left."""
+    shape = static(dims)
+    if shape == x.shape and x.is_static:
+        return x
+    if x.is_constant and not x.is_quantized and None not in shape:
+        new = x.data.reshape(vector(build, dims).ints).shape
+        return x.derive(lambda array: array.reshape(new), shape=new)
+    if shape.count(None) == 1 and not {-1, 0} & set(shape):
+        dims = [-1 if dim is None else dim for dim in shape]
+    result = build.reshape(x, vector(build, dims))
+    return hinted(result, (None if dim == -1 else dim for dim in shape))
+
+
+def copied(build: Builder, x: Value) -> Value:
+    """Another tensor with the same elements."""
+    dims = vector(build, x.static_shape) if x.is_static else build.shape(x)
+    return build.reshape(x, dims, types=[x.type])
+
+
+def broadcast(build: Builder, x: Value, dims: Sequence[Length]) -> Value:
+    if x.is_static and x.shape == static(dims):
+        return x
+    return hinted(build.broadcast_to(x, vector(build, dims)), static(dims))
+
+
+def filled(build: Builder, dims: Sequence[Length], element: Value) -> Value:
+    return hinted(build.fill(vector(build, dims), scalar(build, element)), static(dims))
+
+
+def counted(build: Builder, count: Length, trailing_axes: int = 0) -> Value:
+    """0, 1, ..., count - 1, followed by so many axes of length 1."""
+    numbers = hinted(build.range(0, count, 1), [None])
+    return reshaped(build, numbers, [count, *[1] * trailing_axes]) if trailing_axes else numbers
+
+
+def concatenated(build: Builder, parts: Sequence[Value], axis: int) -> Value:
+    """Empty parts are left out."""
+    kept = [part for part in parts if 0 not in part.shape] or parts[:1]
+    axis = ops.normalized_axis(axis, kept[0].rank)
+    return build.concatenation(*kept, axis=axis) if kept[1:] else kept[0]
+
+
+def split(build: Builder, x: Value, count: int, axis: int) -> Sequence[Value]:
+    """Into `count` equal parts."""
+    require(
+        0 < count <= (x.shape[axis] or count), f"{x.type} has no {count} parts along axis {axis}"
+    )
+    if count == 1:
+        return [x]
+    return build.node(ops.Split, axis % x.rank, x, num_splits=count).results
+
+
+def split_into(build: Builder, x: Value, parts: Sequence[Length], axis: int) -> Sequence[Value]:
+    """Into parts of these lengths."""
+    axis = ops.normalized_axis(axis, x.rank)
+    if len(set(parts)) == 1 and 0 not in x.shape:
+        return split(build, x, len(parts), axis)
+    results = build.node(ops.SplitV, x, vector(build, parts), axis, num_splits=len(parts)).results
+    for result, dim in zip(results, static(parts), strict=True):
+        hinted(result, [*x.shape[:axis], dim, *x.shape[axis + 1 :]])
+    return results
+
+
+def sliced(build: Builder, x: Value, picks: Mapping[int, slice]) -> Value:
+    """Indexes the given axes as numpy does. A start or a stop may be a computed `Length`."""
+    picks = {ops.normalized_axis(axis, x.rank): pick for axis, pick in picks.items()}
+    index = [_bounded(picks.get(axis, slice(None)), dim) for axis, dim in enumerate(x.shape)]
+    if all(pick == slice(None, None, 1) for pick in index):
+        return x
+    starts = [0 if pick.start is None else pick.start for pick in index]
+    stops = [0 if pick.stop is None else pick.stop for pick in index]
+    dims = list(map(_sliced_dim, index, x.shape))
+    if x.is_static and None not in dims and all(pick.step == 1 for pick in index):
+        return build.slice(x, starts, dims)
+    result = build.strided_slice(
+        x,
+        vector(build, starts),
+        vector(build, stops),
+        [pick.step for pick in index],
+        begin_mask=sum(1 << axis for axis, pick in enumerate(index) if pick.start is None),
+        end_mask=sum(1 << axis for axis, pick in enumerate(index) if pick.stop is None),
+    )
+    return hinted(result, dims)
+
+
+def _bounded(pick: slice, dim: Dim) -> slice:
+    """The same slice within 32 bits, with None for each bound that is at its end of the axis."""
+    start, stop, step = pick.start, pick.stop, 1 if pick.step is None else pick.step
+    require(0 < abs(step) <= INT32_MAX, f"it has a step of {step}")
+    if dim is not None and None not in static([start or 0, stop or 0]):
+        start, stop, _ = slice(start, stop, step).indices(dim)
+        if not range(start, stop, step):
+            return slice(0, 0, 1)
+        stop = None if stop in (-1, dim) else stop
+    if isinstance(stop, int) and abs(stop) >= INT32_MAX and (stop > 0) == (step > 0):
+        stop = None
+    start, stop = (
+        max(-INT32_MAX, min(bound, INT32_MAX)) if isinstance(bound, int) else bound
+        for bound in (start, stop)
+    )
+    return slice(None if start == 0 and step > 0 else start, stop, step)
+
+
+def _sliced_dim(pick: slice, dim: Dim) -> Dim:
+    if dim is None or isinstance(pick.start, Value) or isinstance(pick.stop, Value):
+        return None
+    return len(range(dim)[pick])
+
+
+def cropped(build: Builder, x: Value, borders: Borders) -> tuple[Value, Borders]:
+    """`x` less the borders that are negative numbers, and the other borders."""
+    cuts = [[min(0, amount or 0) for amount in static(pair)] for pair in borders]
+    picks = {axis: slice(-before, after or None) for axis, (before, after) in enumerate(cuts)}
+    rest = [
+        (0 if cut[0] else pair[0], 0 if cut[1] else pair[1])
+        for pair, cut in zip(borders, cuts, strict=True)
+    ]
+    return sliced(build, x, picks), rest
+
+
+def padded(build: Builder, x: Value, borders: Borders, fill: Value | float = 0) -> Value:
+    fill = scalar(build, fill) if isinstance(fill, Value) else build.constant(fill, x.dtype)
+    if fill.is_constant and not fill.data.any():
+        return _grown(build, x, borders, ops.Pad)
+    return _grown(build, x, borders, ops.PadV2, fill)
+
+
+def mirrored(build: Builder, x: Value, borders: Borders, mode: ops.MirrorPadMode) -> Value:
+    x, borders = cropped(build, x, borders)
+    for dim, pair in zip(x.shape, borders, strict=True):
+        longest = max(amount or 0 for amount in static(pair)) + (mode is ops.MirrorPadMode.REFLECT)
+        require(dim is None or longest <= max(dim, 1), f"it mirrors more than an axis of {dim} has")
+    return _grown(build, x, borders, ops.MirrorPad, mode=mode)
+
+
+def _grown(
+    build: Builder, x: Value, borders: Borders, kind: type[Node], *fill: Value, **options: Any
+) -> Value:
+    x, borders = cropped(build, x, borders)
+    if all(pair == (0, 0) for pair in borders):
+        return x
+    amounts = reshaped(
+        build, vector(build, [each for pair in borders for each in pair]), [x.rank, 2]
+    )
+    dims = [dim if pair == (0, 0) else None for dim, pair in zip(x.shape, borders, strict=True)]
+    return hinted(build.node(kind, x, amounts, *fill, **options).result, dims)

@@ -1,0 +1,150 @@
+"""Lengths and positions: numbers where they are static, and else int32 scalars of the graph."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+
+from circle_core import Builder, DType, Shape, Value, ops, require
+from circle_inference.api import known_elements
+
+Length = int | Value
+INT32_MAX = 2**31 - 1
+_MAX_RANK = 32
+
+_ON_NUMBERS: dict[type[ops.Binary], Callable[[int, int], int]] = {
+    ops.Add: operator.add,
+    ops.Sub: operator.sub,
+    ops.Mul: operator.mul,
+    ops.FloorDiv: operator.floordiv,
+    ops.Maximum: max,
+    ops.Minimum: min,
+}
+
+
+def integers(given: Value | Sequence[int] | None) -> list[int]:
+    """The numbers of a constant input, or of the attribute that older versions have in its place."""
+    if isinstance(given, Value):
+        require(given.is_constant, f"its input {given.name!r} must be a constant")
+        return [int(number) for number in given.ints]
+    return list(given or ())
+
+
+def cast(build: Builder, x: Value, dtype: DType) -> Value:
+    return x if x.dtype is dtype else build.cast(x, dtype=dtype)
+
+
+def int32(build: Builder, x: Value) -> Value:
+    """For lengths and positions, which kernels take in 32 bits."""
+    node = x.producer
+    if isinstance(node, ops.Cast) and (node.input.dtype, x.dtype) == (DType.INT32, DType.INT64):
+        return node.input
+    return cast(build, x, DType.INT32)
+
+
+def fits_int32(value: Value) -> bool:
+    """Whether an int64 tensor is computed from nothing but lengths, positions and int32 numbers."""
+    pending, seen = [value], {value}
+    for each in pending:
+        node = each.producer
+        if each.dtype is not DType.INT64 or isinstance(node, ops.ArgExtreme | ops.Where):
+            continue
+        if each.is_constant:
+            if each.size and not -INT32_MAX <= each.data.min() <= each.data.max() <= INT32_MAX:
+                return False
+        elif node is None or node.callees():
+            return False
+        else:
+            unseen = set(filter(None, node.operands)) - seen
+            pending += unseen
+            seen |= unseen
+    return True
+
+
+def length(build: Builder, x: Value, axis: int) -> Length:
+    dim = x.shape[axis]
+    return build.gather(build.shape(x), axis % x.rank) if dim is None else dim
+
+
+def lengths(build: Builder, x: Value) -> list[Length]:
+    return [length(build, x, axis) for axis in range(x.rank)]
+
+
+def is_length_of(dim: Length, x: Value, axis: int) -> bool:
+    """Whether `dim` was read from that place of x's shape."""
+    if not (isinstance(dim, Value) and isinstance(node := dim.producer, ops.Gather)):
+        return dim == x.shape[axis]
+    shape, index = node.input.producer, node.indices
+    return (
+        isinstance(shape, ops.Shape)
+        and shape.input is x
+        and index.is_constant
+        and index.ints == (axis,)
+    )
+
+
+def entries(
+    build: Builder, given: Value | Sequence[int], *, saturate: bool = False
+) -> list[Length]:
+    """The elements of a small tensor of lengths, or of an attribute in its place.
+
+    Args:
+        saturate: Whether a huge number stands for "all", and so becomes the greatest int32.
+    """
+    if not isinstance(given, Value) or given.is_constant:
+        numbers = integers(given)
+        return [max(-INT32_MAX, min(each, INT32_MAX)) if saturate else each for each in numbers]
+    if (parts := _parts(build, given, saturate)) is not None:
+        return parts
+    if saturate and not fits_int32(given):
+        given = build.maximum(build.minimum(given, INT32_MAX), -INT32_MAX)
+    narrow = int32(build, given)
+    if given.rank == 0:
+        return [narrow]
+    flat = narrow if given.rank == 1 else build.reshape(narrow, [given.size])
+    return [
+        build.gather(flat, place) if dim is None else dim
+        for place, dim in enumerate(known_elements(given))
+    ]
+
+
+def _parts(build: Builder, x: Value, saturate: bool) -> list[Length] | None:
+    """The elements of a vector, if it only rearranges others. Exporters assemble shapes so."""
+    node = x.producer
+    if isinstance(node, ops.Join) and x.rank == 1:
+        return [each for part in node.inputs for each in entries(build, part, saturate=saturate)]
+    if isinstance(node, ops.View) or (
+        isinstance(node, ops.Cast) and node.input.dtype is DType.INT32
+    ):
+        return entries(build, node.input, saturate=saturate)
+    if isinstance(node, ops.Gather | ops.Slice) and node.input.rank == 1 and node.input.is_static:
+        places = node.values[1]
+        if places.is_constant and x.is_static and node.input.size <= _MAX_RANK:
+            whole = entries(build, node.input, saturate=saturate)
+            is_run = isinstance(node, ops.Slice)
+            return whole[places.ints[0] :][: x.size] if is_run else [whole[n] for n in places.ints]
+    return None
+
+
+def static(dims: Iterable[Length]) -> Shape:
+    return tuple(None if isinstance(dim, Value) else dim for dim in dims)
+
+
+def vector(build: Builder, dims: Sequence[Length]) -> Value:
+    numbers = [dim for dim in dims if not isinstance(dim, Value)]
+    require(all(abs(number) <= INT32_MAX for number in numbers), f"{numbers} exceeds 32 bits")
+    return build.pack(*dims) if len(numbers) < len(dims) else build.constant(numbers, DType.INT32)
+
+
+def combined(build: Builder, kind: type[ops.Binary], first: Length, second: Length) -> Length:
+    """The sum, difference, product, quotient, maximum or minimum of two lengths."""
+    if isinstance(first, Value) or isinstance(second, Value):
+        return build.node(kind, first, second).result
+    return _ON_NUMBERS[kind](first, second)
+
+
+def product(build: Builder, dims: Sequence[Length]) -> Length:
+    total: Length = 1
+    for dim in sorted(dims, key=lambda dim: isinstance(dim, Value)):  # the numbers first
+        total = dim if total == 1 else combined(build, ops.Mul, total, dim)
+    return total

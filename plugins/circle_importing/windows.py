@@ -1,0 +1,100 @@
+"""Windows that slide over the spatial axes of a tensor whose channels are last."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from circle_core import Builder, Dim, NotStatic, Value, ops, require
+from circle_inference.api import Window
+
+from .shapes import padded
+
+
+class Slide(NamedTuple):
+    """How a window moves along one axis.
+
+    Attributes:
+        borders: The padding before and after the input, or None for TFLite's SAME.
+        overhang: Further padding at the end, which an average never counts.
+    """
+
+    size: int
+    stride: int = 1
+    dilation: int = 1
+    borders: tuple[int, int] | None = (0, 0)
+    overhang: int = 0
+
+    @property
+    def same(self) -> Window:
+        return Window(self.size, self.stride, self.dilation, ops.Padding.SAME)
+
+    @property
+    def extent(self) -> int:
+        return self.same.extent
+
+    def declared_borders(self, length: Dim) -> tuple[int, int]:
+        if self.borders is not None:
+            return self.borders
+        if length is None and self.stride > 1:
+            raise NotStatic("its padding depends on a length that is not static")
+        return self.same.borders(length or 1)
+
+    def steps(self, length: int) -> int:
+        room = length + sum(self.declared_borders(length)) + self.overhang - self.extent
+        require(room >= 0, f"a window of {self.extent} doesn't fit a length of {length}")
+        return room // self.stride + 1
+
+    def read_borders(self, length: Dim) -> tuple[int, int]:
+        """The padding that some window reaches into."""
+        before, after = self.declared_borders(length)
+        if length is None:
+            return before, after + self.overhang
+        return before, max(
+            0, (self.steps(length) - 1) * self.stride + self.extent - length - before
+        )
+
+    def is_same(self, length: Dim) -> bool:
+        """Whether SAME puts each window in the same place."""
+        if self.borders is None:
+            return True
+        if length is None:
+            return self.stride == 1 and self.read_borders(None) == self.same.borders(1)
+        starts_alike = self.borders[0] == self.same.borders(length)[0]
+        return starts_alike and self.steps(length) == self.same.steps(length)
+
+
+def require_fit(x: Value, slides: Sequence[Slide]) -> None:
+    require(x.rank == len(slides) + 2 > 2, f"its window doesn't fit {x.type}")
+    require(x.dtype.is_float, f"it slides over {x.dtype}")
+    for slide in slides:
+        is_positive = min(slide.size, slide.stride, slide.dilation) > 0
+        require(is_positive, "sizes, strides and dilations must be positive")
+        require(min(slide.borders or [0]) >= 0, "its padding is negative")
+
+
+def read_borders(x: Value, slides: Sequence[Slide]) -> list[tuple[int, int]]:
+    """For each axis of `x`, the padding that the windows read."""
+    return [(0, 0), *map(Slide.read_borders, slides, x.shape[1:]), (0, 0)]
+
+
+def is_same(x: Value, slides: Sequence[Slide]) -> bool:
+    return all(map(Slide.is_same, slides, x.shape[1:]))
+
+
+def bordered(
+    build: Builder, x: Value, slides: Sequence[Slide], fill: float = 0
+) -> tuple[Value, ops.Padding]:
+    """The input and the padding with which a builtin operator sees these windows."""
+    if any(slide.borders != (0, 0) or slide.overhang for slide in slides) and is_same(x, slides):
+        return x, ops.Padding.SAME
+    return padded(build, x, read_borders(x, slides), fill), ops.Padding.VALID
+
+
+def by_axis(**options: Sequence[int]) -> dict[str, Any]:
+    """Spells `stride=[2, 1]` as `stride_h=2, stride_w=1`."""
+    return {
+        f"{name}_{axis}": number
+        for name, numbers in options.items()
+        for axis, number in zip("dhw"[-len(numbers) :], numbers, strict=True)
+    }
