@@ -26,6 +26,7 @@ _WEIGHT_SCHEMES = {"int4": "w4", "int8": "w8", "int16": "w16"}
 _NOT_IN_ONE = [
     "adapt_operators",
     "narrow_masks",
+    "narrow_saturated_ranges",
     "widen_vanishing_ranges",
     "quantize_embeddings",
     "widen_norms",

@@ -27,12 +27,14 @@ def circle_passes() -> list[type[Pass]]:
     from .indices import KeepIndicesExact
     from .interface import SetInterfaceTypes
     from .masks import NarrowMasks
+    from .saturation import NarrowSaturatedRanges
     from .special import QuantizeSpecialActivations
     from .widening import WidenVanishingRanges
 
     return [
         KeepIndicesExact,
         NarrowMasks,
+        NarrowSaturatedRanges,
         WidenVanishingRanges,
         QuantizeActivations,
         QuantizeConstants,

@@ -28,7 +28,7 @@ class WidenVanishingRanges(Stage):
     """
 
     name = "widen_vanishing_ranges"
-    after = ("narrow_masks",)
+    after = ("narrow_masks", "narrow_saturated_ranges")
     needs = ("trained ranges", "shared ranges")
 
     def run(self, graph: Graph) -> bool:
