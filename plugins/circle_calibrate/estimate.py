@@ -5,24 +5,35 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from circle_core import Array, CircleError, Context, Graph, Module, Value, ops
-from circle_interpreter.api import Fidelity, Interpreter, State, from_real, to_real
+from circle_interpreter.api import Fidelity, Interpreter, State, from_real, in_parallel, to_real
 
-from .data import DataSet, Sample, samples_of
-from .reach import cut_off, unreachable
+from .data import Sample, samples_of
+from .reach import cut_off_unreachable
 
-_SAMPLES = 4
-"""Enough to tell a good model from a ruined one, at a small share of calibration's time."""
-_SAMPLES_OF_A_STREAM = 32
-"""So that the state has time to fill."""
+_FEWEST_SAMPLES, _MOST_SAMPLES = 4, 32
+"""Four tell a good model from a ruined one, but a classifier's figure may then be 10 dB off."""
+_ELEMENTS = 1 << 22
+"""Between those bounds, as many samples run as compute this many elements: a tenth of a second."""
+_ELEMENTS_OF_A_CALL = 1 << 12
+"""What Python's own time for an operator is worth."""
 _FAIR_SQNR, _POOR_SQNR = 20, 10
 """In decibels: noise of a tenth of the signal, which a classifier starts to feel, and of a third."""
 _ADVICE = (
     "check that the data is preprocessed as in the application; then try --effort high, "
     "--min-sqnr 30 or --quantize int16x8, and see where the loss is with --report FILE"
 )
+
+
+class _Trial(NamedTuple):
+    """A stream of samples for a graph, which is given as it was and as it is."""
+
+    before: Graph
+    after: Graph
+    stream: list[Sample]
 
 
 class Estimate:
@@ -57,33 +68,49 @@ class Estimate:
 
     def measure(self, before: Module, after: Module) -> dict[str, Fidelity]:
         """By name, for the outputs of all signatures."""
-        data, fidelities = samples_of(self.context, before), defaultdict[str, Fidelity](Fidelity)
         interpreter = Interpreter(self.context, like_target=True)
         watched = {graph: _watched(graph) for graph in (*before.graphs, *after.graphs)}
         for module in (before, after):
-            cut_off(unreachable(module, interpreter.can_run))
+            cut_off_unreachable(module, interpreter)
 
-        def run(graph: Graph, reals: Sequence[Array], state: State) -> dict[str, Array]:
-            seen: dict[str, Array] = {}
+        def run(graph: Graph, stream: list[list[Array]]) -> defaultdict[str, list[Array]]:
+            seen, state = defaultdict[str, list[Array]](list), State()
 
             def observe(value: Value, elements: Array) -> None:
                 if value in watched[graph]:
-                    seen[watched[graph][value]] = to_real(value, elements)
+                    seen[watched[graph][value]].append(to_real(value, elements))
 
-            interpreter.run(graph, list(map(from_real, graph.inputs, reals)), observe, state=state)
+            for reals in stream:
+                inputs = list(map(from_real, graph.inputs, reals))
+                interpreter.run(graph, inputs, observe, state=state)
             return seen
 
-        for index, entry in data.entries.items():
-            graphs = before.graphs[index], after.graphs[index]
-            for stream in _first_streams(entry):
-                states = State(), State()
-                for sample in stream:
-                    reals = list(map(to_real, graphs[0].inputs, sample))
-                    expected, actual = map(run, graphs, (reals, reals), states)
-                    for name in (name for name in expected if name in actual):
-                        if expected[name].shape == actual[name].shape:
-                            fidelities[name].add(expected[name], actual[name])
+        def run_both(trial: _Trial) -> list[defaultdict[str, list[Array]]]:
+            reals = [list(map(to_real, trial.before.inputs, sample)) for sample in trial.stream]
+            return [run(trial.before, reals), run(trial.after, reals)]
+
+        fidelities = defaultdict[str, Fidelity](Fidelity)
+        for expected, actual in in_parallel(run_both, self.trials(before, after)):
+            for name in expected:
+                for wanted, found in zip(expected[name], actual[name], strict=False):
+                    if wanted.shape == found.shape:
+                        fidelities[name].add(wanted, found)
         return fidelities
+
+    def trials(self, before: Module, after: Module) -> Iterator[_Trial]:
+        for index, data in samples_of(self.context, before).entries.items():
+            graphs = before.graphs[index], after.graphs[index]
+            if data.keeps_state:  # one stream, for long enough that the state fills
+                yield _Trial(*graphs, list(itertools.islice(next(data.streams()), _MOST_SAMPLES)))
+            else:
+                first = itertools.islice(data, _sample_count(before.graphs[index]))
+                yield from (_Trial(*graphs, [sample]) for sample in first)
+
+
+def _sample_count(graph: Graph) -> int:
+    computed = (value for node in graph for value in node.results)
+    elements = sum(_ELEMENTS_OF_A_CALL + math.prod(filter(None, each.shape)) for each in computed)
+    return min(max(_ELEMENTS // max(elements, 1), _FEWEST_SAMPLES), _MOST_SAMPLES)
 
 
 def _watched(graph: Graph) -> dict[Value, str]:
@@ -98,12 +125,6 @@ def _watched(graph: Graph) -> dict[Value, str]:
     return {
         value: name for value, name in watched.items() if value.dtype.is_float or value.is_quantized
     }
-
-
-def _first_streams(data: DataSet) -> Iterator[Iterator[Sample]]:
-    if data.keeps_state:
-        return iter([itertools.islice(next(data.streams()), _SAMPLES_OF_A_STREAM)])
-    return itertools.islice(data.streams(), _SAMPLES)
 
 
 def _quantized_count(module: Module) -> int:

@@ -20,7 +20,7 @@ from circle_interpreter.api import (
 )
 
 from .data import DataSet, Sample
-from .reach import cut_off, needing_ranges, refusal, unreachable
+from .reach import cut_off_unreachable, reach_all_layers
 from .statistics import Statistics, activations
 
 if TYPE_CHECKING:
@@ -61,8 +61,10 @@ def gather_statistics(
     """
     context = context or Context.standalone()
     observer = _Observer(module, context, histograms)
+    needs_order = observer.interpreter.has_borrowed
+    executor = None if needs_order else executor
     tasks = _tasks(module, samples, context, _STACKS_IN_A_TASK if executor else 1)
-    if not executor and _pays_for_threads(module, samples):
+    if not (executor or needs_order) and _pays_for_threads(module, samples):
         return _merged(in_parallel(observer, tasks))
     with one_blas_thread():
         if not executor:
@@ -116,10 +118,9 @@ class _Observer:
         found = activations(self.module)
         self.keys = dict(zip(found.values(), keys or found, strict=True))
         self.interpreter = Interpreter(context)
-        lost = unreachable(self.module, self.interpreter.can_run)
-        if layer := needing_ranges(lost):
-            raise refusal(layer, lost)
-        cut_off(lost)
+        for node in reach_all_layers(self.module, self.interpreter):
+            context.note(f"{node.kind} is run by the runtime of {context.target.name} to calibrate")
+        cut_off_unreachable(self.module, self.interpreter)
         self.stack_sizes = list(map(stack_size, self.module.graphs))
 
     def __call__(self, task: _Task) -> Statistics:

@@ -79,7 +79,7 @@ class RecordMinMax(Pass):
         if isinstance(paths, str | os.PathLike):
             paths = [os.fspath(paths)] if os.path.exists(paths) else os.fspath(paths).split(",")
         total = Statistics()
-        lost = unreachable(module, Interpreter(self.context).can_run) if paths else {}
+        lost = unreachable(module, Interpreter(self.context)) if paths else {}
         for path in paths:
             self.context.files.add_input(path, "read for --statistics")
             statistics = Statistics.load(path)

@@ -11,6 +11,7 @@ import numpy as np
 
 from circle_core import Array, CircleError, Context, Graph, Node, Value
 
+from .borrowing import BorrowedKernels
 from .control import CONTROL, Session, State
 from .hookspecs import Kernel
 from .hybrid import is_hybrid, with_rounded_input
@@ -42,6 +43,7 @@ class Interpreter:
     def __init__(self, context: Context, *, like_target: bool = False) -> None:
         self._rounds_inputs = like_target and context.target.quantizes_inputs
         self._kernels = context.table("circle_kernels")
+        self._borrowed = context.state(BorrowedKernels)
         self._programs: dict[Graph, _Program] = {}
         self._preparing = threading.Lock()
 
@@ -163,7 +165,16 @@ class Interpreter:
 
     def can_run(self, node: Node) -> bool:
         """Whether there is a kernel for it."""
-        return type(node) in CONTROL or self._kernel(node) is not None
+        return type(node) in CONTROL or self._kernel(node) is not None or self._borrowed.has(node)
+
+    @property
+    def has_borrowed(self) -> bool:
+        """Whether some operator runs on the runtime, which may keep state from call to call."""
+        return bool(self._borrowed)
+
+    def borrow(self, node: Node) -> str | None:
+        """Lets the target's runtime run this operator for the rest of the run, or says why not."""
+        return self._borrowed.borrow(node)
 
     def _kernel(self, node: Node) -> Kernel | None:
         if node.is_opaque or any(value.dtype.is_opaque for value in node.values):
@@ -177,6 +188,8 @@ class Interpreter:
         if kernel := self._kernel(node):
             rounds = self._rounds_inputs and is_hybrid(node)
             return Instruction(node, with_rounded_input(kernel) if rounds else kernel)
+        if self._borrowed.has(node):
+            return Instruction(node, self._borrowed.run, is_control=True)
         raise NoKernel(f"there is no kernel for {node}")
 
     def _prepare(self, graph: Graph) -> _Program:

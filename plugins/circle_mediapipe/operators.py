@@ -1,4 +1,4 @@
-"""Their options are no FlexBuffers, but the bytes of TFLite's C structures."""
+"""MediaPipe's operators. Their options are no FlexBuffers, but the bytes of TFLite's C structures."""
 
 from __future__ import annotations
 
@@ -51,8 +51,15 @@ class ResolveTransposeConvBias(Rewrite):
             is_same = _PADDINGS[padding] is ops.Padding.SAME
             expected = length * stride if is_same else (length - 1) * stride + size
             require(given == expected, "its result has an unusual size")
-        options = {"padding": _PADDINGS[padding], "stride_w": stride_w, "stride_h": stride_h}
-        return build.transpose_conv(root.result.static_shape, weights, x, bias, **options)
+        return build.transpose_conv(
+            root.result.static_shape,
+            weights,
+            x,
+            bias,
+            padding=_PADDINGS[padding],
+            stride_w=stride_w,
+            stride_h=stride_h,
+        )
 
 
 class _Pool(NamedTuple):
@@ -82,8 +89,7 @@ class ResolveUnpooling(Pass):
                 with self.transaction(pool, *pool.results[1].users) as edit:
                     size, unpoolings = _window_size(pool), _unpoolings(pool)
                     image = pool.values[0]
-                    window = dict.fromkeys(["filter_w", "filter_h", "stride_w", "stride_h"], size)
-                    pooled = edit.build.max_pool2d(image, padding=ops.Padding.VALID, **window)
+                    pooled = _max_of_tiles(edit.build, image, size)
                     mask = _first_maxima(edit.build, image, size)
                     edit.replace(pool.results[0], pooled)
                     for unpooling in unpoolings:
@@ -115,6 +121,12 @@ def _unpoolings(pool: ops.Custom) -> list[ops.Custom]:
         require(_leading_ints(user, 5)[1:] == _leading_ints(pool, 5)[1:], "the windows differ")
         found.append(user)
     return found
+
+
+def _max_of_tiles(build: Builder, image: Value, size: int) -> Value:
+    return build.max_pool2d(
+        image, padding=ops.Padding.VALID, filter_w=size, filter_h=size, stride_w=size, stride_h=size
+    )
 
 
 def _first_maxima(build: Builder, image: Value, size: int) -> Value:

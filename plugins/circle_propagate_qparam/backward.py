@@ -43,7 +43,7 @@ class PropagateQParamBackward(Stage):
                 if is_join and value.dtype is DType.FLOAT32:
                     node.set_operand(index, quantized_like(value, encoding, qparam))
                 continue
-            if isinstance(node, ops.Join):
+            if isinstance(node, ops.Join) and value not in self.recipe.all_zeros:
                 self.warn_if_dwarfed(value, node, qparam.scale[0])
             if (
                 value.sole_user is node

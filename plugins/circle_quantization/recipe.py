@@ -30,12 +30,14 @@ class Recipe(ReleasedRecipe):
     Attributes:
         requested: The model's scheme. Without one, the tensors' types tell each node's.
         exact_inputs: The graphs' inputs that must stay float32, as rounding would spoil them.
+        all_zeros: The activations that calibration saw only zeros in, whatever their range is now.
     """
 
     def __init__(self, context: Context) -> None:
         self.context, self.selection = context, Selection(context)
         self.requested = self.selection.requested
         self.exact_inputs: set[Value] = set()
+        self.all_zeros: set[Value] = set()
         self._ties_max_pool = context.settings(Settings).tie_max_pool
         self._rules = context.table("circle_quantization_rules")
         self._assigned: WeakKeyDictionary[Node, Scheme | None] = WeakKeyDictionary()

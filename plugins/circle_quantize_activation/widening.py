@@ -38,6 +38,8 @@ class WidenVanishingRanges(Stage):
             if not (recorded := range_of(value)):
                 continue
             low, high = recorded
+            if not (low or high):
+                self.recipe.all_zeros.add(value)
             floors[value] = self.least_reach(value.producer, floors)
             least = max(floors[value], 0 if low or high else _REACH_OF_ZEROS)
             if max(-low, high) < least:

@@ -158,8 +158,11 @@ def samples_of(context: Context, module: Module) -> DataSet:
     data = context.state(_RunsData)
     if data.given is None:
         raise UsageError("calibration needs samples of the model's input: give --data FILE")
+    samples = DataSet(data.given, module, context.settings(Settings).data_format, context=context)
+    if not data.is_used and (missing := samples.missing):
+        context.note(f"data       none for the signature {' and '.join(missing)}")
     data.is_used = True
-    return DataSet(data.given, module, context.settings(Settings).data_format, context=context)
+    return samples
 
 
 def is_unused(context: Context) -> bool:
