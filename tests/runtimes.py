@@ -35,7 +35,7 @@ class Runtime:
             self._process.communicate()
             self._process = None
 
-    def run(self, module, inputs, suffix=".tflite"):
+    def run(self, module, inputs, suffix=".tflite", **options):
         """What the engine gives for a module: for most, the outputs of its main graph."""
         from circle_core import to_bytes
 
@@ -47,7 +47,8 @@ class Runtime:
         )
         arrays = [np.array(array, order="C") for array in inputs]
         pickle.dump(
-            (to_bytes(module, suffix), arrays, len(module.main.outputs)), self._process.stdin
+            (to_bytes(module, suffix), arrays, len(module.main.outputs), options),
+            self._process.stdin,
         )
         self._process.stdin.flush()
         try:
@@ -94,10 +95,10 @@ def _off_the_delegate(content, *_):
     return sorted(name for name in needed.values() if name != "DELEGATE")
 
 
-def _micro(content, inputs, output_count):
+def _micro(content, inputs, output_count, arena_size=8 << 20):
     from tflite_micro import runtime
 
-    runner = runtime.Interpreter.from_bytes(content, arena_size=8 << 20)
+    runner = runtime.Interpreter.from_bytes(content, arena_size=arena_size)
     for number, array in enumerate(inputs):
         runner.set_input(array, number)
     runner.invoke()
@@ -143,9 +144,9 @@ def _serve(engine):
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # runtimes print
     while sys.stdin.buffer.peek(1):
-        job = pickle.load(sys.stdin.buffer)
+        *job, options = pickle.load(sys.stdin.buffer)
         try:
-            answer = engine(*job)
+            answer = engine(*job, **options)
         except Exception as error:
             answer = " ".join(str(error).split())
         pickle.dump(answer, answers)

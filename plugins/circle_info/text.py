@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from circle_core import shape_text
 
 from .facts import Facts
 
-_OBSTACLES_SHOWN = 4
-"""For each target. `--json` has them all."""
+_SHOWN = 4
+"""Reasons for each target, and operators for each reason. `--json` has them all."""
 
 
 def lines_of(facts: Facts) -> Iterator[str]:
@@ -23,6 +24,8 @@ def lines_of(facts: Facts) -> Iterator[str]:
     yield from (f"{count:8,}  {kind}" for kind, count in facts["operators"].items())
 
     yield "costs" if facts["static_shapes"] else "costs, with each unknown dimension as 1"
+    if facts["file_bytes"]:
+        yield f"{facts['file_bytes']:16,}  bytes in the file"
     yield f"{facts['constant_bytes']:16,}  bytes of constants"
     yield f"{facts['multiply_adds']:16,}  multiply-adds"
     yield f"{facts['peak_ram']:16,}  bytes of RAM for the tensors that are alive at once"
@@ -50,11 +53,17 @@ def _quantization(tensor: Facts) -> str:
     return ""
 
 
-def _obstacles(obstacles: list[Facts]) -> Iterator[str]:
-    for each in obstacles[:_OBSTACLES_SHOWN]:
-        yield f"{each['count']:,} {each['operator']}: {each['reason']}"
-    if others := obstacles[_OBSTACLES_SHOWN:]:
-        yield f"and {sum(each['count'] for each in others):,} more operators"
+def _obstacles(obstacles: list[Facts]) -> list[str]:
+    by_reason = defaultdict(list)
+    for each in obstacles:
+        by_reason[each["reason"]].append(f"{each['count']:,} {each['operator']}")
+    return _first_few(
+        [f"{why}: {', '.join(_first_few(which))}" for why, which in by_reason.items()]
+    )
+
+
+def _first_few(items: list[str]) -> list[str]:
+    return items if len(items) <= _SHOWN + 1 else [*items[:_SHOWN], "..."]
 
 
 def _indented(lines: Iterable[str], width: int = 2) -> Iterator[str]:
