@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, KeysView
+from collections.abc import Callable, Collection, Hashable, KeysView
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _NARROWED = {DType.FLOAT64: DType.FLOAT32, DType.INT64: DType.INT32}
 _MAX_DEFERRED_DEPTH = 4
+_SMALL_BYTES = 1 << 14
+"""A constant up to this size is worth a copy, if that saves an operator."""
 
 
 class Value:
@@ -173,6 +175,12 @@ class Value:
         """Whether a changed copy would add to the file: other nodes or tensors need its bytes."""
         storage = self._storage
         return len(self._users) > 1 or (isinstance(storage, Mapped) and storage.tensors > 1)
+
+    def would_duplicate(self, readers: Collection[Node] = ()) -> bool:
+        """Whether a changed copy, for one user or for all `readers`, would notably grow the file."""
+        if self.stored_bytes <= _SMALL_BYTES or not self.is_shared:
+            return False
+        return bool(self.sole_user) or not all(user in readers for user in self._users)
 
     @property
     def storage_key(self) -> Hashable:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from circle_core import MAX_COMPUTED_BYTES, Builder, Node, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import (
-    Densify,
     Dequantize,
     Gather,
     Pattern,
@@ -61,7 +60,6 @@ class FoldConstants(Fold):
     """
 
     name = "fold_constants"
-    also_known_as = "FoldTransposeOfConstPass"
     pattern = of_constants(Node).where(
         lambda node: not (isinstance(node, _ENCODINGS) or node.callees())
     )
@@ -71,89 +69,15 @@ class FoldAddV2(Fold):
     """AddV2(constants)  =  a constant, for TensorFlow's custom operator"""
 
     name = "fold_add_v2"
-    also_known_as = "FoldAddV2Pass"
     pattern = of_constants(ops.Custom, ops.DeclaredCustom).where(
         lambda node: node.custom_code == "AddV2"
     )
-
-
-class FoldCast(Fold):
-    """cast(constant)  =  a constant"""
-
-    name = "fold_cast"
-    also_known_as = "FoldCastPass"
-    default = False
-    pattern = of_constants(ops.Cast)
-
-
-class FoldDensify(Fold):
-    """densify(sparse constant)  =  a dense constant"""
-
-    name = "fold_densify"
-    also_known_as = "FoldDensifyPass"
-    default = False
-    pattern = Densify(var().where(lambda value: value.is_stored))
-
-
-class FoldDepthwiseConv(Fold):
-    """depthwise_conv2d(constants)  =  a constant"""
-
-    name = "fold_dwconv"
-    also_known_as = "FoldDepthwiseConv2DPass"
-    default = False
-    pattern = of_constants(ops.DepthwiseConv2D)
-
-
-class FoldFullyConnected(Fold):
-    """fully_connected(constants)  =  a constant"""
-
-    name = "fold_fully_connected"
-    also_known_as = "FoldFullyConnectedPass"
-    default = False
-    pattern = of_constants(ops.FullyConnected)
-
-
-class FoldGather(Fold):
-    """gather(constants)  =  a constant"""
-
-    name = "fold_gather"
-    also_known_as = "FoldGatherPass"
-    default = False
-    pattern = of_constants(ops.Gather)
-
-
-class FoldMul(Fold):
-    """mul(constants)  =  a constant"""
-
-    name = "fold_mul"
-    also_known_as = "FoldMulPass"
-    default = False
-    pattern = of_constants(ops.Mul)
-
-
-class FoldReshape(Fold):
-    """reshape(constants)  =  a constant"""
-
-    name = "fold_reshape"
-    also_known_as = "FoldReshapePass"
-    default = False
-    pattern = of_constants(ops.Reshape)
-
-
-class FoldSqueeze(Fold):
-    """squeeze(constant)  =  a constant"""
-
-    name = "fold_squeeze"
-    also_known_as = "FoldSqueezePass"
-    default = False
-    pattern = of_constants(ops.Squeeze)
 
 
 class FoldDequantize(Fold):
     """dequantize(constant)  =  a float constant, also with a Gather between the two"""
 
     name = "fold_dequantize"
-    also_known_as = "FoldDequantizePass"
     default = False
     pattern = Dequantize(constant() | Gather(constant()).named("gather"))
 
@@ -171,7 +95,6 @@ class FoldSparseToDense(Fold):
     """sparse_to_dense(constants)  =  a constant; without indices, the elements needn't be constant"""
 
     name = "fold_sparse_to_dense"
-    also_known_as = "FoldSparseToDensePass"
     pattern = of_constants(ops.SparseToDense) | SparseToDense(
         var().where(lambda indices: 0 in indices.shape), constant(), var(), constant()
     )
@@ -186,6 +109,5 @@ class FoldSparseToDense(Fold):
 
 
 PASSES: list[type[Pass]] = [
-    FoldAddV2, FoldCast, FoldDensify, FoldDepthwiseConv, FoldDequantize, FoldFullyConnected,
-    FoldGather, FoldMul, FoldReshape, FoldSparseToDense, FoldSqueeze, FoldConstants,
+    FoldAddV2, FoldDequantize, FoldSparseToDense, FoldConstants,
 ]  # fmt: skip

@@ -19,7 +19,6 @@ class FoldShape(Rewrite):
     """shape(x)  =  a constant, if all of x's dimensions are static; rank(x) always is one"""
 
     name = "fold_shape"
-    also_known_as = "FoldShapePass"
     quantized = True
     pattern = Shape(x) | Rank(x)
 

@@ -23,7 +23,6 @@ class FuseActivationFunction(Rewrite):
     """relu(op(x))  =  op(x, activation=RELU), and likewise for the other clamps"""
 
     name = "fuse_activation_function"
-    also_known_as = "FuseActivationFunctionPass"
     quantized = True
     pattern = op(ops.Relu, ops.Relu6, ops.ReluN1To1)(
         AbsorbsActivation(activation=ANY, weights_format=ANY).named("producer")

@@ -70,7 +70,6 @@ class FuseSliceWithTConv(Rewrite):
     """slice(transpose_conv(x, W, b))  =  a transpose_conv with a smaller result and fewer channels"""
 
     name = "fuse_slice_with_tconv"
-    also_known_as = "FuseSliceWithTConvPass"
     pattern = Slice(TransposeConv(constant(), activation=ANY).named("layer"))
 
     def replace(self, build: Builder, root: ops.Slice, layer: ops.TransposeConv) -> Value:

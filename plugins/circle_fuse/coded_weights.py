@@ -13,7 +13,6 @@ class FuseBCQ(Pass):
     """
 
     name = "fuse_bcq"
-    also_known_as = "FuseBCQPass"
     lossy = True
     phase = Phase.PREPARE
 

@@ -22,6 +22,7 @@ def downstream(value: Value, affine: Affine, limits: Limits) -> Edits:
     """The edits with which all users of `value` apply `affine` to it. Declines if one cannot."""
     reached = list(_reached(value, affine, depth=0))  # in full, before any weights are read
     require(reached, "nothing reads it")
+    require(len(dict(reached)) == len(reached), "it reaches both factors of a product")
     edits = {node: _constants(node, arriving, limits) for node, arriving in reached}
     for node, constants in edits.items():
         limits.check_change(*(getattr(node, name) for name in constants))
@@ -32,6 +33,8 @@ def may_take(user: Node) -> bool:
     """Whether the search can go on at `user`, judging by its kind alone."""
     if isinstance(user, ops.Add):
         return user.x.is_constant or user.y.is_constant
+    if isinstance(user, ops.Mul):
+        return not (user.x.is_constant or user.y.is_constant)
     return isinstance(user, ops.Linear | ops.CommutesWithScale)
 
 
@@ -50,6 +53,9 @@ def _reached(value: Value, affine: Affine, depth: int) -> Iterator[tuple[Node, A
         if isinstance(user, ops.Add):
             _check_shift(user, value, affine)
             leaving = affine
+        elif isinstance(user, ops.Mul):  # a gate's factor 1/6 moves on to the next layer
+            require(may_take(user) and not affine.shifts, "a product is in the way")
+            leaving = affine.on(user.result)
         else:
             require(getattr(user, "input", None) is value, "it is not the input of a layer")
             if isinstance(user, ops.Linear):

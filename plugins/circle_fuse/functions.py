@@ -12,10 +12,14 @@ from circle_core.patterns import (
     Add,
     Div,
     FullyConnected,
+    Log,
     Mul,
     Pattern,
     Pow,
     Relu,
+    Relu0To1,
+    Relu6,
+    Softmax,
     Sqrt,
     Square,
     Sub,
@@ -59,7 +63,6 @@ class FusePRelu(Rewrite):
     """relu(x) + alpha * (x - |x|) / 2  =  prelu(x, alpha)"""
 
     name = "fuse_prelu"
-    also_known_as = "FusePReluPass"
     twice_below = Sub(x, Abs(x))
     pattern = Add(
         Relu(x),
@@ -77,7 +80,6 @@ class FuseGelu(Rewrite):
     """x * (1 + erf(x / √2)) / 2  =  gelu(x), and likewise its approximation by tanh"""
 
     name = "fuse_gelu"
-    also_known_as = "FuseGeluPass"
     exact = Erf(Mul(x, about(math.sqrt(0.5))) | Div(x, about(math.sqrt(2))))
     slope, cubic = about(math.sqrt(2 / math.pi)), about(0.044715)
     cube = Pow(x, scalar(3)) | Mul(squared(x), x)
@@ -92,11 +94,38 @@ class FuseGelu(Rewrite):
         return build.gelu(x, approximate=tanh is not None)
 
 
+class FuseHardSwish(Rewrite):
+    """x * relu6(x + 3) / 6  =  hard_swish(x)"""
+
+    name = "fuse_hard_swish"
+    sixth, six = about(1 / 6), scalar(6)
+    ramp = Relu6(Add(x, scalar(3))) | Add(x, scalar(3), activation="RELU6")
+    pattern = (
+        product_of(x, ramp, sixth)
+        | Div(Mul(x, ramp), six)
+        | Mul(x, Div(ramp, six) | Relu0To1(Add(Mul(x, sixth) | Div(x, six), scalar(0.5))))
+    )
+
+    def replace(self, build: Builder, x: Value) -> Value:
+        require_float(x)
+        return build.hard_swish(x)
+
+
+class FuseLogSoftmax(Rewrite):
+    """log(softmax(x))  =  log_softmax(x), which stays finite where a probability underflows"""
+
+    name = "fuse_log_softmax"
+    pattern = Log(Softmax(x, beta=1.0))
+
+    def replace(self, build: Builder, x: Value) -> Value:
+        require_float(x)
+        return build.log_softmax(x)
+
+
 class ReplaceWithFCGeluFC(Rewrite):
     """fc(y * (1 + erf(y / √2)), W)  =  fc(gelu(y), 2 * W), where y and y / √2 each come from an fc"""
 
     name = "replace_with_fc_gelu_fc"
-    also_known_as = "ReplaceWithFCGeluFCPass"
     plain = FullyConnected(x, weights(), maybe(weights())).named("plain")
     narrowed = FullyConnected(x, weights(), maybe(weights())).named("narrowed")
     pattern = FullyConnected(Mul(plain, Add(Erf(narrowed), scalar(1))), weights("last"))
@@ -130,7 +159,6 @@ class FuseReciprocalRoot(Rewrite):
     """1 / sqrt(x)  =  rsqrt(x)"""
 
     name = "fuse_reciprocal_root"
-    also_known_as = "exo::FuseRsqrtPass"
     pattern = Div(scalar(1), Sqrt(x))
 
     def replace(self, build: Builder, x: Value) -> Value:
@@ -142,7 +170,6 @@ class FuseRsqrt(Rewrite):
     """1 / sqrt(x)  =  rsqrt(x), in int16 too, where it rounds once instead of twice"""
 
     name = "fuse_rsqrt"
-    also_known_as = "FuseRsqrtPass"
     quantized = lossy = True
     pattern = Div(constant("one"), Sqrt(x))
 
@@ -157,7 +184,6 @@ class FuseSquaredDifference(Rewrite):
     """(x - y)²  =  squared_difference(x, y)"""
 
     name = "fuse_squared_difference"
-    also_known_as = "exo::FuseSquaredDifferencePass"
     pattern = squared(Sub(x, y))
 
     def replace(self, build: Builder, x: Value, y: Value) -> Value:
@@ -168,6 +194,8 @@ class FuseSquaredDifference(Rewrite):
 PASSES: list[type[Pass]] = [
     FusePRelu,
     FuseGelu,
+    FuseHardSwish,
+    FuseLogSoftmax,
     ReplaceWithFCGeluFC,
     FuseReciprocalRoot,
     FuseRsqrt,

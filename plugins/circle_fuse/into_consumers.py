@@ -54,7 +54,6 @@ class FuseMulToFullyConnectedWeights(Rewrite):
     """fc(x * s, W, b)  =  fc(x, W * s, b), where W * s is left for `fold_mul`"""
 
     name = "fuse_mul_to_fullyconnected_weights"
-    also_known_as = "FuseMulToFullyConnectedWeightsPass"
     default = False
     pattern = FullyConnected(Mul(var(), weights()).named("mul").shared(), weights())
 
@@ -68,7 +67,6 @@ class FuseAddToFullyConnectedBias(Rewrite):
     """fc(x + t, W, b)  =  fc(x, W, b + W @ t)"""
 
     name = "fuse_add_to_fullyconnected_bias"
-    also_known_as = "FuseAddToFullyConnectedBiasPass"
     default = False
     pattern = FullyConnected(Add(var(), weights()).named("add").shared(), weights())
 

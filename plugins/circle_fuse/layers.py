@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Array, DType, Value, ops, require
+from circle_core import Array, Declined, DType, QParam, Rounding, Value, ops, require
 
 from .affine import Affine, as_float32, only_along
 from .crossing import regroup
@@ -53,6 +53,26 @@ def absorb_before(node: ops.Linear, affine: Affine, limits: Limits) -> Constants
         old = float_constant(node.bias).data.ravel() if node.bias else 0
         constants["bias"] = _vector(as_float32(old + response(node, shift, limits)), node.bias)
     return constants
+
+
+def requantized_bias(layer: ops.FullyConnected, t: Value) -> Value:
+    """The bias plus `t`, in the units of the layer's accumulator."""
+    x, channels = layer.input.qparam, layer.filter.static_shape[0]
+    if not (x and x.is_per_tensor and layer.filter.qparam):
+        raise Declined("the layer is not quantized")
+    unit = np.broadcast_to(np.multiply(x.scale, layer.filter.qparam.scale), channels)
+    total = np.zeros(channels)
+    for term in filter(None, [t, layer.bias]):
+        if not (term.is_quantized and term.qparam):
+            raise Declined(f"{term.name!r} is not quantized")
+        scale, zero_point = term.qparam.broadcast(term.rank)
+        real = (term.data - zero_point) * scale.astype(np.float64)
+        require(term.rank <= layer.result.rank, "the constant raises the rank")
+        total += only_along(real, [term.rank - 1]).ravel()
+    steps = np.divide(total, unit, out=np.zeros(channels), where=unit != 0)
+    dtype = layer.bias.dtype if layer.bias else DType.INT64
+    require((np.abs(steps) < dtype.limits[1]).all(), "the bias would overflow")
+    return Value.constant(Rounding.HALF_AWAY(steps), dtype, qparam=QParam(unit, [0] * channels))
 
 
 def along_inputs(node: ops.Linear, array: Array) -> Array:

@@ -8,8 +8,6 @@ import numpy as np
 
 from circle_core import Array, Context, Pass, Value, require
 
-SMALL_BYTES = 1 << 14
-"""A constant up to this size is worth a copy, if that saves an operator."""
 SPARE_ELEMENTS = 256
 MAX_SCALE = 2.0**40
 """Large weights are scaled unseen, so the scale must be too small to make them overflow."""
@@ -62,9 +60,7 @@ class Limits(NamedTuple):
 
     def allow_changing(self, constant: Value | None) -> bool:
         """False if the file would hold large weights twice."""
-        if self.copies_weights or constant is None:
-            return True
-        return constant.stored_bytes <= SMALL_BYTES or not constant.is_shared
+        return self.copies_weights or constant is None or not constant.would_duplicate()
 
     def check_change(self, *constants: Value | None) -> None:
         require(all(map(self.allow_changing, constants)), "the weights are large and shared")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
@@ -15,6 +17,7 @@ from circle_core.patterns import (
     constant,
     maybe,
     op,
+    siblings,
     var,
     weights,
 )
@@ -42,20 +45,10 @@ class FuseReductions(Rewrite):
         return build.like(root, x, np.array(axes, np.int32))
 
 
-class FuseMeanWithMean(FuseReductions):
-    """mean(mean(x, A), B)  =  mean(x, A ∪ B)"""
-
-    name = "fuse_mean_with_mean"
-    also_known_as = "FuseMeanWithMeanPass"
-    default = False
-    pattern = nested(ops.Mean)
-
-
 class FuseMulWithDiv(Rewrite):
     """d / (x * c)  =  (d / c) / x, and (x * c) / d  =  x * (c / d)"""
 
     name = "fuse_mul_with_div"
-    also_known_as = "FuseMulWithDivPass"
     scaled, d = Mul(x, weights("c")), weights("d")
     pattern = Div(d, scaled) | Div(scaled, d)
 
@@ -88,7 +81,6 @@ class FuseHorizontalFullyConnected(Rewrite):
     """fc(x, V, a) + fc(x, W, b)  =  fc(x, V + W, a + b)"""
 
     name = "fuse_horizontal_fc_layers"
-    also_known_as = "FuseHorizontalFullyConnectedPass"
     pattern = Add(
         FullyConnected(x, weights("v"), maybe(weights("a"))).named("left"),
         FullyConnected(x, weights("w"), maybe(weights("b"))).named("right"),
@@ -111,10 +103,44 @@ class FuseHorizontalFullyConnected(Rewrite):
         return build.like(left, filter=v.derive(lambda array: other.scan(array.__add__)), bias=bias)
 
 
+class MergeSiblingLayers(Rewrite):
+    """fc(x, V), fc(x, W), ...  =  split(fc(x, concat(V, W, ...))), as for attention's Q, K and V
+
+    One large product is faster on some devices. With integer activations the parts share one scale.
+    """
+
+    name = "merge_sibling_layers"
+    default = False
+    pattern = siblings(FullyConnected(x, weights("filters"), maybe(weights("biases"))), sharing="x")
+
+    def replace(
+        self,
+        build: Builder,
+        roots: list[ops.FullyConnected],
+        filters: list[Value],
+        biases: list[Value | None],
+    ) -> Sequence[Value]:
+        forms = {(layer.result.shape[:-1], layer.filter.shape[1]) for layer in roots}
+        require(len(forms) == 1, "the layers cut their input into different rows")
+        sizes = [each.static_shape[0] for each in filters]
+        others = [each.copy() for each in filters[1:]]  # as they are now
+        stacked = filters[0].derive(
+            lambda first: np.concatenate([first, *(each.scan(np.asarray) for each in others)]),
+            shape=(sum(sizes), filters[0].static_shape[1]),
+        )
+        offsets = [b.data if b else np.zeros(n) for b, n in zip(biases, sizes, strict=True)]
+        bias = np.concatenate(offsets, axis=None) if any(biases) else None
+        merged = build.like(roots[0], filter=stacked, bias=bias)
+        merged.qparam = None  # a recorded range no longer holds
+        if len(set(sizes)) == 1:
+            return build.node(ops.Split, merged.rank - 1, merged, num_splits=len(sizes)).results
+        return build.node(ops.SplitV, merged, sizes, merged.rank - 1, num_splits=len(sizes)).results
+
+
 PASSES: list[type[Pass]] = [
     FuseReductions,
-    FuseMeanWithMean,
     FuseMulWithDiv,
     FuseAffineChain,
     FuseHorizontalFullyConnected,
+    MergeSiblingLayers,
 ]

@@ -55,7 +55,6 @@ class FuseRmsNorm(Rewrite):
     """gamma * x / sqrt(mean(x², last axis) + eps)  =  rms_norm(x, gamma)"""
 
     name = "fuse_rmsnorm"
-    also_known_as = "FuseRmsNormPass"
     power = Add(mean_of(squared(x), "mean"), eps)
     pattern = (
         Mul(x, inverse_root_of(power))
@@ -122,7 +121,6 @@ class FuseInstanceNormalization(Rewrite):
     """
 
     name = "fuse_instance_normalization"
-    also_known_as = "exo::FuseInstanceNormPass"
     pattern = factored | multiplied_out
 
     def replace(
@@ -165,18 +163,6 @@ def _without_last_axis(build: Builder, x: Value) -> Value:
 
 def _filled(vector: Array, length: int) -> Array:
     return np.array(np.broadcast_to(vector.ravel(), length))
-
-
-class FuseInstNorm(FuseInstanceNormalization):
-    """(x - mean) / deviation * gamma + beta  =  instance_norm(x, gamma, beta)
-
-    It takes sqrt(variance) + eps for sqrt(variance + eps), whatever eps is.
-    """
-
-    name = "fuse_instnorm"
-    also_known_as = "FuseInstanceNormPass"
-    lossy = True
-    requires = ("fuse_affine_with_instnorm", "fuse_instnorm_views", "expand_instnorm_constants")
 
 
 class FuseInstNormViews(Rewrite):
@@ -235,7 +221,6 @@ class FactorLayerNorm(Rewrite):
 
 PASSES: list[type[Pass]] = [
     FuseInstanceNormalization,
-    FuseInstNorm,
     FuseInstNormViews,
     ExpandInstNormConstants,
     FuseRmsNorm,

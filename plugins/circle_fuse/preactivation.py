@@ -34,7 +34,6 @@ class MakeBatchNormGammaPositive(Rewrite):
     """In relu(x * gamma + beta), each negative gamma becomes 1e-10."""
 
     name = "make_batchnorm_gamma_positive"
-    also_known_as = "MakeBatchNormGammaPositivePass"
     lossy = True
     pattern = Add(Mul(var("x"), weights("gamma")), weights("beta"), activation=Activation.RELU)
 
@@ -54,7 +53,6 @@ class FusePreActivationBatchNorm(Pass):
     """
 
     name = "fuse_preactivation_batchnorm"
-    also_known_as = "FusePreActivationBatchNormPass"
     default = False
     repeats = True
 

@@ -26,9 +26,11 @@ from circle_core import (
 from .affine import ONE, Affine, quotient
 from .crossing import check_plain, check_unrecorded, cross, cross_activation, move_axes
 from .layers import Constants, absorb_after, float_constant, scaled
-from .limits import SMALL_BYTES, Limits, require_moderate, require_no_swelling
+from .limits import Limits, require_moderate, require_no_swelling
 
 MAX_DEPTH = 16
+SMALL_BYTES = 1 << 14
+"""A constant up to this size is rewritten at once, and checked number by number."""
 PASSABLE = (ops.Weighted, ops.CommutesWithScale, ops.Arithmetic, ops.BatchMatMul, ops.Concatenation)
 """The operators that the search has a method for."""
 

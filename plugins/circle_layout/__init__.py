@@ -14,11 +14,11 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from . import absorb, cancel, compose, forward, matmul, nchw, weights
+    from . import absorb, cancel, compose, forward, matmul, nchw, one_names, weights
 
     return [
-        *nchw.PASSES, *compose.PASSES, *absorb.PASSES, *matmul.PASSES, *forward.PASSES,
-        *cancel.PASSES, *weights.PASSES,
+        *nchw.PASSES, *one_names.PASSES, *compose.PASSES, *absorb.PASSES, *matmul.PASSES,
+        *forward.PASSES, *cancel.PASSES, *weights.PASSES,
     ]  # fmt: skip
 
 

@@ -32,7 +32,6 @@ class FuseTransposeWithMean(Rewrite):
     """mean(transpose(x, p), axes)  =  mean(x, p[axes]), if the other axes keep their order"""
 
     name = "fuse_transpose_with_mean"
-    also_known_as = "FuseTransposeWithMeanPass"
     default = False
     quantized = True
     pattern = Mean(Transpose(x).shared().named("view"), constant())

@@ -7,14 +7,14 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 from circle_core import Graph, Node, Pass, Shape, Value, ops
 
-from .index_map import SAFE_RANK, ViewStep, inverse, matching_perm, without_ones
+from .index_map import SAFE_RANK, ViewStep, ViewSteps, inverse, matching_perm, without_ones
 from .moves import Layout, Move, try_move
-from .permutation import Permutation
+from .permutation import Permutation, UnitAxes
 from .regions import Region
 from .regrouping import Regrouping
 from .views import Cost, source_of, step_of
 
-_ROUNDING = (ops.Mean, ops.Sum, ops.ReduceProd)
+_ROUNDING = (ops.Mean, ops.Sum, ops.ReduceProd, ops.ResizeBilinear)
 """Their integer kernels round differently along different axes."""
 _FUSIBLE = (ops.Arithmetic, ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Minimum, ops.Maximum)
 _FORWARDING = {"forward_transpose_op", "forward_reshape_to_unaryop"}
@@ -33,7 +33,7 @@ class CancelViews(Pass):
         # What has moved waits for the next run, or a growing region would move again and again.
         moved: dict[Node, int] = {}
         for layout, seed in self._seeds(graph):
-            moves = _connected(layout, seed, explored[layout], moved)
+            moves = _connected(layout, seed, explored, moved)
             moves.sort(key=lambda move: places[move.node])
             options = filter(self._pays, _candidates(moves, places)) if moves else ()
             if best := min(options, key=lambda region: region.cost, default=None):
@@ -64,11 +64,11 @@ class CancelTransposes(CancelViews):
     """Runs whole regions of operators in the order of axes that needs the fewest transposes.
 
     It needn't be told the layout, and never leaves more transposes, or larger ones, than it found.
-    Regions consist of elementwise operators, pads, slices, splits, concatenations and reductions.
+    Regions consist of elementwise operators, pads, slices, splits, joins, reductions and resizes.
+    Convolutions and pools follow a swap of height and width.
     """
 
     name = "cancel_transposes"
-    also_known_as = "ReorderDecodePass"
 
     def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         perm = step.perm
@@ -84,7 +84,6 @@ class CancelReshapes(CancelViews):
     """
 
     name = "cancel_reshapes"
-    also_known_as = "RemoveUnnecessaryReshapeNetPass"
 
     def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         if step.perm:
@@ -92,27 +91,57 @@ class CancelReshapes(CancelViews):
         return Regrouping.between(shape, step.shape), Regrouping.between(step.shape, shape)
 
 
+class CancelUnitAxes(CancelViews):
+    """squeeze(f(expand_dims(x)))  =  f(x), and the other way round, where that leaves fewer views
+
+    Converters wrap each 1-D convolution in such a pair. f is any region that `cancel_transposes`
+    can move.
+    """
+
+    name = "cancel_unit_axes"
+
+    def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
+        if step.perm or len(shape) == len(step.shape):
+            return None
+        if len(shape) < len(step.shape):
+            return UnitAxes.both_ways(shape, step.shape)
+        pair = UnitAxes.both_ways(step.shape, shape)
+        return pair and (pair[1], pair[0])
+
+
 def _connected(
-    layout: Layout, seed: Node, explored: set[Node], barred: Container[Node]
+    layout: Layout, seed: Node, explored: dict[Layout, set[Node]], barred: Container[Node]
 ) -> list[Move]:
     """The moves of all that can follow the layout, and is joined to `seed` by such operators."""
-    moves, pending = [], [seed]
+    moves: dict[Node, Move] = {}
+    pending = [(layout, seed)]
     forks: set[Value] = set()
     while pending:
-        node = pending.pop()
-        if node in explored or node in barred or not node.results:
+        layout, node = pending.pop()
+        if node in explored[layout] or node in moves or node in barred or not node.results:
             continue
-        explored.add(node)
-        if (move := try_move(layout, node)) and _is_harmless(move):
-            moves.append(move)
-            pending += [value.producer for value in move.operands if value.producer]
-            pending += [user for value in move.results for user in value.users]
+        explored[layout].add(node)
+        if not ((move := try_move(layout, node)) and _is_harmless(move)):
+            continue
+        moves[node] = move
+        for value, steps in (move.operands | move.results).items():
+            neighbours: list[Node | None]
+            neighbours = [*value.users] if value in move.results else [value.producer]
             # Branches that start at one view can only get rid of it together.
-            for value in move.operands:
-                if value not in forks and step_of(value.producer):
-                    forks.add(value)
-                    pending += value.users
-    return moves
+            if value in move.operands and value not in forks and step_of(value.producer):
+                forks.add(value)
+                neighbours += value.users
+            if onward := _layout_beyond(layout, steps):
+                pending += [(onward, neighbour) for neighbour in neighbours if neighbour]
+    return list(moves.values())
+
+
+def _layout_beyond(layout: Layout, steps: ViewSteps) -> Layout | None:
+    """A tensor of another rank has a permutation of its own, which may leave it as it is."""
+    if not isinstance(layout, Permutation):
+        return layout
+    perm = steps[-1].perm or ()
+    return None if perm == tuple(sorted(perm)) else Permutation(perm)
 
 
 def _is_harmless(move: Move) -> bool:
@@ -173,4 +202,4 @@ def _allows_fusion(region: Region) -> bool:
     )
 
 
-PASSES: list[type[Pass]] = [CancelTransposes, CancelReshapes]
+PASSES: list[type[Pass]] = [CancelTransposes, CancelReshapes, CancelUnitAxes]

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import (
-    ExpandDims,
-    Pack,
     Reshape,
-    Squeeze,
-    StridedSlice,
     Transpose,
     constant,
     op,
@@ -43,7 +39,6 @@ class ComposeViews(ViewRewrite):
     """view(view(x))  =  x, one reshape or one transpose, or else fewer of them than before"""
 
     name = "compose_views"
-    also_known_as = "SimplifyDomainConversionPass"
     pattern = op(*VIEWS)().where(_may_shrink)
 
     def replace(self, build: Builder, root: Node) -> Value:
@@ -66,20 +61,10 @@ def _copy(value: Value) -> tuple[ViewStep]:
     return (transposing(value.shape, tuple(range(value.rank))),)
 
 
-class RemoveUnnecessaryTranspose(ComposeViews):
-    """transpose(reshape(transpose(x)))  =  reshape(x), if the elements end up in order"""
-
-    name = "remove_unnecessary_transpose"
-    also_known_as = "RemoveUnnecessaryTransposeNetPass"
-    default = False
-    pattern = Transpose(Reshape(Transpose().shared()).shared())
-
-
 class RemoveRedundantTranspose(ViewRewrite):
     """transpose(transpose(x, p), q)  =  transpose(x, p[q]), or x itself"""
 
     name = "remove_redundant_transpose"
-    also_known_as = "RemoveRedundantTransposePass"
     default = False
     pattern = Transpose(Transpose(x, constant()).shared().named("inner") | x)
 
@@ -98,7 +83,6 @@ class RemoveRedundantReshape(ViewRewrite):
     """reshape(reshape(x, s), t)  =  reshape(x, t), even if s or t is computed"""
 
     name = "remove_redundant_reshape"
-    also_known_as = "RemoveRedundantReshapePass"
     pattern = Reshape(Reshape(x).shared())
 
     def replace(self, build: Builder, root: ops.Reshape, x: Value) -> Value:
@@ -112,7 +96,6 @@ class RemoveUnnecessaryReshape(ViewRewrite):
     """reshape(x, x.shape)  =  x, and reshapes cancel across elementwise operators"""
 
     name = "remove_unnecessary_reshape"
-    also_known_as = "RemoveUnnecessaryReshapePass"
     default = False
     requires = ("cancel_reshapes",)
     pattern = Reshape(x)
@@ -126,7 +109,6 @@ class ResolveReshapeWildcard(ViewRewrite):
     """reshape(x, [-1, n])  =  reshape(x, [x.size / n, n]), for a static x"""
 
     name = "resolve_reshape_wildcard_dim"
-    also_known_as = "ResolveReshapeWildcardDim"
     default = False
     pattern = Reshape(x)
 
@@ -145,48 +127,7 @@ class SubstituteReshape(ViewRewrite):
         return viewed(build, x, (ViewStep(step.shape),))
 
 
-class SubstituteExpandDims(SubstituteReshape):
-    """expand_dims(x, axis)  =  reshape(x)"""
-
-    name = "substitute_expand_dims_to_reshape"
-    also_known_as = "SubstituteExpandDimsToReshapePass"
-    pattern = ExpandDims()
-
-
-class SubstitutePack(SubstituteReshape):
-    """pack([x])  =  reshape(x)"""
-
-    name = "substitute_pack_to_reshape"
-    also_known_as = "SubstitutePackToReshapePass"
-    pattern = Pack()
-
-
-class SubstituteSqueeze(SubstituteReshape):
-    """squeeze(x)  =  reshape(x)"""
-
-    name = "substitute_squeeze_to_reshape"
-    also_known_as = "SubstituteSqueezeToReshapePass"
-    pattern = Squeeze()
-
-
-class SubstituteStridedSlice(SubstituteReshape):
-    """strided_slice(x)  =  reshape(x), if it takes every element in order"""
-
-    name = "substitute_strided_slice_to_reshape"
-    also_known_as = "SubstituteStridedSliceToReshapePass"
-    pattern = StridedSlice().where(lambda node: node.shrink_axis_mask or node.new_axis_mask)
-
-
-class SubstituteTranspose(SubstituteReshape):
-    """transpose(x, p)  =  reshape(x), if p moves only axes of size 1"""
-
-    name = "substitute_transpose_to_reshape"
-    also_known_as = "SubstituteTransposeToReshapePass"
-    pattern = Transpose()
-
-
 PASSES: list[type[Pass]] = [
-    ComposeViews, SubstituteExpandDims, SubstitutePack, SubstituteSqueeze, SubstituteStridedSlice,
-    SubstituteTranspose, RemoveRedundantReshape, RemoveRedundantTranspose,
-    RemoveUnnecessaryTranspose, RemoveUnnecessaryReshape, ResolveReshapeWildcard,
+    ComposeViews, RemoveRedundantReshape, RemoveRedundantTranspose,
+    RemoveUnnecessaryReshape, ResolveReshapeWildcard,
 ]  # fmt: skip

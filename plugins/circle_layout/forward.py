@@ -36,7 +36,6 @@ class ForwardTransposeOp(Rewrite):
     """op(transpose(x, p), c)  =  transpose(op(x, c'), p), for every elementwise operator"""
 
     name = "forward_transpose_op"
-    also_known_as = "ForwardTransposeOpPass"
     default = False
     quantized = True
     pattern = _elementwise_of(Transpose().shared().named("view"))
@@ -53,7 +52,6 @@ class ForwardReshapeToUnaryOp(Rewrite):
     """
 
     name = "forward_reshape_to_unaryop"
-    also_known_as = "ForwardReshapeToUnaryOpPass"
     default = False
     quantized = True
     view = Reshape(var("x")).shared().named("view")

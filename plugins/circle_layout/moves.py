@@ -13,6 +13,10 @@ from .views import has_channels, rearranged
 _TRANSPOSABLE = {
     DType.FLOAT32, DType.INT64, DType.INT32, DType.INT16, DType.INT8, DType.UINT8, DType.BOOL,
 }  # fmt: skip
+_WITH_ONE_INPUT = (
+    ops.MovesData | ops.Reduction | ops.ArgExtreme | ops.PadV2 | ops.Cumsum | ops.ResizeBilinear
+)
+"""Their other operands only hold axes, sizes or a filling."""
 
 
 class Move(NamedTuple):
@@ -63,7 +67,7 @@ def try_move(layout: Layout, node: Node) -> Move | None:
 
 def frame_of(node: Node) -> Shape:
     """The shape to which the node's axes refer, and its operands are broadcast."""
-    return node.input.shape if isinstance(node, ops.Reduction) else node.result.shape
+    return node.input.shape if isinstance(node, _WITH_ONE_INPUT) else node.result.shape
 
 
 def padded(shape: Shape, rank: int) -> Shape:
@@ -73,8 +77,10 @@ def padded(shape: Shape, rank: int) -> Shape:
 def data_operands(node: Node, new_rank: int) -> list[Value]:
     """The operands that follow the layout. Declines if some value of the node cannot."""
     require(not node.is_opaque, "it has options that we don't know")
-    if isinstance(node, ops.MovesData | ops.Reduction | ops.PadV2):
+    if isinstance(node, _WITH_ONE_INPUT):
         operands = [node.input]
+    elif isinstance(node, ops.Linear):
+        operands = [node.input, node.filter]
     else:
         operands = list(filter(None, node.operands))
     for value in (*operands, *node.results):

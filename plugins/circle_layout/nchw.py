@@ -13,6 +13,8 @@ from .views import rearranged, source_of, step_of, viewed
 
 TO_NHWC: Perm = (0, 2, 3, 1)
 TO_NCHW: Perm = inverse(TO_NHWC)
+_IMAGES_ONLY = ops.ResizeBilinear, ops.ResizeNearestNeighbor
+"""These are NHWC by definition."""
 
 
 class ConvertNCHWToNHWC(Pass):
@@ -23,7 +25,6 @@ class ConvertNCHWToNHWC(Pass):
     """
 
     name = "convert_nchw_to_nhwc"
-    also_known_as = "ConvertNCHWToNHWCPass"
     default = False
     phase = Phase.PREPARE
 
@@ -107,7 +108,7 @@ class NCHWToNHWCOutputShape(ConvertInterface):
 def _may_be_nchw(move: Move) -> bool:
     node = move.node
     computed = [value for value in move.operands if not value.is_constant]
-    if not computed or any(value.rank != 4 for value in computed):
+    if not computed or any(value.rank != 4 for value in computed) or isinstance(node, _IMAGES_ONLY):
         return False
     if isinstance(node, ops.Pad | ops.PadV2 | ops.MirrorPad):
         return not node.paddings.data[:2].any()  # nobody pads the batch or the channels

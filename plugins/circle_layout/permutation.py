@@ -1,21 +1,15 @@
-"""How each operator's operands, axes and paddings follow a permutation of the axes."""
+"""Layouts that keep each axis whole: they reorder the axes, or add and drop those of length 1."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
+from circle_core import Node, Shape, Value, ops, require
 
-from circle_core import Declined, Node, OpTable, Value, ops, require
-
-from .index_map import Perm, ViewStep, ViewSteps, inverse, permuted, transposing
+from .axis_rules import RULES, Sources, changes_for, missing_axes
+from .index_map import Perm, ViewStep, ViewSteps, transposing
 from .moves import Move, data_operands, frame_of, padded
-
-Changes = dict[str, Any]
-
-RULES: OpTable[Callable[[Any, Perm], Changes]] = OpTable()
-"""What changes in an operator whose data are transposed by `perm`."""
+from .views import has_channels
 
 
 class Permutation(NamedTuple):
@@ -24,16 +18,15 @@ class Permutation(NamedTuple):
     perm: Perm
 
     def move(self, node: Node) -> Move:
-        rule = RULES.find(node)
-        if rule is None:
-            raise Declined("the operator depends on its layout")
-        require(len(frame_of(node)) == len(self.perm), "the rank differs")
-        operands = {value: self.steps(value) for value in data_operands(node, len(self.perm))}
-        if isinstance(node, ops.Reduction) and not node.keep_dims:
-            results = {node.result: self._without(node.axes).steps(node.result)}
-        else:
-            results = {value: self.steps(value) for value in node.results}
-        return Move(node, operands, results, rule(node, self.perm))
+        """An operator that drops or adds axes follows the permutation of either of its ranks."""
+        require(RULES.find(node), "the operator depends on its layout")
+        rank, missing = len(frame_of(node)), missing_axes(node)
+        require(len(self.perm) in (rank, rank - len(missing)), "the rank differs")
+        wide = self if len(self.perm) == rank else self._with(missing)
+        changes, narrow = changes_for(node, wide.perm), wide._without(missing)
+        before, after = (narrow, wide) if isinstance(node, ops.Pack) else (wide, narrow)
+        operands = {value: before.steps(value) for value in data_operands(node, rank)}
+        return Move(node, operands, {value: after.steps(value) for value in node.results}, changes)
 
     def steps(self, value: Value) -> ViewSteps:
         shape = padded(value.shape, len(self.perm))
@@ -46,72 +39,48 @@ class Permutation(NamedTuple):
         kept = [axis for axis in self.perm if axis not in axes]
         return Permutation(tuple(map(sorted(kept).index, kept)))
 
-
-def _new_axes(axes: Value, perm: Perm) -> Value:
-    """A constant that names axes."""
-    return Value.constant(np.take(inverse(perm), axes.data), axes.dtype)
-
-
-def _reordered(rows: Value, perm: Perm) -> Value:
-    """A constant that has an entry for each axis."""
-    require(rows.shape[:1] == (len(perm),), "it says nothing of some axes")
-    return Value.constant(rows.data[list(perm)], rows.dtype)
+    def _with(self, axes: tuple[int, ...]) -> Permutation:
+        """With further axes, which stay in their places."""
+        every_axis = range(len(self.perm) + len(axes))
+        others = [axis for axis in every_axis if axis not in axes]
+        moved = (others[axis] for axis in self.perm)
+        return Permutation(tuple(axis if axis in axes else next(moved) for axis in every_axis))
 
 
-@RULES.register(ops.Elementwise)
-def _nothing(node: Node, perm: Perm) -> Changes:
-    return {}
+class UnitAxes(NamedTuple):
+    """The layout in which tensors of `rank` gain or lose axes of length 1, whatever their sizes."""
 
+    sources: Sources
+    rank: int
 
-@RULES.register(ops.Softmax, ops.LogSoftmax, ops.L2Normalization)
-def _along_last_axis(node: Node, perm: Perm) -> Changes:
-    require(perm[-1:] == (len(perm) - 1,), "the last axis would move")
-    return {}
+    @staticmethod
+    def both_ways(short: Shape, long: Shape) -> tuple[UnitAxes, UnitAxes] | None:
+        """The layouts that lengthen and that shorten, if `long` is `short` with axes of length 1."""
+        places: list[int] = []
+        for axis, dim in enumerate(long):
+            if short[len(places) :][:1] == (dim,):
+                places.append(axis)
+            elif dim != 1:
+                return None
+        if len(places) < len(short):
+            return None
+        sources = (places.index(axis) if axis in places else None for axis in range(len(long)))
+        return UnitAxes(tuple(sources), len(short)), UnitAxes(tuple(places), len(long))
 
+    def move(self, node: Node) -> Move:
+        require(len(frame_of(node)) == self.rank, "the rank differs")
+        changes, missing = changes_for(node, self.sources), missing_axes(node)
+        before, after = (missing, ()) if isinstance(node, ops.Pack) else ((), missing)
+        data = data_operands(node, len(self.sources))
+        operands = {value: self._steps(value, before) for value in data}
+        results = {value: self._steps(value, after) for value in node.results}
+        return Move(node, operands, results, changes)
 
-@RULES.register(ops.Concatenation)
-def _axis_option(node: ops.Concatenation, perm: Perm) -> Changes:
-    return {"axis": inverse(perm)[node.axis]}
-
-
-@RULES.register(ops.Split, ops.SplitV)
-def _axis_operand(node: ops.Split | ops.SplitV, perm: Perm) -> Changes:
-    require(not isinstance(node, ops.SplitV) or node.sizes.is_constant, "the sizes are computed")
-    return {"axis": _new_axes(node.axis, perm)}
-
-
-@RULES.register(ops.Reduction)
-def _reduced_axes(node: ops.Reduction, perm: Perm) -> Changes:
-    return {"axis": np.array(sorted(permuted(inverse(perm), node.axes)), np.int32)}
-
-
-@RULES.register(ops.Pad, ops.PadV2, ops.MirrorPad)
-def _paddings(node: ops.Pad | ops.PadV2 | ops.MirrorPad, perm: Perm) -> Changes:
-    return {"paddings": _reordered(node.paddings, perm)}
-
-
-@RULES.register(ops.Tile)
-def _multiples(node: ops.Tile, perm: Perm) -> Changes:
-    return {"multiples": _reordered(node.multiples, perm)}
-
-
-@RULES.register(ops.Slice)
-def _box(node: ops.Slice, perm: Perm) -> Changes:
-    return {"begin": _reordered(node.begin, perm), "size": _reordered(node.size, perm)}
-
-
-@RULES.register(ops.StridedSlice)
-def _ranges(node: ops.StridedSlice, perm: Perm) -> Changes:
-    changes_rank = node.ellipsis_mask or node.new_axis_mask or node.shrink_axis_mask
-    require(not changes_rank, "it adds, drops or skips axes")
-
-    def reordered_bits(mask: int) -> int:
-        return sum((mask >> old & 1) << new for new, old in enumerate(perm))
-
-    return {
-        "begin": _reordered(node.begin, perm),
-        "end": _reordered(node.end, perm),
-        "strides": _reordered(node.strides, perm),
-        "begin_mask": reordered_bits(node.begin_mask),
-        "end_mask": reordered_bits(node.end_mask),
-    }
+    def _steps(self, value: Value, missing: tuple[int, ...]) -> ViewSteps:
+        axes = [axis for axis in range(self.rank) if axis not in missing]
+        dims = dict(zip(axes, padded(value.shape, len(axes)), strict=True))
+        require(all(dims[axis] == 1 for axis in dims.keys() - self.sources), "an axis is not 1")
+        require(value.shape.count(None) <= 1, "several dimensions are unknown")
+        require(not has_channels(value), "an operand is quantized by channel")
+        kept = (old for old in self.sources if old not in missing)
+        return (ViewStep(tuple(1 if old is None else dims[old] for old in kept)),)

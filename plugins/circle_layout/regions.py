@@ -19,7 +19,6 @@ from .views import (
     source_of,
     step_of,
     viewed,
-    would_duplicate,
 )
 
 Operand = tuple[Value, ViewSteps]
@@ -70,7 +69,7 @@ class Region:
             if not operand[0].is_constant
         }
         self.duplicates_weights = any(
-            value.is_constant and simplest(value.shape, steps) and would_duplicate(value, nodes)
+            value.is_constant and simplest(value.shape, steps) and value.would_duplicate(nodes)
             for (value, steps), nodes in readers.items()
         )
         entry_costs = [way.cost for way in self.entries.values()]

@@ -21,7 +21,6 @@ REACH = 3
 """How many neighbouring views are composed at once. No index map needs a longer chain."""
 
 _TYPICAL_DIM = 16
-_SMALL_BYTES = 4096
 
 
 class Cost(NamedTuple):
@@ -172,13 +171,6 @@ def has_channels(value: Value) -> bool:
     """Whether its quantization, or its recorded range, differs along an axis."""
     qparam = value.qparam
     return bool(qparam and (len(qparam.scale) > 1 or len(qparam.min) > 1 or qparam.details))
-
-
-def would_duplicate(constant: Value, readers: Collection[Node]) -> bool:
-    """Whether a changed copy for `readers` would noticeably grow the file."""
-    if constant.stored_bytes <= _SMALL_BYTES or not constant.is_shared:
-        return False
-    return bool(constant.sole_user) or not all(user in readers for user in constant.users)
 
 
 def _axis_after(axis: int, shape: Shape, steps: ViewSteps) -> int:

@@ -29,7 +29,6 @@ class ShuffleWeightTo16x1Float32(Rewrite):
     """fc(x, W)  =  fc(x, W with each 16 rows interleaved, format SHUFFLED16x1FLOAT32)"""
 
     name = "shuffle_weight_to_16x1float32"
-    also_known_as = "ShuffleWeightTo16x1Float32Pass"
     default = False
     repeats = False
     phase = Phase.LOWER
@@ -62,7 +61,6 @@ class SparsifyTensor(Pass):
     """
 
     name = "sparsify_tensor"
-    also_known_as = "SparsifyTensorPass"
     default = False
     phase = Phase.FINISH
 

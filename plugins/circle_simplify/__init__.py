@@ -26,6 +26,8 @@ def circle_passes() -> list[type[Pass]]:
         duplicates,
         identities,
         interface,
+        one_names,
+        pieces,
         quantization,
     )
 
@@ -36,7 +38,9 @@ def circle_passes() -> list[type[Pass]]:
         *identities.PASSES,
         *quantization.PASSES,
         *clamps.PASSES,
+        *one_names.PASSES,
         *chains.PASSES,
+        *pieces.PASSES,
         *canonical.PASSES,
         *duplicates.PASSES,
     ]

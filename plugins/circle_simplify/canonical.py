@@ -24,7 +24,6 @@ class Canonicalize(Rewrite):
     """pad(x, int64 paddings)  =  pad(x, int32 paddings)"""
 
     name = "canonicalize"
-    also_known_as = "CanonicalizePass"
     quantized = True
     pattern = op(ops.Pad, ops.PadV2)(
         var(), constant("paddings").where(lambda value: value.dtype is DType.INT64)
@@ -52,7 +51,6 @@ class SubstitutePadV2ToPad(Rewrite):
     """
 
     name = "substitute_padv2_to_pad"
-    also_known_as = "SubstitutePadV2ToPadPass"
     default = False
     pattern = PadV2(x, constant("paddings"), scalar(name="v"))
 
@@ -90,7 +88,6 @@ class SubstituteSplitVToSplit(Rewrite):
     """split_v(x, equal sizes)  =  split(x)"""
 
     name = "substitute_splitv_to_split"
-    also_known_as = "SubstituteSplitVToSplitPass"
     default = False
     quantized = True
     pattern = SplitV(x, constant(), constant("axis"))
@@ -106,7 +103,6 @@ class ReplaceSubWithAdd(Rewrite):
     """x - c  =  x + (-c)"""
 
     name = "replace_sub_with_add"
-    also_known_as = "ReplaceSubWithAddPass"
     default = False
     pattern = Sub(x, constant("c"))
 
@@ -118,7 +114,6 @@ class TransformSqrtDivToRsqrtMul(Rewrite):
     """x / sqrt(y)  =  x * rsqrt(y)"""
 
     name = "transform_sqrt_div_to_rsqrt_mul"
-    also_known_as = "TransformSqrtDivToRsqrtMulPass"
     default = False
     pattern = Div(x, Sqrt(var("y")).shared())
 

@@ -64,7 +64,6 @@ class MergeConcatenations(Rewrite):
     """concat(concat(a, b), c)  =  concat(a, b, c), along one axis"""
 
     name = "merge_concatenations"
-    also_known_as = "MergeConcatNodesPass"
     quantized = True
     pattern = Concatenation().where(
         lambda node: any(isinstance(part.producer, ops.Concatenation) for part in node.inputs)
@@ -134,7 +133,6 @@ class RemoveGatherGuard(Rewrite):
     """gather(x, (i + n) mod n)  ≈  gather(x, i), on the promise that 0 <= i < n"""
 
     name = "remove_gather_guard"
-    also_known_as = "RemoveGatherGuardPass"
     lossy = quantized = True
     pattern = Gather(
         x, FloorMod(Add(var("i"), scalar(name="shift")).shared(), scalar(name="modulus")).shared()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import inf
 
 from circle_core import Builder, DType, Node, Pass, Rewrite, Value, ops, require
-from circle_core.patterns import ANY, AbsorbsActivation, Pattern, Relu, op, scalar, var
+from circle_core.patterns import ANY, AbsorbsActivation, Pattern, op, scalar, var
 
 Range = tuple[float, float]
 
@@ -53,24 +53,6 @@ class MergeClamps(Rewrite):
         return build.node(clamp_of_both(inner, root), x).result
 
 
-class TransformMinMaxToRelu6(MergeClamps):
-    """max(min(x, 6), 0)  =  min(max(x, 0), 6)  =  relu6(x)"""
-
-    name = "transform_min_max_to_relu6"
-    also_known_as = "TransformMinMaxToRelu6Pass"
-    default = False
-    pattern = Bound(bounded, scalar(0) | scalar(6))
-
-
-class TransformMinReluToRelu6(MergeClamps):
-    """relu(min(x, 6))  =  min(relu(x), 6)  =  relu6(x)"""
-
-    name = "transform_min_relu_to_relu6"
-    also_known_as = "TransformMinReluToRelu6Pass"
-    default = False
-    pattern = Relu(bounded) | Bound(Relu(x).shared().named("inner"), scalar(6))
-
-
 class BoundToActivation(Rewrite):
     """max(op(x), 0)  =  relu(op(x)), and likewise wherever op can then absorb the activation"""
 
@@ -84,7 +66,5 @@ class BoundToActivation(Rewrite):
 
 PASSES: list[type[Pass]] = [
     MergeClamps,
-    TransformMinMaxToRelu6,
-    TransformMinReluToRelu6,
     BoundToActivation,
 ]

@@ -23,7 +23,6 @@ class ResolveFormerCustomOp(Rewrite):
     """The custom BroadcastTo(x, shape)  =  broadcast_to(x, shape)"""
 
     name = "resolve_former_customop"
-    also_known_as = "ResolveFormerCustomOpPass"
     quantized = True
     pattern = custom("BroadcastTo", x, var("shape"))
 
@@ -36,7 +35,6 @@ class ResolveCustomOpAdd(Rewrite):
     """AddV2(x, y)  =  x + y"""
 
     name = "resolve_customop_add"
-    also_known_as = "ResolveCustomOpAddPass"
     requires = ("resolve_former_customop", "remove_explicit_broadcast")
     quantized = True
     pattern = custom("AddV2", x, y)
@@ -51,7 +49,6 @@ class ResolveCustomOpBatchMatMul(Rewrite):
     """BatchMatMulV2(x, y)  =  batch_matmul(x, y)"""
 
     name = "resolve_customop_batchmatmul"
-    also_known_as = "ResolveCustomOpBatchMatMulPass"
     quantized = True
     pattern = custom("BatchMatMulV2", x, y)
 
@@ -65,7 +62,6 @@ class ResolveCustomOpMatMul(Rewrite):
     """MatMul(x, y)  =  fully_connected(x, transpose(y))"""
 
     name = "resolve_customop_matmul"
-    also_known_as = "ResolveCustomOpMatMulPass"
     quantized = True
     pattern = custom("MatMul", x, y)
 
@@ -95,7 +91,6 @@ class ResolveCustomOpSplitV(Rewrite):
     """The custom SplitV(x, sizes, axis)  =  split_v(x, sizes, axis)"""
 
     name = "resolve_customop_splitv"
-    also_known_as = "ResolveCustomOpSplitVPass"
     quantized = True
     pattern = custom("SplitV", x, constant("sizes"), constant("axis"), results=None)
 
@@ -111,7 +106,6 @@ class ResolveCustomOpMaxPoolWithArgmax(Rewrite):
     """MaxPoolWithArgmax(x)  =  max_pool(x), and the flat index of each window's first maximum"""
 
     name = "resolve_customop_max_pool_with_argmax"
-    also_known_as = "ResolveCustomOpMaxPoolWithArgmaxPass"
     pattern = custom("MaxPoolWithArgmax", x, results=2)
 
     def replace(self, build: Builder, root: ops.Custom, x: Value) -> Sequence[Value]:

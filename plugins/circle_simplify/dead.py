@@ -7,7 +7,6 @@ class RemoveDeadNodes(Pass):
     """Removes operators that no output depends on, unless they have side effects."""
 
     name = "remove_dead_nodes"
-    also_known_as = "RemoveDeadNodeWithQueryPass"
 
     def run(self, graph: Graph) -> bool:
         return bool(graph.remove_dead_nodes())

@@ -67,7 +67,6 @@ class CommonSubexpressionElimination(Pass):
     """Of operators that compute the same from the same operands, only the first stays."""
 
     name = "common_subexpression_elimination"
-    also_known_as = "CommonSubExpressionEliminationPass"
     repeats = True
 
     def run(self, graph: Graph) -> bool:
@@ -133,7 +132,6 @@ class RemoveDuplicateConst(Pass):
     """
 
     name = "remove_duplicate_const"
-    also_known_as = "RemoveDuplicateConstPass"
     default = False
     repeats = True
 

@@ -63,7 +63,6 @@ class RemoveUnnecessaryAdd(Bypass):
     """x + 0  =  x - 0  =  x"""
 
     name = "remove_unnecessary_add"
-    also_known_as = "RemoveUnnecessaryAddPass"
     pattern = Add(x, filled_with(0)) | Sub(x, filled_with(0))
 
 
@@ -71,7 +70,6 @@ class RemoveUnnecessaryMul(Bypass):
     """x * 1  =  x"""
 
     name = "remove_unnecessary_mul"
-    also_known_as = "RemoveUnnecessaryMulPass"
     pattern = Mul(x, filled_with(1))
 
 
@@ -79,7 +77,6 @@ class RemoveUnnecessaryDiv(Bypass):
     """x / 1  =  x"""
 
     name = "remove_unnecessary_div"
-    also_known_as = "RemoveUnnecessaryDivPass"
     pattern = Div(x, filled_with(1))
 
 
@@ -87,7 +84,6 @@ class RemoveUnnecessaryCast(Bypass):
     """cast(x, the type of x)  =  x"""
 
     name = "remove_unnecessary_cast"
-    also_known_as = "RemoveUnnecessaryCastPass"
     quantized = True
     pattern = Cast(x)
 
@@ -96,7 +92,6 @@ class RemoveUnnecessarySlice(Bypass):
     """slice(x, all of every axis)  =  x"""
 
     name = "remove_unnecessary_slice"
-    also_known_as = "RemoveUnnecessarySlicePass"
     quantized = True
     pattern = Slice(x, constant(), constant()).where(
         lambda node: keeps_shape(node) and all(axis.is_whole for axis in slice_ranges(node))
@@ -107,7 +102,6 @@ class RemoveUnnecessaryStridedSlice(Bypass):
     """strided_slice(x, all of every axis)  =  x"""
 
     name = "remove_unnecessary_strided_slice"
-    also_known_as = "RemoveUnnecessaryStridedSlicePass"
     quantized = True
     pattern = StridedSlice(x, constant(), constant(), constant()).where(
         lambda node: keeps_shape(node) and all(axis.is_whole for axis in strided_slice_axes(node))
@@ -118,7 +112,6 @@ class RemoveUnnecessarySplit(Bypass):
     """split(x, into one part)  =  x"""
 
     name = "remove_unnecessary_split"
-    also_known_as = "RemoveUnnecessarySplitPass"
     quantized = True
     pattern = Split(var(), x, num_splits=1) | SplitV(x, num_splits=1)
 
@@ -127,7 +120,6 @@ class RemoveUnnecessaryCopy(Bypass):
     """A pad, tile, broadcast, resize or concatenation that adds nothing to x  =  x"""
 
     name = "remove_unnecessary_copy"
-    also_known_as = "RemoveForwardNodePass"
     quantized = True
     pattern = (
         op(ops.Pad, ops.PadV2, ops.MirrorPad)(x, filled_with(0))

@@ -15,7 +15,6 @@ class DynamicBatchToSingleBatch(Pass):
     """An input whose first dimension is unknown gets a batch of 1."""
 
     name = "dynamic_batch_to_single_batch"
-    also_known_as = "DynamicBatchToSingleBatchPass"
     lossy = changes_interface = True
 
     def run_module(self, module: Module) -> bool:
@@ -68,7 +67,6 @@ class ChangeOutputs(Cut):
     """The tensors that `--change-outputs` names become the outputs. The inputs all stay."""
 
     name = "change_outputs"
-    also_known_as = "change_outputs"
 
     def cut(self, graph: Graph, values: list[Value]) -> None:
         formerly_read = set(filter(_is_read, graph))

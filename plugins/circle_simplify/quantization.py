@@ -30,7 +30,6 @@ class RemoveRedundantDequantize(Bypass):
     """dequantize(x)  =  x, if x is float32 already"""
 
     name = "remove_redundant_dequantize"
-    also_known_as = "RemoveRedundantDequantizePass"
     pattern = Dequantize(x)
 
 
@@ -38,7 +37,6 @@ class RemoveFakeQuant(Bypass):
     """fake_quant(x)  ≈  x"""
 
     name = "remove_fakequant"
-    also_known_as = "RemoveFakeQuantPass"
     lossy = True
     pattern = FakeQuant(x)
 
@@ -47,7 +45,6 @@ class RemoveQuantDequant(Bypass):
     """dequantize(quantize(x))  ≈  x"""
 
     name = "remove_quantdequant"
-    also_known_as = "RemoveQuantDequantSeqPass"
     lossy = quantized = True
     pattern = rounded(x)
 
@@ -63,7 +60,6 @@ class RemoveRedundantQuantize(QuantizeDirectly):
     """quantize(quantize(x))  ≈  quantize(x), with the outer parameters"""
 
     name = "remove_redundant_quantize"
-    also_known_as = "RemoveRedundantQuantizePass"
     requires = ("remove_unnecessary_quantize",)
     pattern = Quantize(Quantize(x).shared())
 
@@ -80,7 +76,6 @@ class RemoveQDQForMixedPrecisionOp(QuantizeDirectly):
     """qdq(qdq(y))  ≈  qdq(y), where qdq quantizes and dequantizes, and y is a matrix product"""
 
     name = "remove_qdq_for_mpo"
-    also_known_as = "RemoveQDQForMixedPrecisionOpPass"
     pattern = Quantize(rounded(x.where(_is_product))).where(_is_dequantized)
 
 

@@ -124,3 +124,15 @@ def test_mean_keeps_its_quantization():
     )
     assert_rewrites(MEAN_FLAG, graph, into=["Mean"])
     assert graph.outputs[0].qparam == grid
+
+
+def test_by_name_the_broadcast_goes_even_at_the_cost_of_a_reshape():
+    def scores(g, q, k):
+        return g.batch_matmul(
+            q, g.reshape(g.broadcast_to(k, [1, 2, 3, 4, 5]), [1, 6, 4, 5]), adj_y=True
+        )
+
+    graph = trace(scores, f32(1, 6, 4, 5), f32(1, 2, 1, 4, 5))
+    assert_unchanged(LAYOUT, graph)
+    assert_rewrites(Pipeline(passes=["fuse_broadcast_with_batch_matmul"]), graph)
+    assert "BroadcastTo" not in kinds(graph)

@@ -3,7 +3,7 @@ import pytest
 
 from circle_core import Context, DType, Pipeline, QParam, Target, ops
 from circle_core.testing import assert_unchanged, f32, kinds, quantized, randn, trace
-from circle_layout.cancel import CancelReshapes, CancelTransposes
+from circle_layout.cancel import CancelReshapes, CancelTransposes, CancelUnitAxes
 from litert import assert_rewrites
 
 TO_NHWC, TO_NCHW = [0, 2, 3, 1], [0, 3, 1, 2]
@@ -35,6 +35,10 @@ def in_nchw(body):
         lambda g, x: g.tile(x, [1, 2, 1, 3]),
         lambda g, x: g.slice(x, [0, 1, 0, 2], [-1, 2, 3, -1]),
         lambda g, x: g.strided_slice(x, [0, 1, 2, 3], [0, 3, 0, 5], [1, 1, 2, 1], begin_mask=8, end_mask=5),
+        lambda g, x: g.strided_slice(x, [0, 1], [0, 4], [1, 2], ellipsis_mask=1),
+        lambda g, x: g.gather(x, [3, 0], axis=1),
+        lambda g, x: g.cumsum(g.reverse_v2(x, [-1]), 1),
+        lambda g, x: g.resize_bilinear(x, [4, 9], align_corners=True),
         lambda g, x: g.concatenation(g.relu(x), x, axis=-3),
         lambda g, x: g.add(*g.node(ops.Split, 1, x, num_splits=2).results),
         lambda g, x: g.add(*g.node(ops.SplitV, x, [1, -1], -1, num_splits=2).results),
@@ -110,7 +114,7 @@ def test_quantized_arithmetic_stays_exact_and_keeps_its_names():
 
 
 def shared_weights(g, x):
-    large = g.constant(randn(1, 20, 10, 10))
+    large = g.constant(randn(1, 20, 20, 20))
     return in_nchw(lambda g, x: g.add(x, large))(g, x), large
 
 
@@ -120,7 +124,7 @@ def shared_weights(g, x):
         (lambda g, x, y: g.add(g.transpose(x, [1, 0]), y), [f32(2, 3), f32(3, 2)]),
         (lambda g, x: g.tanh(g.transpose(x, [1, 0])), [f32(2, 3)]),
         (in_nchw(lambda g, x: g.softmax(x)), [f32(1, 5, 6, 4)]),
-        (shared_weights, [f32(1, 10, 10, 20)]),
+        (shared_weights, [f32(1, 20, 20, 20)]),
         (
             lambda g, x: g.mean(g.transpose(x, TO_NCHW), [2, 3], qparam=x.qparam),
             [quantized(DType.INT8, 1, 5, 6, 4)],
@@ -173,3 +177,63 @@ def test_a_reduction_absorbs_the_reshape_of_its_input():
 def test_reshapes_stay_around_operators_that_need_their_axes(body):
     graph = trace(lambda g, x: g.reshape(body(g, g.reshape(x, [3, 4])), [2, 6]), f32(2, 6))
     assert_unchanged(CancelReshapes(), graph)
+
+
+@pytest.mark.parametrize(
+    ("model", "into"),
+    [
+        (lambda g, x: g.node(ops.Unpack, x, num=4, axis=1).results, ["Unpack"]),
+        (lambda g, x: g.arg_max(x, 1), ["ArgMax"]),
+        (lambda g, x: g.gather(x, 2, axis=1), ["Gather"]),
+        (lambda g, x: g.strided_slice(x, [0, -1], [2, 0], [1, 1], shrink_axis_mask=2), ["StridedSlice"]),
+        (lambda g, x: g.transpose(g.tanh(g.sum(x, [2])), [0, 2, 1]), ["Sum", "Tanh"]),
+        (lambda g, x: g.transpose(g.pack(x, g.tanh(x)), [0, 1, 3, 4, 2]), ["Tanh", "Pack"]),
+    ],
+)  # fmt: skip
+def test_operators_that_drop_or_add_an_axis_follow_too(model, into):
+    graph = trace(lambda g, x: model(g, g.transpose(x, TO_NCHW)), f32(2, 5, 6, 4))
+    assert_rewrites(Pipeline(plugins="layout"), graph, into=into)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda g, x: g.resize_nearest_neighbor(x, [12, 7]),
+        lambda g, x: g.transpose_conv([1, 12, 5, 2], randn(2, 3, 2, 4), x, randn(2), stride_h=2),
+        lambda g, x: g.conv2d(x, randn(2, 3, 2, 4), randn(2), dilation_h=2),
+        lambda g, x: g.depthwise_conv2d(x, randn(1, 1, 3, 4), randn(4), stride_w=2),
+        lambda g, x: g.average_pool2d(x, filter_h=3, filter_w=2, stride_h=2),
+    ],
+)
+def test_layers_follow_a_swap_of_height_and_width(layer):
+    def between(perm):
+        return lambda g, x: g.transpose(layer(g, g.transpose(x, perm)), perm)
+
+    graph = trace(between([0, 2, 1, 3]), f32(1, 5, 6, 4))
+    assert_rewrites(CancelTransposes(), graph, into=kinds(graph)[1:-1])
+    assert_unchanged(CancelTransposes(), trace(between([0, 3, 2, 1]), f32(1, 4, 5, 6)))
+
+
+def conv1d(g, x):
+    """As Keras writes it."""
+    y = g.conv2d(g.expand_dims(x, -3), randn(4, 1, 3, x.shape[2]), randn(4), padding="VALID")
+    return g.squeeze(y, squeeze_dims=[-3])
+
+
+@pytest.mark.parametrize("batch", [1, 2, None])
+def test_the_views_around_1d_convolutions_cancel(batch):
+    def model(g, x):
+        x = conv1d(g, x)
+        x = g.add(x, conv1d(g, g.pad(x, [[0, 0], [2, 0], [0, 0]])))
+        return conv1d(g, g.concatenation(x, g.softmax(x), axis=2))
+
+    graph = trace(model, f32(batch, 9, 4))
+    inner = ["Conv2D", "Pad", "Conv2D", "Add", "Softmax", "Concatenation", "Conv2D"]
+    assert_rewrites(CancelUnitAxes(), graph, into=["ExpandDims", *inner, "Squeeze"])
+
+
+def test_an_axis_that_is_padded_does_not_go():
+    def model(g, x):
+        return g.reshape(g.pad(g.expand_dims(x, 1), [[0, 0], [1, 0], [0, 0]]), [4, 3])
+
+    assert_unchanged(CancelUnitAxes(), trace(model, f32(2, 3)))

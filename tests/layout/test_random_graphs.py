@@ -36,6 +36,7 @@ class RandomGraph:
         self.values = [x]
         makers = [self.transpose, self.reshape, self.binary] * 3 + [
             self.unary, self.reduce, self.pad, self.concatenate, self.split, self.matmul, self.dense,
+            self.unit_axis, self.unit_axis, self.pack, self.unpack, self.pick, self.scan, self.image,
         ]  # fmt: skip
         for _ in range(self.rng.randint(4, 14)):
             x = self.values[-1] if self.rng.random() < 0.8 else self.rng.choice(self.values)
@@ -44,7 +45,7 @@ class RandomGraph:
         return [value for value in self.values if not value.users or self.rng.random() < 0.05]
 
     def transpose(self, g, x):
-        usual = [(0, 2, 3, 1), (0, 3, 1, 2)] * 2 if x.rank == 4 else []
+        usual = [(0, 2, 3, 1), (0, 3, 1, 2), (0, 2, 1, 3)] if x.rank == 4 else []
         return g.transpose(x, self.rng.choice([self.rng.sample(range(x.rank), x.rank), *usual]))
 
     def reshape(self, g, x):
@@ -90,6 +91,54 @@ class RandomGraph:
         first, second = g.node(ops.Split, axis, x, num_splits=2).results
         self.values.append(first)
         return second
+
+    def unit_axis(self, g, x):
+        ones = [axis for axis, dim in enumerate(x.shape) if dim == 1]
+        if ones and self.rng.random() < 0.6:
+            return g.squeeze(x, squeeze_dims=[self.rng.choice(ones)])
+        return g.expand_dims(x, self.rng.randint(0, x.rank)) if x.rank < 5 else None
+
+    def pack(self, g, x):
+        same = [each for each in self.values if each.shape == x.shape] if x.is_static else [x]
+        axis = self.rng.randint(-x.rank - 1, x.rank)
+        return g.pack(x, self.rng.choice(same), axis=axis) if x.rank < 4 else None
+
+    def unpack(self, g, x):
+        axis = self.rng.randrange(-x.rank, x.rank)
+        if x.shape[axis] not in (1, 2, 3):
+            return None
+        *others, last = g.node(ops.Unpack, x, num=x.shape[axis], axis=axis).results
+        self.values += others
+        return last
+
+    def pick(self, g, x):
+        axis = self.rng.randrange(x.rank)
+        if not x.shape[axis]:
+            return None
+        if self.rng.random() < 0.4:
+            return g.gather(x, self.rng.choice([0, [x.shape[axis] - 1, 0]]), axis=axis)
+        begin, strides = [0] * axis + [-1], [1] * axis + [self.rng.choice([1, -1])]
+        masks = {"begin_mask": 2**axis - 1, "end_mask": 2 ** (axis + 1) - 1}
+        if strides[-1] == 1 and self.rng.random() < 0.6:
+            masks["shrink_axis_mask"] = 2**axis
+        return g.strided_slice(x, begin, [0] * len(begin), strides, **masks)
+
+    def scan(self, g, x):
+        axis = self.rng.randrange(x.rank)
+        return g.cumsum(x, axis) if self.rng.random() < 0.5 else g.reverse_v2(x, [axis])
+
+    def image(self, g, x):
+        if x.rank != 4 or not all(x.shape[1:]):
+            return None
+        size = [dim * self.rng.randint(1, 2) for dim in x.shape[1:3]]
+        return self.rng.choice(
+            [
+                lambda: g.resize_bilinear(x, size, half_pixel_centers=True),
+                lambda: g.resize_nearest_neighbor(x, size),
+                lambda: g.conv2d(x, randn(2, 1, 3, x.shape[3]), randn(2), stride_w=2),
+                lambda: g.max_pool2d(x, filter_h=2, stride_h=2),
+            ]
+        )()
 
     def matmul(self, g, x):
         if x.rank < 2 or not x.is_static:
