@@ -59,9 +59,14 @@ def _signature(signature: Signature, module: Module) -> Facts:
 
 
 def _verdict(target: Target, nodes: list[Node]) -> Facts:
+    obstacles = _obstacles(target, nodes)
+    slow = _obstacles(target.delegate, nodes) if target.delegate and not obstacles else []
+    return {"runs": not obstacles, "obstacles": obstacles, "slow": slow}
+
+
+def _obstacles(target: Target, nodes: list[Node]) -> list[Facts]:
     refused = Counter((node.kind, reason) for node in nodes if (reason := target.obstacle(node)))
-    obstacles = [
+    return [
         {"operator": kind, "reason": reason, "count": count}
         for (kind, reason), count in refused.most_common()
     ]
-    return {"runs": not obstacles, "obstacles": obstacles}

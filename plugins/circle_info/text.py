@@ -33,8 +33,14 @@ def lines_of(facts: Facts) -> Iterator[str]:
     yield "targets"
     width = max(map(len, facts["targets"]), default=0)
     for name, verdict in facts["targets"].items():
-        yield f"  {name:{width}}  {'runs it' if verdict['runs'] else 'cannot run it as it is'}"
-        yield from _indented(_obstacles(verdict["obstacles"]), width + 6)
+        yield f"  {name:{width}}  {_headline(verdict)}"
+        yield from _indented(_obstacles(verdict["obstacles"] or verdict["slow"]), width + 6)
+
+
+def _headline(verdict: Facts) -> str:
+    if not verdict["runs"]:
+        return "cannot run it as it is"
+    return "runs it, but leaves these to slow kernels" if verdict["slow"] else "runs it"
 
 
 def _interface(facts: Facts) -> Iterator[str]:

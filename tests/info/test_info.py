@@ -48,6 +48,12 @@ def test_the_facts(info, tmp_path):
     ]
 
 
+def test_what_falls_off_a_delegate_is_slow(info):
+    targets = info(classifier(), "--json")["targets"]
+    assert [each["operator"] for each in targets["xnnpack"]["slow"]] == ["Tile"]
+    assert targets["micro"]["slow"] == []
+
+
 def test_the_text(info):
     printed = info(classifier())
     assert "output y: float32[1,8,8,8]\nsignature serve\n  input  image: " in printed

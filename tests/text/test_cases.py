@@ -1,10 +1,11 @@
 """Tests that are written as text, and the kit that runs them."""
 
+import re
 from pathlib import Path
 
 import pytest
 
-from circle_core import ModelError, Pipeline
+from circle_core import ModelError, Pipeline, from_text
 from circle_core.testing import assert_before_and_after, f32, kinds, trace
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.cir"))
@@ -87,3 +88,13 @@ def test_a_local_plugin_brings_its_operator_and_its_kernel(tmp_path):
     with pytest.raises(AssertionError, match="output 0 has changed"):
         assert_before_and_after(Pipeline(plugins=wrong), NEGATION)
     assert kinds(trace(lambda g, x: g.neg(x), f32(3), plugins=right)) == ["Neg"]
+
+
+def test_the_manuals_examples(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/text.md").read_text(encoding="utf-8")
+    syntax, case, test = re.findall(r"(?ms)^```(?:cir|python)\n(.*?)^```", page)
+    assert kinds(from_text(syntax).main)[2:] == ["MyCustomOperator", "Quantize"]
+    monkeypatch.chdir(tmp_path)
+    Path("transposes.cir").write_text(case)
+    exec(test, names := {})
+    names["test_transposes_cancel"]()

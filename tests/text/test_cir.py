@@ -103,7 +103,17 @@ def circle_only():
     return to_bytes(trace(lambda g, x: g.rms_norm(x, randn(4), epsilon=1e-6), f32(None, 4)).module)
 
 
-MODELS = with_every_field, sparse, from_the_future, custom, odd_constants, circle_only
+def understating_its_runtime():
+    model = adder()
+    model.buffers.append(buffer(np.frombuffer(b"1.0.0".ljust(16, b"\0"), np.uint8)))
+    model.metadata = [make("Metadata", name="min_runtime_version", buffer=2)]
+    return pack(model)
+
+
+MODELS = (
+    with_every_field, sparse, from_the_future, custom, odd_constants, circle_only,
+    understating_its_runtime,
+)  # fmt: skip
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -15,7 +15,7 @@ from ..opaque import OpaqueTable
 from ..options import Unparsed
 from ..origin import Origin
 from ..schema import CIRCLE, TFLITE, Dialect
-from ..versions import versioned_facts
+from ..versions import required_version, versioned_facts
 from .fingerprint import fingerprint
 from .literals import LiteralParser, example_of
 from .scanner import Token
@@ -49,6 +49,9 @@ class _ModuleParser:
                 raise text.unexpected("`graph`, `signature`, `metadata` or `data`")
             statements[text.take("word", "").text]()
         self._link()
+        for node in (node for graph in self.module.graphs for node in graph):
+            if node.version is None:  # or the writer would take it for a new operator
+                node.version = required_version(node)
         numbering = [graph.numbering for graph in self._graphs]
         self.module._origin = Origin(self.module, self._dialect, numbering, [None])
         is_as_written = stated_fingerprint in (None, fingerprint(self.module))
