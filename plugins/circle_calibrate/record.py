@@ -18,6 +18,18 @@ if TYPE_CHECKING:
     from .statistics import Statistics, TensorStatistics
 
 
+class _Recorded:
+    def __init__(self, context: Context) -> None:
+        from .statistics import Statistics
+
+        self.statistics = Statistics()
+
+
+def recorded_statistics(context: Context) -> Statistics:
+    """What the run's calibration saw. Empty if there was none."""
+    return context.state(_Recorded).statistics
+
+
 class RecordMinMax(Pass):
     """Runs the model on `--data`, and records the range of each float32 activation.
 
@@ -53,6 +65,7 @@ class RecordMinMax(Pass):
             value.qparam = recorded
         if settings.save_statistics:
             self.context.files.write(settings.save_statistics, statistics._as_json())
+        self.context.state(_Recorded).statistics = statistics
         self.context.note(f"calibrated on {statistics.samples} samples")
         return changed
 

@@ -7,7 +7,7 @@ from .settings import Settings
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["refine"])
+    return Plugin(requires=["refine", "quantize_weights"])
 
 
 @hookimpl

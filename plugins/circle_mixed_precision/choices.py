@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from circle_core import Context, Module, Node, Pass, UsageError, Value
+from circle_core import Context, DType, Module, Node, Pass, UsageError, Value
 from circle_quantization.api import Recipe, Scheme, is_real
+from circle_quantize_weights.api import table_of
 from circle_refine.api import WidenActivations
 from circle_report.api import rehearse
 
@@ -17,24 +18,39 @@ Choice = Mapping[Site, Scheme | None]
 
 
 def type_name(scheme: Scheme | None) -> str:
-    return str(scheme.dtype) if scheme else "float32"
+    """What a per-layer setting calls it."""
+    if scheme is None:
+        return str(DType.FLOAT32)
+    return str(scheme.dtype) if scheme.activations else scheme.name
 
 
 def bits_of(scheme: Scheme | None) -> int:
-    return scheme.dtype.bits if scheme else 32
+    """Those of its activations."""
+    return (scheme.dtype if scheme and scheme.activations else DType.FLOAT32).bits
+
+
+def width_of(scheme: Scheme | None) -> tuple[int, int]:
+    """Orders the schemes by their accuracy: int8, int16x8, w8, float32."""
+    return bits_of(scheme), (scheme.weights.dtype if scheme else DType.FLOAT32).bits
 
 
 def wider_schemes(recipe: Recipe) -> list[Scheme]:
-    """Those that mix with the model's and have more bits, narrowest first."""
-    own = recipe.scheme
-    # LiteRT has no kernel for 16-bit weights among float activations.
-    most = 16 if own.activations else 8
+    """Those that mix with the model's, are more accurate and run on the target; narrowest first."""
+    own, target = recipe.scheme, recipe.context.target
+
+    def mixes(scheme: Scheme) -> bool:
+        if scheme.activations:
+            return scheme.family == own.family
+        # Layers with such weights round their input to 8 bits, and so are no match for 16.
+        is_possible = not own.activations or (target.quantizes_inputs and own.dtype.bits <= 8)
+        return is_possible and scheme.dtype is DType.INT8
+
     wider = [
         scheme
         for scheme in recipe.selection.schemes
-        if scheme.family == own.family and own.dtype.bits < scheme.dtype.bits <= most
+        if mixes(scheme) and width_of(scheme) > width_of(own) and scheme.name not in target.refuses
     ]
-    return sorted(wider, key=lambda scheme: scheme.dtype.bits)
+    return sorted(wider, key=width_of)
 
 
 def sixteen_bits(recipe: Recipe) -> Scheme:
@@ -68,6 +84,18 @@ class Chooser:
             else self.recipe.selection.for_node(node)
         )
 
+    def can_have(self, node: Node, scheme: Scheme | None) -> bool:
+        """Whether the scheme would take effect, rather than leave the node float."""
+        if scheme is None or (table_of(node) and not scheme.activations):
+            return True
+        return not self.recipe.obstacle(node, scheme)
+
+    def bits_of_weights(self, node: Node, scheme: Scheme | None) -> int:
+        """Those of its constants. But for filters and float models' tables, they are activations."""
+        if scheme and (self.recipe.layer_of(node) or (table_of(node) and not scheme.activations)):
+            return scheme.weights.dtype.bits
+        return bits_of(scheme)
+
     def is_free(self, site: Site) -> bool:
         """Whether the user has left its type open."""
         if isinstance(site, Node):
@@ -92,8 +120,9 @@ class Chooser:
                 )
         return options
 
-    def quantized(self, choice: Choice) -> Module:
-        options, twin = self.options(choice), self.module.copy()
+    def quantized(self, choice: Choice, calibrated: Module | None = None) -> Module:
+        """What the run would make of the model, or of a copy that is `calibrated` otherwise."""
+        options, twin = self.options(choice), (calibrated or self.module).copy()
         if WidenActivations in self.context.passes:
             WidenActivations(self.context.aside(**options)).change_ranges(twin, [])
         return rehearse(self.context, twin, self.owner, **options)
@@ -124,6 +153,6 @@ class Chooser:
 
 def _settings_for(choice: Choice) -> list[dict[str, str]]:
     """Operators of the same name cannot be told apart, and get the widest of their types."""
-    by_width = sorted(choice.items(), key=lambda item: bits_of(item[1]))
+    by_width = sorted(choice.items(), key=lambda item: width_of(item[1]))
     schemes = {site.result.name: scheme for site, scheme in by_width if isinstance(site, Node)}
     return [{"name": name, "dtype": type_name(scheme)} for name, scheme in schemes.items()]

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import bisect
+import itertools
+import math
 from collections.abc import Sequence
+from functools import cached_property
 
-from circle_core import CircleError
+from circle_calibrate.api import recorded_statistics
+from circle_core import CircleError, Module, QParam
+from circle_quantization.api import Scheme, range_of
 from circle_report.api import Comparison, Reference, harm_of
 
 from .choices import Choice, Chooser, wider_schemes
@@ -13,7 +18,12 @@ from .moves import Move, Planner, choice_of
 from .settings import Settings
 
 _FEW_SAMPLES = 8
-_SECOND_THOUGHTS = 6
+_CLOSE_ENOUGH = 0.5
+"""Decibels above the budget that aren't worth another trial."""
+_NEGLIGIBLE_PRICE = 0.01
+_GUESSES = 4
+"""After so many trials, the estimates have proved poor guides, and bisection takes over."""
+_SECOND_THOUGHTS = 3
 """So many of the dearest moves are tried for whether later ones have made them needless."""
 
 
@@ -22,50 +32,131 @@ class Search:
         self.chooser, self.budget = chooser, budget
         self.context = chooser.context
         self.reference = Reference(self.context, chooser.module)
-        self._scores: dict[frozenset[object], Comparison] = {}
+        self._surprised = _with_ranges_of_other_samples(chooser)
+        self._scores: dict[tuple[Module, frozenset[object]], Comparison] = {}
 
     def cheapest(self) -> Choice:
         if (count := len(self.reference.samples)) < _FEW_SAMPLES:
             self.context.warn(f"other samples may well fall short of an SQNR that {count} reach")
-        if self._suffices([]):
+        if self._slack([]) >= 0:
             return {}
-        planner = self._planner()
-        moves = planner.ordered_moves()
-        if not self._suffices(moves):
-            raise self._out_of_reach(moves)
-        count = bisect.bisect(range(len(moves)), False, 1, key=lambda n: self._suffices(moves[:n]))
-        moves = moves[:count]
-        dearest = sorted(moves[:-1], key=planner.price, reverse=True)[:_SECOND_THOUGHTS]
-        for doubted in self.context.progress(dearest, "trying with less"):
-            if self._suffices(others := [move for move in moves if move != doubted]):
-                moves = others
-        return choice_of(moves)
+        moves = self._shortest_start(self._planner.ordered_moves())
+        if self._slack(moves) < 0:
+            return self._best_possible(moves)
+        # Each move pays for the conversions around it, so none sees that all together need none.
+        for rung in self._ladder[:-1]:
+            everything = [self._planner.move(None, rung)]
+            if everything[0] and self._planner.price(everything) < self._planner.price(moves):
+                rival = self._shortest_start(self._planner.ordered_moves(everything))
+                if self._slack(rival) >= 0:
+                    moves = min(moves, rival, key=self._planner.price)
+        return choice_of(self._without_needless(moves))
 
-    def score(self, moves: Sequence[Move]) -> Comparison:
+    @cached_property
+    def _ladder(self) -> list[Scheme | None]:
+        wider = wider_schemes(self.chooser.recipe)
+        if not self.context.settings(Settings).integer_only:
+            return [*wider, None]
+        has_activations = self.chooser.scheme.activations
+        return [scheme for scheme in wider if scheme.activations or not has_activations]
+
+    @cached_property
+    def _planner(self) -> Planner:
+        harm = harm_of(self.reference, self.chooser.quantized({}, self._surprised))
+        return Planner(self.chooser, self.reference.graph, harm, self._ladder)
+
+    def _score(self, moves: Sequence[Move], module: Module) -> Comparison:
         choice = choice_of(moves)
-        key = frozenset(choice.items())
+        key = module, frozenset(choice.items())
         if key not in self._scores:
-            self._scores[key] = self.reference.compare(self.chooser.quantized(choice))
+            self._scores[key] = self.reference.compare(self.chooser.quantized(choice, module))
         return self._scores[key]
 
-    def _suffices(self, moves: Sequence[Move]) -> bool:
-        return self.score(moves).assured_sqnr >= self.budget
+    def _slack(self, moves: Sequence[Move]) -> float:
+        """By how many decibels the model is better than it has to be, on samples yet unseen."""
+        slack = self._score(moves, self._surprised).assured_sqnr - self.budget
+        if slack < 0 or self._surprised is self.chooser.module:
+            return slack
+        # The true ranges are wider, and so round more coarsely.
+        return min(slack, self._score(moves, self.chooser.module).assured_sqnr - self.budget)
 
-    def _planner(self) -> Planner:
-        last_resort = [] if self.context.settings(Settings).integer_only else [None]
-        ladder = [*wider_schemes(self.chooser.recipe), *last_resort]
-        return Planner(self.chooser, harm_of(self.reference, self.chooser.quantized({})), ladder)
+    def _shortest_start(self, moves: list[Move]) -> list[Move]:
+        """The fewest of the first moves that reach the budget, or about; all if none do."""
+        planner = self._planner
+        too_few, enough, tried = 0, len(moves), 0
+        for trials in itertools.count():
+            at_stake = planner.price(moves[:enough]) - planner.price(moves[: too_few + 1])
+            is_close = tried == enough and self._slack(moves[:tried]) < _CLOSE_ENOUGH
+            if too_few + 1 >= enough or is_close or (tried and abs(at_stake) < _NEGLIGIBLE_PRICE):
+                break
+            allowed = self._allowed_noise(moves[:tried])
+            guess = bisect.bisect(
+                range(len(moves)), False, key=lambda count: planner.noise(moves[:count]) <= allowed
+            )
+            guess = guess if trials < _GUESSES else (too_few + enough) // 2
+            tried = min(max(guess, too_few + 1), enough - 1)
+            too_few, enough = (
+                (too_few, tried) if self._slack(moves[:tried]) >= 0 else (tried, enough)
+            )
+        return moves[:enough]
 
-    def _out_of_reach(self, moves: Sequence[Move]) -> CircleError:
-        options, best = self.context.options, self.score(moves)
+    def _allowed_noise(self, moves: Sequence[Move]) -> float:
+        """The estimate at which the budget would just be met, going by a trial of these moves."""
+        slack = self._slack(moves)
+        return self._planner.noise(moves) * 10 ** (slack / 10) if slack < math.inf else math.inf
+
+    def _without_needless(self, moves: list[Move]) -> list[Move]:
+        planner = self._planner
+        doubted: list[Move] = []
+        for _ in self.context.progress(range(_SECOND_THOUGHTS), "trying with less"):
+            allowed, price = self._allowed_noise(moves), planner.price(moves)
+            shorter = {move: [each for each in moves if each is not move] for move in moves}
+            savings = {
+                move: price - planner.price(rest)
+                for move, rest in shorter.items()
+                if move not in doubted and planner.noise(rest) <= allowed
+            }
+            if max(savings.values(), default=0) < _NEGLIGIBLE_PRICE:
+                break
+            doubted.append(max(savings, key=savings.__getitem__))
+            if self._slack(shorter[doubted[-1]]) >= 0:
+                moves = shorter[doubted[-1]]
+        return moves
+
+    def _best_possible(self, moves: Sequence[Move]) -> Choice:
+        """All the moves, if they reach the budget at least within the calibrated ranges."""
+        options, best = self.context.options, self._score(moves, self.chooser.module)
+        if best.assured_sqnr >= self.budget:
+            self.context.warn(
+                f"inputs beyond the ranges of the samples may fall short of {self.budget:g} dB; "
+                "calibrate on more"
+            )
+            return choice_of(moves)
         name, sqnr = min(best.by_part, key=lambda part: part[1])
         limits = [
             f"--{option.replace('_', '-')}"
             for option in ("integer_only", "layers", "input_type", "output_type")
             if options[option]
         ]
-        return CircleError(
+        raise CircleError(
             f"{self.budget:g} dB cannot be reached: with all widened that may be, {name!r} has "
             f"{sqnr:.1f} dB, of which {best.assured_sqnr:.1f} can be promised for other samples"
             + (f"; ask for less, or loosen {' or '.join(limits)}" if limits else "")
         )
+
+
+def _with_ranges_of_other_samples(chooser: Chooser) -> Module:
+    """A copy whose ranges each leave out their most extreme sample.
+
+    No sample exceeds ranges that it has helped to record. These it exceeds as often as a new one will.
+    """
+    if not chooser.scheme.activations:
+        return chooser.module
+    twin = chooser.module.copy()
+    for value, seen in recorded_statistics(chooser.context).by_value(twin).items():
+        if (span := range_of(value)) and len(seen.minima) > 1:
+            low, high = sorted(seen.minima)[1], sorted(seen.maxima)[-2]
+            value.qparam = QParam(
+                min=max(span[0], min(low, high)), max=min(span[1], max(low, high))
+            )
+    return twin

@@ -32,7 +32,7 @@ class Widening(Pass):
         chooser.adopt(choice)
         total = chooser.module.operator_count
         operators = [site for site in choice if isinstance(site, Node)]
-        counts = Counter(type_name(chooser.scheme_of(node)) for node in operators)
+        counts = Counter(type_name(choice[node]) for node in operators)
         moved = " and ".join(f"{count} to {dtype}" for dtype, count in counts.items())
         self.context.note(f"{self.name} moves {moved or 'none'} of {total} operators")
         for value, scheme in choice.items():

@@ -51,12 +51,7 @@ class AdaptOperators(Stage):
         return changed
 
     def ready_for_integer_weights(self, node: Node, scheme: Scheme) -> None:
-        if isinstance(node, ops.FullyConnected) and node.filter.is_constant:
-            # LiteRT quantizes the input as it runs, and would otherwise waste a bit on its sign.
-            node.asymmetric_quantize_inputs = True
-        elif (
-            isinstance(node, ops.DepthwiseConv2D | ops.TransposeConv) and scheme.dtype is DType.INT4
-        ):
+        if isinstance(node, ops.DepthwiseConv2D | ops.TransposeConv) and scheme.dtype is DType.INT4:
             self.recipe.assign(node, self.recipe.selection.compatible("int8"))
             self.recipe.warn_once(node.kind, f"{node.kind} gets 8 bits: LiteRT has no kernel for 4")
 

@@ -1,7 +1,8 @@
 """Public: what a pass builds on that rounds weights anew."""
 
 from .blocks import BLOCKS, blockwise_qparam
+from .embeddings import table_of
 from .scales import rounding_errors
 from .sharing import SharedWeights
 
-__all__ = ["BLOCKS", "SharedWeights", "blockwise_qparam", "rounding_errors"]
+__all__ = ["BLOCKS", "SharedWeights", "blockwise_qparam", "rounding_errors", "table_of"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import DType, Graph, Module, QParam, Value
+from circle_core import DType, Graph, Module, QParam, Value, ops
 from circle_quantization.api import Encoding, Layer, Scheme, Stage, dequantized, encoded, extremes
 
 from .filters import Filters, channel_axis, widened_for_bias
@@ -38,6 +38,9 @@ class QuantizeWeights(Stage):
             before = node.operands
             if rule.filter and (layer := rule.layer(node)) and layer.filter.is_constant:
                 setattr(node, rule.filter, self.quantized_filter(layer, scheme))
+                if isinstance(node, ops.FullyConnected) and not scheme.activations:
+                    # LiteRT rounds the input as it runs, and would otherwise waste a bit on its sign.
+                    node.asymmetric_quantize_inputs = True
             for name in rule.vectors:
                 vector = getattr(node, name)
                 if vector and vector.is_constant and vector.dtype is DType.FLOAT32:
