@@ -8,19 +8,20 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
-from circle_calibrate.api import recorded_statistics
-from circle_core import CircleError, Module, QParam
-from circle_quantization.api import Scheme, range_of
+from circle_core import CircleError, Module
+from circle_quantization.api import Scheme
 from circle_report.api import Comparison, Reference, harm_of
 
 from .choices import Choice, Chooser, wider_schemes
+from .excess import with_ranges_exceeded
 from .moves import Move, Planner, choice_of
 from .settings import Settings
 
 _FEW_SAMPLES = 8
-_CLOSE_ENOUGH = 0.5
+_CLOSE_ENOUGH = 1.0
 """Decibels above the budget that aren't worth another trial."""
-_NEGLIGIBLE_PRICE = 0.01
+_NEGLIGIBLE_PRICE = 0.05
+"""Nor is this share of the time or the size: the estimates are no better than that."""
 _GUESSES = 4
 """After so many trials, the estimates have proved poor guides, and bisection takes over."""
 _SECOND_THOUGHTS = 3
@@ -32,25 +33,42 @@ class Search:
         self.chooser, self.budget = chooser, budget
         self.context = chooser.context
         self.reference = Reference(self.context, chooser.module)
-        self._surprised = _with_ranges_of_other_samples(chooser)
+        self._calibrations = [with_ranges_exceeded(self.context, chooser.module)]
+        """The float models, each with other ranges, on which a choice is tried."""
         self._scores: dict[tuple[Module, frozenset[object]], Comparison] = {}
 
     def cheapest(self) -> Choice:
         if (count := len(self.reference.samples)) < _FEW_SAMPLES:
             self.context.warn(f"other samples may well fall short of an SQNR that {count} reach")
-        if self._slack([]) >= 0:
-            return {}
-        moves = self._shortest_start(self._planner.ordered_moves())
+        moves = self._cheapest_moves()
+        # The true ranges are wider, and so round more coarsely. That seldom matters.
+        self._calibrations.append(self.chooser.module)
         if self._slack(moves) < 0:
-            return self._best_possible(moves)
+            moves = self._cheapest_moves()
+        if self._slack(moves) < 0:
+            self._require_reached(self._score(moves, self.chooser.module))
+            self.context.warn(
+                f"inputs beyond the ranges of the samples may fall short of {self.budget:g} dB; "
+                "calibrate on more"
+            )
+        return choice_of(moves)
+
+    def _cheapest_moves(self) -> list[Move]:
+        """All that there are, if they don't reach the budget."""
+        if self._slack([]) >= 0:
+            return []
+        planner = self._planner
+        moves = self._shortest_start(planner.ordered_moves())
+        if self._slack(moves) < 0:
+            return moves
         # Each move pays for the conversions around it, so none sees that all together need none.
-        for rung in self._ladder[:-1]:
-            everything = [self._planner.move(None, rung)]
-            if everything[0] and self._planner.price(everything) < self._planner.price(moves):
-                rival = self._shortest_start(self._planner.ordered_moves(everything))
+        for rung in self._ladder:
+            everything = planner.move(None, rung)
+            if everything and planner.price([everything]) < planner.price(moves):
+                rival = self._shortest_start(planner.ordered_moves([everything]))
                 if self._slack(rival) >= 0:
-                    moves = min(moves, rival, key=self._planner.price)
-        return choice_of(self._without_needless(moves))
+                    moves = min(moves, rival, key=planner.price)
+        return self._without_needless(moves)
 
     @cached_property
     def _ladder(self) -> list[Scheme | None]:
@@ -62,7 +80,7 @@ class Search:
 
     @cached_property
     def _planner(self) -> Planner:
-        harm = harm_of(self.reference, self.chooser.quantized({}, self._surprised))
+        harm = harm_of(self.reference, self.chooser.quantized({}, self._calibrations[0]))
         return Planner(self.chooser, self.reference.graph, harm, self._ladder)
 
     def _score(self, moves: Sequence[Move], module: Module) -> Comparison:
@@ -74,11 +92,8 @@ class Search:
 
     def _slack(self, moves: Sequence[Move]) -> float:
         """By how many decibels the model is better than it has to be, on samples yet unseen."""
-        slack = self._score(moves, self._surprised).assured_sqnr - self.budget
-        if slack < 0 or self._surprised is self.chooser.module:
-            return slack
-        # The true ranges are wider, and so round more coarsely.
-        return min(slack, self._score(moves, self.chooser.module).assured_sqnr - self.budget)
+        scores = (self._score(moves, module) for module in self._calibrations)
+        return min(score.assured_sqnr for score in scores) - self.budget
 
     def _shortest_start(self, moves: list[Move]) -> list[Move]:
         """The fewest of the first moves that reach the budget, or about; all if none do."""
@@ -123,40 +138,17 @@ class Search:
                 moves = shorter[doubted[-1]]
         return moves
 
-    def _best_possible(self, moves: Sequence[Move]) -> Choice:
-        """All the moves, if they reach the budget at least within the calibrated ranges."""
-        options, best = self.context.options, self._score(moves, self.chooser.module)
+    def _require_reached(self, best: Comparison) -> None:
         if best.assured_sqnr >= self.budget:
-            self.context.warn(
-                f"inputs beyond the ranges of the samples may fall short of {self.budget:g} dB; "
-                "calibrate on more"
-            )
-            return choice_of(moves)
+            return
         name, sqnr = min(best.by_part, key=lambda part: part[1])
         limits = [
             f"--{option.replace('_', '-')}"
             for option in ("integer_only", "layers", "input_type", "output_type")
-            if options[option]
+            if self.context.options[option]
         ]
         raise CircleError(
             f"{self.budget:g} dB cannot be reached: with all widened that may be, {name!r} has "
             f"{sqnr:.1f} dB, of which {best.assured_sqnr:.1f} can be promised for other samples"
             + (f"; ask for less, or loosen {' or '.join(limits)}" if limits else "")
         )
-
-
-def _with_ranges_of_other_samples(chooser: Chooser) -> Module:
-    """A copy whose ranges each leave out their most extreme sample.
-
-    No sample exceeds ranges that it has helped to record. These it exceeds as often as a new one will.
-    """
-    if not chooser.scheme.activations:
-        return chooser.module
-    twin = chooser.module.copy()
-    for value, seen in recorded_statistics(chooser.context).by_value(twin).items():
-        if (span := range_of(value)) and len(seen.minima) > 1:
-            low, high = sorted(seen.minima)[1], sorted(seen.maxima)[-2]
-            value.qparam = QParam(
-                min=max(span[0], min(low, high)), max=min(span[1], max(low, high))
-            )
-    return twin

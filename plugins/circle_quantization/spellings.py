@@ -16,6 +16,8 @@ from circle_core import Builder, Declined, Node, OpTable, QParam, Value, ops, re
 from .recipe import range_of
 
 _TANH_SATURATES = 5.0
+_LARGEST_POOLING_FILTER = 25
+"""As large as depthwise filters usually get. Each channel needs a copy in the file."""
 _FUSED = {operator: activation for activation, operator in ops.ACTIVATION_OPERATORS.items()}
 
 _SPELLINGS: OpTable[Callable[[Builder, Any], Value]] = OpTable()
@@ -97,6 +99,7 @@ def _depthwise(build: Builder, node: ops.AveragePool2D) -> Value:
         )
     )
     require(channels and all(fits), "its windows reach over the border")
+    require(math.prod(window) <= _LARGEST_POOLING_FILTER, "its filter would be large")
     weights = np.full((1, *window, channels or 0), 1 / math.prod(window))
     return build.depthwise_conv2d(
         node.input,

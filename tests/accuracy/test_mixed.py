@@ -44,15 +44,15 @@ def detector(g, x):
     return g.reshape(g.concatenation(boxes, scores, axis=1, name="joined"), [1, 2, 16], name="out")
 
 
-def quantized(model, **options):
+def quantized(model, target="litert", **options):
     module = trace(model, f32(1, 16)).module
     options = {"quantize": "int8", "data": SAMPLES} | options
-    return module, Pipeline(plugins=[], target="litert", options=options).run(module)
+    return module, Pipeline(plugins=[], target=target, options=options).run(module)
 
 
-def on_litert(module):
+def on_litert(module, rows=UNSEEN):
     content, (x,), (y,) = to_bytes(module, ".tflite"), module.main.inputs, module.main.outputs
-    results = [run_on_litert(content, [from_real(x, row[None])])[0] for row in UNSEEN]
+    results = [run_on_litert(content, [from_real(x, row[None])])[0] for row in rows]
     return to_real(y, np.concatenate(results))
 
 
@@ -66,17 +66,43 @@ def chosen(report):
 
 
 @pytest.mark.parametrize(
-    ("model", "budget", "choice"),
+    ("model", "options", "choice"),
     [
-        (offset, 25, {"up": "int16", "down": "int16"}),
-        (huge_idle_weight, 25, {"coarse": "float32"}),
+        (offset, {}, {"up": "w8", "down": "float32"}),
+        (offset, {"integer_only": True}, {"up": "int16", "down": "int16"}),
+        (offset, {"target": "micro"}, {"up": "int16", "down": "int16"}),
+        (huge_idle_weight, {"target": "micro"}, {"coarse": "float32"}),
     ],
 )
-def test_only_the_harmful_operators_are_widened(model, budget, choice):
-    assert unseen_sqnr(model, quantized(model)[0]) < budget - 5
-    module, report = quantized(model, min_sqnr=budget)
+def test_the_harmful_operators_get_the_form_that_is_cheapest_on_the_target(model, options, choice):
+    assert unseen_sqnr(model, quantized(model)[0]) < 20
+    module, report = quantized(model, min_sqnr=25, **options)
     assert chosen(report) == choice
-    assert unseen_sqnr(model, module) > budget
+    assert unseen_sqnr(model, module) > 25
+
+
+def test_the_search_stops_near_the_budget():
+    def deep(g, x):
+        for number in range(12):
+            x = g.add(x, dense(g, x, f"layer_{number}", number, scale=0.2))
+        return x
+
+    module, report = quantized(deep, "micro", min_sqnr=33)
+    assert 0 < len(chosen(report)) < 24
+    assert 33 < unseen_sqnr(deep, module) < 36
+
+
+def test_the_budget_holds_for_inputs_beyond_the_calibrated_ranges():
+    """Each new record of a long-tailed tensor would be clipped, which no calibration sample is."""
+
+    def long_tailed(g, x):
+        return dense(g, g.exp(dense(g, x, "first", 0, scale=3)), "last", 1)
+
+    few = SAMPLES[:16]
+    plain, _ = quantized(long_tailed, data=few)
+    expected = on_litert(trace(long_tailed, f32(1, 16)).module, few)
+    assert sqnr(expected, on_litert(plain, few)) > 25 > 15 > unseen_sqnr(long_tailed, plain)
+    assert unseen_sqnr(long_tailed, quantized(long_tailed, data=few, min_sqnr=20)[0]) > 20
 
 
 def test_a_budget_that_is_met_changes_nothing():
@@ -100,7 +126,7 @@ def test_an_embedding_table_is_widened_too():
     module = trace(lambda g, ids: g.gather(randn(64, 32), ids, name="rows"), i32(4)).module
     options = {"quantize": "w4", "data": [[row] for row in ids], "min_sqnr": 30}
     report = Pipeline(plugins=[], options=options).run(module)
-    assert chosen(report) == {"rows": "int8"}
+    assert chosen(report) == {"rows": "w8"}
     assert sqnr(randn(64, 32)[:4], run_on_litert(module, [ids[0]])[0]) > 30
 
 
@@ -115,14 +141,14 @@ def test_the_search_saves_a_detector_s_scores():
     module, report = quantized(detector, min_sqnr=20)
     assert unseen_sqnr(detector, module, 1) > 20
     assert chosen(report).keys() <= {"boxes", "scores", "joined", "out"}
-    assert report.warnings == ["the output 'out' becomes int16; --output-type would hold it"]
+    assert report.warnings == ["the output 'out' becomes float32; --output-type would hold it"]
 
 
 def test_the_user_s_settings_stay():
     layers = [{"glob": "fir*", "dtype": "float32"}, {"name": "last", "dtype": "int8"}]
     module, report = quantized(offset, min_sqnr=25, layers=layers, input_type="float32")
     types = [node.result.dtype for node in module.main if isinstance(node, ops.FullyConnected)]
-    assert types == [DType.FLOAT32, DType.INT16, DType.INT8]
+    assert types == [DType.FLOAT32, DType.FLOAT32, DType.INT8]
     assert module.main.inputs[0].dtype is DType.FLOAT32
     assert chosen(report).keys() == {"first", "last", "up", "down"}
 
