@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,7 +80,7 @@ class RunFiles:
         twin.output_format, twin._is_rehearsal = self.output_format, True
         return twin
 
-    def _add_output(self, path: StrPath, role: str, *, may_replace: StrPath = "") -> None:
+    def _add_output(self, path: StrPath, role: str, *, may_replace: Iterable[StrPath] = ()) -> None:
         if os.path.isdir(path):
             raise CircleError(f"cannot write {os.fspath(path)} for {role}: it is a folder")
         if is_stream(path):
@@ -88,7 +88,7 @@ class RunFiles:
         identity = _identity(path)
         if identity in self._outputs:
             raise UsageError(f"{self._outputs[identity]} and {role} both name {os.fspath(path)}")
-        if may_replace and identity == _identity(may_replace):
+        if identity in map(_identity, filter(None, may_replace)):
             self._replaceable.add(identity)
         elif identity in self._inputs:
             raise _collision(role, path, self._inputs[identity].role)

@@ -118,9 +118,11 @@ class Context:
 
     @cached_property
     def inference(self) -> Inference:
+        """The shape and type rules of the run's plugins."""
         return Inference(self.table("circle_shape_rules"), self.table("circle_type_rules"))
 
     def builder(self, graph: Graph, before: Node | None = None) -> Builder:
+        """Adds nodes to the graph: in front of that one, or else at the end."""
         return Builder(graph, self.inference, before)
 
     def state(self, make: Callable[[Context], T]) -> T:
@@ -140,6 +142,7 @@ class Context:
         return result
 
     def warn(self, message: str) -> None:
+        """Adds a warning to the report, unless it is there already."""
         if message not in self.report.warnings:
             self.report.warnings.append(message)
 

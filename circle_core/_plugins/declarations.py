@@ -64,6 +64,7 @@ class Option:
         takes: The classes of values other than text that it takes, if not all.
         reads: Whether it names files that the run reads. No output may then replace them.
         writes: Whether it names a file that the run writes; or the passes that write it.
+        updates: An option whose files the one that it writes may replace, as it holds all of them.
         repeatable: Whether the flag may be given several times, which makes the value a list.
     """
 
@@ -79,10 +80,12 @@ class Option:
     takes: Sequence[Any] = (object,)
     reads: bool = False
     writes: bool | Sequence[str] = False
+    updates: str = ""
     repeatable: bool = False
 
     @property
     def flag(self) -> str:
+        """Its spelling on the command line."""
         return "--" + self.name.replace("_", "-")
 
     @property
@@ -91,6 +94,7 @@ class Option:
         return self.type is bool or object in self.takes
 
     def parse(self, given: Any) -> Any:
+        """The value that `given` stands for. Raises a `UsageError` if it won't do."""
         if not isinstance(given, (str, *self.takes)) or (given is True and not self._takes_truth):
             if given is False:
                 return self.default

@@ -70,6 +70,7 @@ class Registry:
 
     @property
     def usable(self) -> list[str]:
+        """The names of the plugins that have loaded."""
         return [name for name, entry in self.entries.items() if not entry.fault]
 
     def entry(self, name: str, needed_by: object = None) -> Entry:
@@ -130,21 +131,26 @@ class Registry:
         raise unknown(kind, name, set(seen))
 
     def clash(self, kind: str, name: str, plugins: Iterable[str]) -> PluginError:
+        """The error for a name that several plugins define."""
         owners = " and ".join(str(self.entries.get(plugin, "the core")) for plugin in plugins)
         return PluginError(f"the {kind} {name!r} is defined by both {owners}")
 
     def passes(self, plugin: str) -> list[type[Pass]]:
+        """Those that one plugin lists."""
         return self._as_passes(plugin, self.ask(plugin, "circle_passes") or ())
 
     def options(self) -> list[Option]:
+        """Those of all plugins."""
         return [option for _, option in self.everywhere("circle_options")]
 
     def targets(self) -> list[Target]:
+        """All that `--target` may name."""
         given = [target for _, target in self.everywhere("circle_targets")]
         names = {target.name for target in given}
         return [*(target for target in _STAND_INS if target.name not in names), *given]
 
     def target(self, name: str, *, among: Collection[str] = ()) -> tuple[str, Target]:
+        """The target of that name, with its plugin. See `named`."""
         return self.named("target", name, "circle_targets", _STAND_INS, among=among)
 
     def formats(self, *, among: Collection[str] = ()) -> list[FileFormat]:

@@ -32,6 +32,7 @@ def setting(
     needs: Sequence[str] = (),
     reads: bool = False,
     writes: bool | Sequence[str] = False,
+    updates: str = "",
     repeatable: bool = False,
 ) -> Any:
     """A field of a plugin's settings. Its annotation gives the type, and a `Literal` the choices.
@@ -41,7 +42,7 @@ def setting(
     """
     described: dict[str, Any] = {"help": help, "metavar": metavar, "type": parse}
     described |= {"runs": runs, "needs": needs}
-    described |= {"reads": reads, "writes": writes, "repeatable": repeatable}
+    described |= {"reads": reads, "writes": writes, "updates": updates, "repeatable": repeatable}
     return attrs.field(default=default, metadata={_OPTION: described})
 
 

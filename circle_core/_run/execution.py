@@ -55,9 +55,7 @@ def execute(
     recognise_custom_operators(module, context.collect("circle_operators"))
     steps = list(enumerate(context.steps if max_changes != 0 else (), 1))
     sound = fingerprints(module) if steps and observed else {}
-    context._kept_targets = [
-        target for target in context.target.portable_to if steps and _runs(target, module)
-    ]
+    context._kept_targets = _ran_before(context, module) if steps else []
     announce("circle_before_run")
     _dump(module, dump, "00-input")
     is_cut_short = False
@@ -71,6 +69,14 @@ def execute(
         _verify(context, module, sound, "after the passes; --verify-each finds the one at fault")
         _say_where_it_runs(context, module)
     announce("circle_after_run")
+
+
+def _ran_before(context: Context, module: Module) -> list[Target]:
+    """The other targets that run the input. A front end's source runs on none of them."""
+    source = context.files.source_format
+    if source and source.translate:
+        return []
+    return [target for target in context.target.portable_to if _runs(target, module)]
 
 
 def _verify(context: Context, module: Module, sound: Fingerprints, when: str) -> None:

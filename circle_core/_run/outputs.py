@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,32 +31,35 @@ def claim_files(context: Context, source: StrPath | None, output: StrPath | None
     for word in context.registry._local_names:
         files.add_input(word, "a plugin")
     if output is not None:
-        files._add_output(output, "the output", may_replace=source or "")
+        files._add_output(output, "the output", may_replace=[source] if source else [])
     claim_options(files, context._scope, {kind.name for kind in context.passes})
 
 
 def claim_options(files: RunFiles, scope: Scope, passes: set[str]) -> None:
-    for _, _, option, held in scope.given():
+    given = [(option, held) for _, _, option, held in scope.given()]
+    read = {option.name: list(_paths_in(held)) for option, held in given if option.reads}
+    for option, held in given:
         writes = option.writes
         is_written = writes if isinstance(writes, bool) else not passes.isdisjoint(writes)
-        for path in _paths_in(held):
-            if is_written:
-                files._add_output(path, option.flag)
-            elif option.reads:
+        if is_written and isinstance(held, str | os.PathLike):
+            files._add_output(held, option.flag, may_replace=read.get(option.updates, ()))
+        else:
+            for path in read.get(option.name, ()):
                 files.add_input(path, f"read for {option.flag}")
 
 
 def _paths_in(held: Any) -> Iterator[StrPath]:
-    """A value that is no path, such as an array of samples, holds none."""
-    if isinstance(held, str | os.PathLike):
-        yield held
-    elif isinstance(held, list | tuple | Mapping):
-        items = held.values() if isinstance(held, Mapping) else held
-        yield from (item for item in items if isinstance(item, str | os.PathLike))
+    """All that may be a path. Text may list several, as in `a.npz,decode=b.npz`."""
+    if isinstance(held, Mapping):
+        held = list(held.values())
+    for item in held if isinstance(held, list | tuple) else [held]:
+        if isinstance(item, str | os.PathLike):
+            yield item
+            yield from re.split("[,=]", os.fspath(item))
 
 
 def save_pipeline_file(files: RunFiles, pipeline: Pipeline, path: StrPath) -> None:
-    files._add_output(path, "--save-pipeline", may_replace=pipeline._file)
+    files._add_output(path, "--save-pipeline", may_replace=[pipeline._file])
     files.write(path, pipeline.to_toml())
 
 

@@ -128,7 +128,7 @@ class Pipeline:
             )
             names = dict.fromkeys([*defaults, *(self.plugins or ())])
             plugins = [name for name in names if name not in (DEFAULT, *self.skip)]
-        return self.replace(plugins=plugins, target=self._target_for("", output, registry))
+        return self.replace(plugins=plugins, target=self._target_for(None, output, registry))
 
     def plan(self, *, registry: Registry | None = None) -> tuple[Step, ...]:
         """The steps that a run would take."""
@@ -156,9 +156,10 @@ class Pipeline:
             verify_each: Whether to verify the model after each step, and not only at the end.
         """
         registry = self._registry(registry)
-        formats = (each for each in registry.formats() if each.suffix == module.format)
-        pipeline = self._with_front_end(next(formats, None))
-        context = plan(pipeline, registry, self._target_for(module.format, "", registry))
+        found = next((each for each in registry.formats() if each.suffix == module.format), None)
+        target = self._target_for(found, "", registry)
+        context = plan(self._with_front_end(found), registry, target)
+        context.files.source_format = found
         claim_files(context, None, None)
         with context.files._all_or_nothing():
             return _carry_out(context, module, explain, dump, max_changes, progress, verify_each)
@@ -183,7 +184,7 @@ class Pipeline:
         formats = registry.formats(among=registry._scope(self).named)
         is_in_place = output is not None and is_same_file(source, output)
         found, build = open_model(source, formats, detached=is_in_place)
-        target = self._target_for(found.suffix, output or "", registry)
+        target = self._target_for(found, output or "", registry)
         only_inspects = output is None and self._only_inspects(registry)
         pipeline = (self.replace(plugins=()) if only_inspects else self)._with_front_end(found)
         context = plan(pipeline.replace(target=target), registry, target)
@@ -229,9 +230,13 @@ class Pipeline:
         again.files = context.files._for_rehearsal()
         execute(again, module, observed=False, max_changes=changes)
 
-    def _target_for(self, suffix: str, output: StrPath, registry: Registry) -> str:
+    def _target_for(self, source: FileFormat | None, output: StrPath, registry: Registry) -> str:
         """The target that was named; else that of the output's format; else of the input's."""
-        return self.target or choose_format(output, suffix, registry.formats()).target
+        if self.target:
+            return self.target
+        if source and not output:
+            return source.target
+        return choose_format(output, source.suffix if source else "", registry.formats()).target
 
 
 def _carry_out(

@@ -29,6 +29,7 @@ class Step(NamedTuple):
 
     @property
     def repeats(self) -> bool:
+        """Whether it is a group."""
         return self.passes[0].kind.repeats
 
     @property

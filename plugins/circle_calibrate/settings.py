@@ -86,7 +86,11 @@ class Settings:
         needs=["record_minmax"],
     )
     save_statistics: str | PathLike[str] | None = setting(
-        None, "save what calibration saw, for --statistics", metavar="FILE", writes=True
+        None,
+        "save what calibration saw, for --statistics",
+        metavar="FILE",
+        writes=True,
+        updates="statistics",
     )
     workers: int | Executor = setting(
         1, "calibrate in this many processes", metavar="N", needs=["record_minmax"]

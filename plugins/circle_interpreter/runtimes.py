@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import os
 import pickle
 import queue
@@ -35,7 +36,9 @@ class RuntimeProcess:
 
     def __init__(self, runtime: type[Runtime]) -> None:
         self.runtime = runtime
-        self._scratch = tempfile.TemporaryDirectory(prefix="circle-run-")
+        self._scratch = tempfile.TemporaryDirectory(
+            prefix="circle-run-", ignore_cleanup_errors=True
+        )
         self._log = Path(self._scratch.name, "log")
         self._child: subprocess.Popen[bytes] | None = None
         self._saved = 0
@@ -73,19 +76,17 @@ class RuntimeProcess:
         assert child.stdin is not None
         assert child.stdout is not None
         printed_before = self._log.stat().st_size
-        watchdog = threading.Timer(_PATIENCE_SECONDS, child.kill)
-        watchdog.start()
         try:
             pickle.dump((path, method, arguments), child.stdin)
             child.stdin.flush()
             answer, fault = pickle.load(child.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             answer, fault = None, f"it ended with status {self._stop()}"
-        finally:
-            watchdog.cancel()
         if fault:
             # Some runtimes raise a bare "invoke failed", and print the cause.
             printed = self._log.read_bytes()[printed_before:].decode(errors="replace")
+            if "Timeout (" in printed:
+                raise RuntimeFailure(f"it gave no answer in {_PATIENCE_SECONDS} seconds")
             words = " ".join([fault, *printed.strip().splitlines()[-3:]]).split()
             reason = " ".join(words).replace(self._scratch.name + os.sep, "")
             raise RuntimeFailure(reason[:_LONGEST_REASON])
@@ -104,7 +105,7 @@ class RuntimeProcess:
         child, self._child = self._child, None
         if child is None:
             return None
-        with contextlib.suppress(BrokenPipeError), child:
+        with contextlib.suppress(OSError), child:
             child.kill()
         return child.wait()
 
@@ -138,10 +139,13 @@ def _serve(runtime_name: str) -> None:
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=listen, daemon=True).start()
     while request := requests.get():
+        # Unlike a thread of ours, this works while a runtime holds the interpreter's lock.
+        faulthandler.dump_traceback_later(_PATIENCE_SECONDS, exit=True)
         try:
             reply = answer(*request), ""
         except Exception as error:
             reply = None, str(error) or type(error).__name__
+        faulthandler.cancel_dump_traceback_later()
         sys.stdout.flush()
         pickle.dump(reply, answers)
         answers.flush()

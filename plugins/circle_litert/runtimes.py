@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
@@ -22,8 +23,11 @@ class LiteRT(Runtime):
             str(path), experimental_op_resolver_type=library.OpResolverType[self.resolver]
         )
         self._is_allocated = False
+        # Making a runner lists all signatures, so the latest is kept.
+        self._runner_of = lru_cache(1)(self._interpreter.get_signature_runner)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
+        self._runner_of.cache_clear()  # LiteRT refuses to go on while a runner is alive
         interpreter = self._interpreter
         feeds = list(zip(interpreter.get_input_details(), inputs, strict=True))
         for detail, array in feeds:
@@ -40,7 +44,7 @@ class LiteRT(Runtime):
 
     def run_signature(self, key: str, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         arrays = {name: np.array(array, order="C") for name, array in inputs.items()}
-        outputs: Mapping[str, Array] = self._interpreter.get_signature_runner(key)(**arrays)
+        outputs: Mapping[str, Array] = self._runner_of(key)(**arrays)
         return outputs
 
 

@@ -25,6 +25,7 @@ class Settings:
         parse=destination("--save-choice", ".toml"),
         runs=["check_sqnr"],
         metavar="FILE.toml",
+        writes=True,
     )
     bisection: Literal["front", "back", "auto"] | None = setting(
         None,

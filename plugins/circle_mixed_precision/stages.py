@@ -90,7 +90,7 @@ class CheckSqnr(Pass):
             raise CircleError(f"{budget:g} dB is not reached: the finished model has {reached}")
         context.note(f"the worst output has {reached}; {budget:g} dB was asked for")
         if path := context.settings(Settings).save_choice:
-            self.choice_as_pipeline().save(path)
+            context.files.write(path, self.choice_as_pipeline().to_toml())
         return False
 
     def choice_as_pipeline(self) -> Pipeline:

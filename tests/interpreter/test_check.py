@@ -17,7 +17,7 @@ from circle_core import (
     ops,
     save,
 )
-from circle_core.patterns import Abs, Neg, Relu6, Sqrt, var
+from circle_core.patterns import Abs, Add, Mul, Neg, Relu6, Sqrt, Sub, constant, scalar, var
 from circle_core.testing import f32, i32, randn, trace
 from circle_interpreter.api import sqnr
 from litert import run_on_litert
@@ -47,6 +47,16 @@ class ForgetTheRoot(Rewrite):
 
     def replace(self, build, x):
         return build.abs(x)
+
+
+class FoldIntoTheMask(Rewrite):
+    """Right for any numbers but masks: where x is one, the bias is lost beside 1e9."""
+
+    name = "wrong_for_masks"
+    pattern = Add(Mul(Sub(scalar(1), x), constant("blocked")), constant("bias"))
+
+    def replace(self, build, x, blocked, bias):
+        return build.add(build.mul(x, -blocked.data), blocked.data + bias.data)
 
 
 class RoundWeights(Pass):
@@ -90,7 +100,7 @@ class DropSilently(DropLastOutput):
 
 
 PASSES = [
-    CancelNegations, ForgetTheCeiling, ForgetTheRoot, SkipAbs, RoundWeights,
+    CancelNegations, ForgetTheCeiling, ForgetTheRoot, FoldIntoTheMask, SkipAbs, RoundWeights,
     DropLastOutput, DropLastOutputOnPurpose, DropSilently,
 ]  # fmt: skip
 REGISTRY = Registry(
@@ -150,6 +160,15 @@ def test_the_users_data_decides(tmp_path):
 def test_faults_that_hide(passes, build, inputs):
     with pytest.raises(CircleError, match=f"the pass {passes} changes"):
         checked(passes, trace(build, inputs))
+
+
+def test_generated_inputs_include_masks():
+    def attention(g, scores, mask):
+        blocked = g.mul(g.sub(1.0, g.reshape(mask, [4, 4])), -1e9)
+        return g.softmax(g.add(scores, g.add(blocked, randn(4, 4))))
+
+    with pytest.raises(CircleError, match="the pass wrong_for_masks changes"):
+        checked("wrong_for_masks", trace(attention, f32(4, 4), f32(16)))
 
 
 def test_a_change_that_no_pass_admits_fails_too():

@@ -32,7 +32,8 @@ class _Checker:
     def __init__(self, history: History, processes: contextlib.ExitStack) -> None:
         self.history, self.context, self.findings = history, history.context, Findings()
         self._processes = processes
-        target, source_format = self.context.target, self.context.files.source_format
+        target, files = self.context.target, self.context.files
+        source_format = files.source_format if files.source else None
         process = self._start(target.runtime, "the result")
         self._device = Device(history, process) if process else None
         self._source = self._start(source_format.runtime if source_format else None, "the source")

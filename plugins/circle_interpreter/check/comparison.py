@@ -36,8 +36,7 @@ class Outcome(NamedTuple):
         if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
             found, wanted = (f"{each.dtype}{shape_text(each.shape)}" for each in (actual, expected))
             return f"{name!r} is {found}, and was {wanted}"
-        wrong = ~self._agreement()
-        if not wrong.any():
+        if (actual == expected).all() or not (wrong := ~self._agreement()).any():
             return None
         place = tuple(np.argwhere(wrong)[0].tolist())
         return (
