@@ -200,9 +200,9 @@ class Value:
     @property
     def data(self) -> Array:
         """The elements, dense and read-only. Raises `NotStatic` if they are computed."""
-        if self._array is None:
-            self._array = self._read()
-        return self._array
+        if (array := self._array) is None:  # another thread may `release` it at any time
+            array = self._array = self._read()
+        return array
 
     @property
     def ints(self) -> tuple[int, ...]:
@@ -237,7 +237,8 @@ class Value:
 
     def scan(self, function: Callable[[Array], Any]) -> Any:
         """`function(self.data)`, without keeping the elements in memory afterwards."""
-        outcome = function(self._read() if self._array is None else self._array)
+        array = self._array
+        outcome = function(self._read() if array is None else array)
         if self._storage:
             self._storage.release()
         return outcome

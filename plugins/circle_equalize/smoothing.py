@@ -81,7 +81,7 @@ class SmoothOutliers(Rescaling):
         seen = measure_channels(self.context, graph, {*by_input, *by_result}, samples.fitting)
         for value, siblings in by_input.items():
             if value in seen:
-                sizes = seen[value].peak if is_integer else seen[value].rms
+                sizes = seen[value].peak if is_integer else np.sqrt(seen[value].energy)
                 if (scale := _scale(_balance(sizes, siblings), is_integer)) is not None:
                     self.scale_inputs(siblings, scale)
         for value, layers in by_result.items():

@@ -9,7 +9,7 @@ from .settings import Settings
 def circle_plugin() -> Plugin:
     return Plugin(
         phase=Phase.QUANTIZE,
-        requires=["quantization"],
+        requires=["quantization", "interpreter"],
         after=["quantize_activation", "propagate_qparam"],
         when=lambda pipeline: pipeline.options.get("quantize") or "block_size" in pipeline.options,
     )

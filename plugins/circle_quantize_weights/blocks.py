@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from circle_core import Array, DType, QParam, Value
+from circle_interpreter.api import in_parallel
 from circle_quantization.api import Encoding, Grid
 
 from .scales import rounding_errors
@@ -13,8 +14,8 @@ from .scales import rounding_errors
 _FLOAT16 = np.finfo(np.float16)
 _FACTORS = np.linspace(1.08, 0.84, 9, dtype=np.float32)
 """Times the scale that just covers a block. Factors beyond these are hardly ever the best."""
-_ROWS = 1024
-"""A large table is converted so many rows at a time."""
+_ROWS = 128
+"""A matrix is converted so many rows at a time, which fit the cache and keep all cores busy."""
 
 
 @attrs.frozen
@@ -60,8 +61,9 @@ def in_blocks(matrix: Value, size: int) -> Value:
 
     def best_scales(data: Array) -> Array:
         blocks = data.reshape(rows, -1, size)
-        by_column = (np.ascontiguousarray(blocks[piece].transpose(1, 2, 0)) for piece in pieces)
-        return np.vstack([BLOCKS.best_grid(each).scale[:, 0].T for each in by_column])
+        by_column = (blocks[piece].transpose(1, 2, 0) for piece in pieces)
+        grids = in_parallel(lambda piece: BLOCKS.best_grid(np.ascontiguousarray(piece)), by_column)
+        return np.vstack([grid.scale[:, 0].T for grid in grids])
 
     def integers(data: Array) -> Array:
         blocks = data.reshape(rows, -1, size)

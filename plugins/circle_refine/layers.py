@@ -74,6 +74,7 @@ class MatrixView:
         places = seen.shape[:3]
         total = int(np.prod(places))
         chosen = np.random.default_rng(seed).choice(total, min(count, total), replace=False)
+        chosen.sort()  # which reads memory in order
         picked = seen[np.unravel_index(chosen, places)]
         grouped = picked.reshape(len(chosen), -1, self.groups, seen.shape[-1] // self.groups)
         return np.ascontiguousarray(grouped.transpose(2, 0, 1, 3)).reshape(

@@ -8,15 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from circle_core import Array
+from circle_interpreter.api import one_blas_thread
 from circle_quantization.api import Grid
 from circle_quantize_weights.api import BLOCKS, rounding_errors
 
+from .examples import Examples
 from .layers import QuantizedLayer, Weights
+from .products import product
 from .rounding import nearest, round_with_feedback
-from .sweep import Examples, LayerRefinement
+from .sweep import LayerRefinement
 
 _SHRINKAGES = np.linspace(1, 0.5, 26, dtype=np.float32)
-_DAMPINGS = 0.001, 0.01, 0.1, 1.0
+_LEAST_DAMPING = 0.05
+_LIGHT_DAMPING, _AMPLE_ROWS_PER_INPUT = 0.002, 8
+"""A layer with that many rows is also tried with hardly any damping."""
 
 
 class ClipWeights(LayerRefinement):
@@ -27,8 +32,7 @@ class ClipWeights(LayerRefinement):
     def propose(
         self, layer: QuantizedLayer, current: Weights, fitting: Examples
     ) -> Iterator[Weights]:
-        exact = fitting.exact
-        importance = np.square(fitting.rows).mean(axis=1)[..., None]
+        exact, importance = fitting.exact, fitting.power
         if size := layer.qparam.block_size:
             blocks, importance = (
                 each.reshape(-1, size, each.shape[2]) for each in (exact, importance)
@@ -49,6 +53,7 @@ class RoundingProblem(NamedTuple):
         weights: The float model's, as [groups, inputs, outputs].
         grid: The levels that each weight may take. Its arrays broadcast against `weights`.
         rows: What the quantized layers before it give on the samples: [groups, rows, inputs].
+            If the layer has a bias, that takes up the mean error, and the rows have no mean.
         residual: By how much `rows @ weights` misses the float model's result.
     """
 
@@ -74,11 +79,8 @@ class RoundingMethod(LayerRefinement):
     def propose(
         self, layer: QuantizedLayer, current: Weights, fitting: Examples
     ) -> Iterator[Weights]:
-        rows, grid = fitting.rows, current.grid
-        if layer.has_own_bias:  # which then takes up the mean error
-            rows = rows - rows.mean(axis=1, keepdims=True)
-        residual = fitting.residual(fitting.exact, current.bias)
-        for matrix in self.round(RoundingProblem(fitting.exact, grid, rows, residual)):
+        grid = current.grid
+        for matrix in self.round(RoundingProblem(fitting.exact, grid, fitting.rows, fitting.drift)):
             if np.shape(matrix) != fitting.exact.shape:
                 raise ValueError(
                     f"`round` gave the shape {np.shape(matrix)}, not {fitting.exact.shape}"
@@ -99,18 +101,22 @@ class GPTQ(RoundingMethod):
 
     def round(self, problem: RoundingProblem) -> Iterator[Array]:
         weights, grid, rows, residual = problem
-        gram = (rows.swapaxes(1, 2) @ rows).astype(np.float64)
-        pull = rows.swapaxes(1, 2) @ residual
-        energies = np.einsum("gii->gi", gram)  # a view, through which the diagonal is damped
-        if not (np.isfinite(energies).all() and np.isfinite(pull).all()):
-            return
-        # An input that is always zero says nothing; the ridge gives plain rounding there.
-        own = energies.copy()
-        level = own.mean(axis=1, keepdims=True)
-        ridge = np.where(level > 0, level, 1)
-        for damping in _DAMPINGS:
-            energies[...] = own + damping * ridge
-            yield round_with_feedback(weights, gram, grid, pull)
+        gram = product(rows.swapaxes(1, 2), rows)
+        pull = product(rows.swapaxes(1, 2), residual)
+        if np.isfinite(gram).all() and np.isfinite(pull).all():
+            for ridge in _ridges(gram.diagonal(axis1=1, axis2=2), rows.shape[1]):
+                with one_blas_thread():
+                    rounded = round_with_feedback(weights, gram, grid, pull, ridge)
+                yield rounded
+
+
+def _ridges(energies: Array, rows: int) -> Iterator[Array]:
+    """What to add to the diagonal. The fewer rows for each input, the more of the rest is chance."""
+    inputs, level = energies.shape[1], energies.mean(axis=1, keepdims=True)
+    level = np.where(level > 0, level, 1)  # inputs that are always zero get plain rounding
+    yield level * (_LEAST_DAMPING + inputs / rows)
+    if rows >= _AMPLE_ROWS_PER_INPUT * inputs:
+        yield level * _LIGHT_DAMPING
 
 
 class CorrectBias(LayerRefinement):
@@ -127,7 +133,6 @@ class CorrectBias(LayerRefinement):
 
 
 def _without_mean_error(weights: Weights, layer: QuantizedLayer, fitting: Examples) -> Weights:
-    if not layer.has_own_bias:
-        return weights
-    bias = np.average(fitting.residual(weights.matrix), 1, fitting.importance, keepdims=True)
-    return weights._replace(bias=bias)
+    return (
+        weights._replace(bias=fitting.best_bias(weights.matrix)) if layer.has_own_bias else weights
+    )

@@ -48,6 +48,7 @@ class Refinement(Pass):
         return original, refined
 
     def float_model(self, module: Module) -> Module:
+        """The model that the samples and the reference are taken from."""
         return module
 
     def credited(self) -> list[str]:

@@ -15,7 +15,9 @@ def nearest(matrix: Array, encoding: Encoding, grid: Grid) -> Array:
     return encoding.decode(encoding.encode(matrix, grid), grid)
 
 
-def round_with_feedback(matrix: Array, gram: Array, grid: Grid, pull: Array | None = None) -> Array:
+def round_with_feedback(
+    matrix: Array, gram: Array, grid: Grid, pull: Array | None = None, ridge: Array | float = 0
+) -> Array:
     """Rounds the weights input by input, and lets the later inputs make up for each error.
 
     With `gram = V Vᵀ` and V upper triangular, the squared error of the layer's result is `|Vᵀ E|²`,
@@ -23,8 +25,9 @@ def round_with_feedback(matrix: Array, gram: Array, grid: Grid, pull: Array | No
     each is rounded to cancel what the earlier ones left. That is GPTQ without its matrix inverse.
 
     Args:
-        gram: `rowsᵀ rows` for each group, positive definite.
+        gram: `rowsᵀ rows` for each group.
         pull: `rowsᵀ` times an error that the result has already. `V⁻¹ pull` then joins `Vᵀ E`.
+        ridge: What is added to the diagonal of `gram`, [groups, inputs], to make it positive definite.
     """
     # The strongest inputs go first, while most others are still free to make up for them.
     order = np.argsort(-gram.diagonal(axis1=1, axis2=2), kind="stable")
@@ -35,6 +38,9 @@ def round_with_feedback(matrix: Array, gram: Array, grid: Grid, pull: Array | No
 
     backwards = order[:, ::-1]
     reversed_gram = gram[groups, backwards].swapaxes(1, 2)[groups, backwards]
+    reversed_gram = reversed_gram.astype(np.float64)
+    diagonal = np.einsum("gii->gi", reversed_gram)  # a view
+    diagonal += np.broadcast_to(ridge, order.shape)[groups, backwards]
     upper = np.linalg.cholesky(reversed_gram)[:, ::-1, ::-1].astype(np.float32, order="C")
     pivots = upper.diagonal(axis1=1, axis2=2)[..., None]
     feedback = np.divide(upper.swapaxes(1, 2), pivots, order="C")

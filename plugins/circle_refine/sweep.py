@@ -2,76 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 
-import attrs
-import numpy as np
-
-from circle_calibrate.api import Sample
-from circle_core import (
-    Array,
-    CircleError,
-    Context,
-    Graph,
-    Module,
-    Node,
-    NotStatic,
-    Phase,
-    PluginError,
-    Value,
-    ops,
-)
-from circle_interpreter.api import Interpreter, stack_size
+from circle_core import CircleError, Context, Module, NotStatic, Phase, PluginError, ops
+from circle_interpreter.api import Interpreter, in_parallel
 from circle_quantization.api import Recipe
 from circle_quantize_weights.api import SharedWeights
 from circle_report.api import KeepFloatModel, Samples, float_model
 
-from .layers import MatrixView, QuantizedLayer, Weights, is_editable, is_product
+from .examples import Examples, FloatLayer
+from .layers import QuantizedLayer, Weights, is_editable
 from .refinement import Refinement
+from .walk import batch_size, layer_inputs, layers_of
 
-_ROWS_PER_INPUT, _MIN_ROWS, _MAX_ROWS = 32, 1 << 11, 1 << 14
-"""How many of a layer's rows are drawn. More hardly change the result."""
-_CUT_OFF = np.float32(0.01)
-"""What a result counts for that the activation cuts off. It settles a channel that has no others."""
-
-Stacks = list[Mapping[Value, Array]]
-
-
-@attrs.frozen(slots=False)
-class Examples:
-    """What a layer gets from the quantized layers before it, and what the float model gives there.
-
-    Attributes:
-        exact: The float model's matrix.
-        clamp: The bounds of the fused activation, beyond which an error does no harm.
-    """
-
-    exact: Array
-    rows: Array
-    targets: Array
-    clamp: tuple[float, float] | None
-
-    @cached_property
-    def importance(self) -> Array | None:
-        """What each of the targets counts for; None if all count alike."""
-        return self.clamp and np.where(self._clamped_targets == self.targets, 1, _CUT_OFF)
-
-    @cached_property
-    def _clamped_targets(self) -> Array:
-        return self.targets.clip(*self.clamp) if self.clamp else self.targets
-
-    def residual(self, matrix: Array, bias: Array | float = 0) -> Array:
-        return np.asarray(self.targets - self.rows @ matrix - bias)
-
-    def error(self, weights: Weights) -> float:
-        results = self.rows @ weights.matrix
-        results += weights.bias
-        if self.clamp:
-            results.clip(*self.clamp, out=results)
-        results -= self._clamped_targets
-        return float(np.square(results, out=results).mean())
+_HUGE = 1 << 24
+"""An 8-bit filter of this size, such as an output head, gains little and would set the memory."""
 
 
 class LayerRefinement(Refinement):
@@ -136,28 +81,38 @@ class _Sweep:
         if any(map(graphs[1].has_effects, graphs[1])):
             raise NotStatic("the model has state")
         shared = SharedWeights(module)
-        layers = [self._layer(node, shared) for node in _products(graphs[1])]
-        while layers and not layers[-1]:  # a tied head is dear to run, and of no use here
+        layers = [self._layer(node, shared) for node in layers_of(graphs[1])]
+        while layers and not layers[-1]:  # the walks can stop short of these
             layers.pop()
-        size = stack_size(graphs[0])
-        walks = [
-            self._walk(graph, [samples.for_graph(each, graph) for each in part], size)
+        interpreter, size = Interpreter(self.context), batch_size(graphs[0])
+        fitting, held_out = (
+            [part[start : start + size] for start in range(0, len(part), size)]
             for part in (samples.fitting, samples.held_out)
+        )
+        walks = [
+            layer_inputs(interpreter, graph, [samples.for_graph(each, graph) for each in batch])
+            for batch in fitting + held_out
             for graph in graphs
         ]
         progress = self.context.progress(layers, "refining weights", len(layers))
-        for layer, *pauses in zip(progress, *walks, strict=False):
-            (plain, *_), stacks = zip(*pauses, strict=True)
+        for layer, plain in zip(progress, layers_of(graphs[0]), strict=False):
+            stacks = in_parallel(next, walks)
+            inputs = list(zip(stacks, stacks, strict=True))  # the two models take turns
             if layer and layer.node not in self._done and is_editable(plain):
                 self._done.update(layer.readers)
-                original = MatrixView(plain)
-                exact = original.matrix()
-                fitting = _examples(original, exact, layer, *stacks[:2])
-                self._improve(layer, fitting, _examples(original, exact, layer, *stacks[2:]))
+                original = FloatLayer(plain)
+                self._improve(
+                    layer,
+                    Examples(original, layer, inputs[: len(fitting)]),
+                    Examples(original, layer, inputs[len(fitting) :]),
+                )
+            del inputs
 
     def _layer(self, node: ops.Linear, shared: SharedWeights) -> QuantizedLayer | None:
         scheme = Recipe.of(self.context).scheme_of(node)
         if not (scheme and node.filter.is_quantized and is_editable(node)) or node in self._done:
+            return None
+        if node.filter.size > _HUGE and node.filter.dtype.bits >= 8:
             return None
         return QuantizedLayer.of(node, scheme, shared.readers(node.filter))
 
@@ -172,29 +127,6 @@ class _Sweep:
         if best is not current:
             layer.assign(best)
 
-    def _walk(
-        self, graph: Graph, samples: Sequence[Sample], size: int
-    ) -> Iterator[tuple[ops.Linear, Stacks]]:
-        """Runs the samples, and pauses before each of the `_products`."""
-        interpreter = Interpreter(self.context)
-        starts = range(0, len(samples), size)
-        walks = [interpreter.walk(graph, samples[start : start + size]) for start in starts]
-        for pauses in zip(*walks, strict=True):
-            node, batches = pauses[0][0], [stacks for _, stacks in pauses]
-            if is_product(node):
-                yield node, batches
-            elif (body := _decomposition(node)) and any(_products(body)):
-                arguments = [
-                    [
-                        stacks[each][n] if each in stacks else each.data
-                        for each in node.operands
-                        if each
-                    ]
-                    for stacks, start in zip(batches, starts, strict=True)
-                    for n in range(min(size, len(samples) - start))
-                ]
-                yield from self._walk(body, arguments, size)
-
 
 def _proposals(
     step: LayerRefinement, layer: QuantizedLayer, current: Weights, fitting: Examples
@@ -206,33 +138,3 @@ def _proposals(
         raise
     except Exception as error:
         raise PluginError(f"the pass {step.name} failed at {layer.node}: {error!r}") from error
-
-
-def _products(graph: Graph) -> Iterator[ops.Linear]:
-    """The layers in the order in which they run, with those inside composites."""
-    for node in graph:
-        if is_product(node):
-            yield node
-        elif body := _decomposition(node):
-            yield from _products(body)
-
-
-def _decomposition(node: Node) -> Graph | None:
-    if isinstance(node, ops.StablehloComposite) and node.graph and node.graph.module:
-        return node.graph.module.graphs[node.decomposition_subgraph_index]
-    return None
-
-
-def _examples(
-    original: MatrixView, matrix: Array, layer: MatrixView, exact: Stacks, noisy: Stacks
-) -> Examples:
-    wanted = min(max(_ROWS_PER_INPUT * matrix.shape[1], _MIN_ROWS), _MAX_ROWS)
-
-    def rows(view: MatrixView, batches: Stacks) -> Array:
-        source, count = view.node.input, math.ceil(wanted / len(batches))
-        drawn = (view.rows(stacks[source], count, n) for n, stacks in enumerate(batches))
-        return np.concatenate(list(drawn), axis=1)
-
-    targets = rows(original, exact) @ matrix + original.bias()
-    clamp = ops.CLAMPS.get(original.node.options.get("activation", ops.Activation.NONE))
-    return Examples(matrix, rows(layer, noisy), targets, clamp)

@@ -48,6 +48,7 @@ class Comparison:
 
     @property
     def by_part(self) -> list[tuple[str, float]]:
+        """The name and the SQNR of each part."""
         return [(name, each.sqnr) for name, each in self._by_name]
 
     @property

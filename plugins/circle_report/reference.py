@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,7 +22,15 @@ from circle_core import (
     load,
     shape_text,
 )
-from circle_interpreter.api import Interpreter, Observer, State, batches, from_real, to_real
+from circle_interpreter.api import (
+    Interpreter,
+    Observer,
+    State,
+    batches,
+    from_real,
+    in_parallel,
+    to_real,
+)
 from circle_quantization.api import Recipe
 
 from .outputs import Comparison, Part, parts_of, real_outputs
@@ -34,6 +43,7 @@ _WORK_OF_A_RUN = 250_000_000
 _LEAST_SAMPLES = 8
 
 Batch = Sequence[Sequence[Array]]
+T = TypeVar("T")
 
 
 class Reference:
@@ -93,6 +103,7 @@ class Reference:
 
     @cached_property
     def samples(self) -> list[Sample]:
+        """Those that it measures on."""
         count = max(_WORK_OF_A_RUN // self._work, _LEAST_SAMPLES)
         return list(self._given) or [*self._draw.held_out, *self._draw.fitting][:count]
 
@@ -119,6 +130,10 @@ class Reference:
     def _new_state(self) -> State | None:
         """What to run the samples with, from the first to the last."""
         return State() if self._draw.keeps_state else None
+
+    def _map(self, function: Callable[[Batch], T], chosen: Iterable[Batch]) -> Iterator[T]:
+        """On all cores, unless the samples are a stream."""
+        return map(function, chosen) if self._draw.keeps_state else in_parallel(function, chosen)
 
     def _traces(self, graph: Graph, chosen: Iterable[Batch]) -> Iterator[dict[Value, Array]]:
         """For each batch the stack of each input and result, as it is stored."""
@@ -147,7 +162,7 @@ class Reference:
 
     def _outputs_of(self, module: Module) -> Iterator[list[Array]]:
         graph, state = self._graph_of(module), self._new_state()
-        return (self._compute(graph, batch, state) for batch in self._batches)
+        return self._map(lambda batch: self._compute(graph, batch, state), self._batches)
 
     def compare(self, module: Module) -> Comparison:
         """The figures that searches optimise, that `--min-sqnr` checks, and that the report shows."""

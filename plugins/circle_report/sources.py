@@ -38,6 +38,7 @@ class Weights:
     quantized: Mapping[Value, Value]
 
     def disturb(self, interpreter: Interpreter, stack: Array, stacks: Stacks) -> Array:
+        """The value as it comes out with the quantized constants, from the operands in `stacks`."""
         node = self.value.producer
         assert node is not None
         rounded = {

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from circle_calibrate.api import DataSet, Sample, samples_of
-from circle_core import Array, Context, Graph, Module, Pass, Phase, UsageError
+from circle_core import Array, Context, Graph, Module, Pass, Phase, UsageError, ops
 from circle_interpreter.api import from_real, to_real
 from circle_quantization.api import Stage
 
+from .work import size_of
+
 _MAX_SAMPLES = 512
 _MAX_ELEMENTS = 1 << 26
-"""Of the largest activation, over all samples: some passes hold a layer's input for all at once."""
+"""Of a layer's input over all samples, which some passes hold at once."""
 _MIN_SAMPLES = 8
 _HELD_OUT_SHARE = 1 / 4
 
@@ -38,14 +40,15 @@ class Samples:
         count = min(math.ceil(len(samples) * _HELD_OUT_SHARE), len(samples) - 1)
         self.held_out, self.fitting = samples[:count], samples[count:]
         self._inputs = [value.copy() for value in module.graphs[self.graph].inputs]
+        self._coverage = len(samples) * sum(_layer_inputs(module.graphs[self.graph]))
         self._keys = {signature.graph: signature.key for signature in module.signatures}
         others = fed[1:] if graph is None else []
         self._others = [Samples(context, module, index) for index in others]
 
     @property
     def by_signature(self) -> list[Samples]:
-        """These, and then the samples of each further signature that has data."""
-        return [self, *self._others]
+        """The samples of each signature that has data. Those that show the layers most come first."""
+        return sorted([self, *self._others], key=lambda each: -each._coverage)
 
     @property
     def fitting_data(self) -> Any:
@@ -107,10 +110,15 @@ def float_model(context: Context) -> Module:
     return module
 
 
+def _layer_inputs(graph: Graph) -> list[int]:
+    """Their sizes."""
+    return [size_of(node.input) for node in graph if isinstance(node, ops.Linear)]
+
+
 def _draw(data: DataSet, graph: Graph) -> list[Sample]:
     """As many samples as fit in memory: a stream's first, or else the same even draw in every run."""
-    computed = (value for value in graph.values() if not value.is_stored)
-    largest = max((math.prod(filter(None, value.shape)) for value in computed), default=1)
+    held_outputs = math.ceil(sum(map(size_of, graph.outputs)) * _HELD_OUT_SHARE)
+    largest = max([1, held_outputs, *_layer_inputs(graph)])
     generator, drawn = random.Random(0), list[Sample]()
     for seen, sample in enumerate(data):
         largest = max([largest, *(array.size for array in sample)])

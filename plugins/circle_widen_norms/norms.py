@@ -21,6 +21,7 @@ class Norm(NamedTuple):
 
 
 def find_norms(graph: Graph) -> Iterator[Norm]:
+    """Those that are spelled out in the graph, in its order."""
     for node in graph:
         if isinstance(node, ops.Mean | ops.Sum | ops.AveragePool2D):
             squares = node.input
