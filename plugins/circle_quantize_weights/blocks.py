@@ -56,23 +56,20 @@ def blockwise_qparam(scales: Array, size: int, name: str) -> QParam:
 
 def in_blocks(matrix: Value, size: int) -> Value:
     """A float matrix as integers, each row in blocks of `size`."""
-    rows, _ = matrix.static_shape
-    pieces = [slice(start, start + _ROWS) for start in range(0, rows, _ROWS)]
 
-    def best_scales(data: Array) -> Array:
-        blocks = data.reshape(rows, -1, size)
-        by_column = (blocks[piece].transpose(1, 2, 0) for piece in pieces)
-        grids = in_parallel(lambda piece: BLOCKS.best_grid(np.ascontiguousarray(piece)), by_column)
-        return np.vstack([grid.scale[:, 0].T for grid in grids])
+    def convert(rows: Array) -> tuple[Array, Array]:
+        # With the rows along the last axis, numpy's inner loops are long and so are fast.
+        blocks = np.ascontiguousarray(rows.reshape(len(rows), -1, size).transpose(1, 2, 0))
+        grid = BLOCKS.best_grid(blocks)
+        return BLOCKS.encode(blocks, grid).reshape(-1, len(rows)).T, grid.scale[:, 0].T
 
-    def integers(data: Array) -> Array:
-        blocks = data.reshape(rows, -1, size)
-        grids = (BLOCKS.grid_with(scales[piece, :, None]) for piece in pieces)
-        return np.vstack(list(map(BLOCKS.encode, (blocks[piece] for piece in pieces), grids)))
+    def convert_all(data: Array) -> list[Array]:
+        pieces = (data[start : start + _ROWS] for start in range(0, len(data), _ROWS))
+        return list(map(np.vstack, zip(*in_parallel(convert, pieces), strict=True)))
 
-    scales = matrix.scan(best_scales).astype(np.float16)
+    integers, scales = matrix.scan(convert_all)
     qparam = blockwise_qparam(scales, size, matrix.name)
-    return matrix.derive(integers, dtype=BLOCKS.dtype, qparam=qparam)
+    return Value.constant(integers, BLOCKS.dtype, matrix.name, qparam=qparam)
 
 
 def _in_float16(scales: Array) -> Array:
