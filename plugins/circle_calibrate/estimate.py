@@ -69,7 +69,7 @@ class Estimate:
     def measure(self, before: Module, after: Module) -> dict[str, Fidelity]:
         """By name, for the outputs of all signatures."""
         interpreter = Interpreter(self.context, like_target=True)
-        watched = {graph: _watched(graph) for graph in (*before.graphs, *after.graphs)}
+        watched = _watched(before) | _watched(after)
         for module in (before, after):
             cut_off_unreachable(module, interpreter)
 
@@ -77,8 +77,8 @@ class Estimate:
             seen, state = defaultdict[str, list[Array]](list), State()
 
             def observe(value: Value, elements: Array) -> None:
-                if value in watched[graph]:
-                    seen[watched[graph][value]].append(to_real(value, elements))
+                if value in watched:
+                    seen[watched[value]].append(to_real(value, elements))
 
             for reals in stream:
                 inputs = list(map(from_real, graph.inputs, reals))
@@ -113,15 +113,18 @@ def _sample_count(graph: Graph) -> int:
     return min(max(_ELEMENTS // max(elements, 1), _FEWEST_SAMPLES), _MOST_SAMPLES)
 
 
-def _watched(graph: Graph) -> dict[Value, str]:
+def _watched(module: Module) -> dict[Value, str]:
     """The real outputs, with names. For a custom operator's, as it may pick and sort, its operands."""
+    keys = {signature.graph: signature.key for signature in module.signatures}
     watched: dict[Value, str] = {}
-    for output in graph.outputs:
-        if isinstance(node := output.producer, ops.Custom):
-            operands = enumerate(node.operands)
-            watched |= {value: f"{node.kind}'s operand {n}" for n, value in operands if value}
-        else:
-            watched[output] = output.name
+    for index in {0, *keys}:
+        prefix = f"{keys[index]}: " if len(keys) > 1 and index in keys else ""
+        for output in module.graphs[index].outputs:
+            if isinstance(node := output.producer, ops.Custom):
+                for number, value in enumerate(filter(None, node.operands)):
+                    watched[value] = f"{prefix}operand {number} of {node.kind}"
+            else:
+                watched[output] = prefix + output.name
     return {
         value: name for value, name in watched.items() if value.dtype.is_float or value.is_quantized
     }

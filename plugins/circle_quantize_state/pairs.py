@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from circle_core import Module, Shape, UsageError, unknown
+from circle_core import Graph, Module, Shape, UsageError, ops, unknown
 
 from .slots import Reader, Slot, Writer
 
@@ -15,14 +15,17 @@ Port = TypeVar("Port", Reader, Writer)
 
 _DIRECTIONS = {
     "in", "input", "inputs", "out", "output", "outputs", "past", "present", "old", "new", "prev",
-    "previous", "next", "init", "initial", "final", "updated",
+    "previous", "next", "init", "initial", "final", "updated", "n",
 }  # fmt: skip
-_STATES = {"state", "states", "cache", "kv", "key", "value", "hidden", "cell", "memory", "h", "c"}
+_STATES = {
+    "state", "states", "cache", "kv", "key", "keys", "value", "values", "hidden", "cell", "memory",
+    "h", "c",
+}  # fmt: skip
 """`state_in` and `state_out` are a pair, and `image_in` and `image_out` are not."""
 
 
 def external_slots(module: Module, named: Mapping[str, str] | None) -> list[Slot]:
-    """The pairs that names and shapes show, and the `named` ones. An empty mapping means none."""
+    """The pairs that names, shapes and updates show, and the `named` ones. An empty mapping means none."""
     if named is not None and not named:
         return []
     inputs, outputs = dict(_names(module, Reader)), dict(_names(module, Writer))
@@ -32,6 +35,8 @@ def external_slots(module: Module, named: Mapping[str, str] | None) -> list[Slot
     for writer, names in outputs.items():
         by_stem[_stem(names[0]), writer.value.shape].writers.append(writer)
     slots = [slot for (stem, _), slot in by_stem.items() if stem and slot.readers and slot.writers]
+    for slot in _updated_in_place(outputs):
+        slots = _joined(slots, slot)
 
     for before, after in (named or {}).items():
         slot = Slot("", _find("input", before, inputs), _find("output", after, outputs), True)
@@ -41,6 +46,16 @@ def external_slots(module: Module, named: Mapping[str, str] | None) -> list[Slot
     for slot in slots:
         slot.title = f"{inputs[slot.readers[0]][0]}={outputs[slot.writers[0]][0]}"
     return slots
+
+
+def _updated_in_place(outputs: Iterable[Writer]) -> Iterator[Slot]:
+    """An output that is an input with some rows replaced is a cache, whatever the two are called."""
+    for writer in outputs:
+        graph, update = writer.owner, writer.value.producer
+        assert isinstance(graph, Graph)
+        if isinstance(update, ops.DynamicUpdateSlice) and update.values[0] in graph.inputs:
+            reader = Reader(graph, graph.inputs.index(update.values[0]))
+            yield Slot("", [reader], [writer], is_external=True)
 
 
 def _joined(slots: list[Slot], new: Slot) -> list[Slot]:
@@ -71,7 +86,8 @@ def _names(module: Module, kind: type[Port]) -> Iterator[tuple[Port, list[str]]]
 def _stem(name: str) -> str:
     """The name of a state without the words that tell before from after; any other as it is."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name.removesuffix(":0"))
-    words = re.findall(r"[a-z]+|\d+", spaced.lower().replace("past_key_values", "past"))
+    plain = re.sub("^([hc])_?[0n]$", r"\1", spaced.lower())  # PyTorch's h0 and hn
+    words = re.findall(r"[a-z]+|\d+", plain.replace("past_key_values", "past"))
     if _STATES.isdisjoint(words):
         return name
     return " ".join(word for word in words if word not in _DIRECTIONS)
