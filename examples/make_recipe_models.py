@@ -136,7 +136,7 @@ def trained() -> Module:
     """A layer as quantization-aware training leaves it: all its tensors pass through FakeQuant."""
 
     def body(g: Builder, x: Value) -> Value:
-        matrix = g.fake_quant(weights(32, 64), min=-0.5, max=0.5, num_bits=8, narrow_range=True)
+        matrix = g.fake_quant(weights(32, 64), min=-0.5, max=0.5, num_bits=8)
         y = g.fully_connected(g.fake_quant(x, min=-4, max=4, num_bits=8), matrix, randn(32) / 10)
         return g.fake_quant(y, min=0, max=6, num_bits=8)
 
@@ -174,7 +174,7 @@ def write_data(folder: Path) -> None:
     caches = randn(16, 32) * (rows[:, None, None] > rows[:, None])
     positions = np.stack([rows, 0 * rows], 1)
     np.savez(folder / "tokens.npz", token=randn(16, 1, 64), past_keys=caches, position=positions)
-    np.savetxt(folder / "sensors.csv", randn(200, 12), delimiter=",")
+    np.savetxt(folder / "sensors.csv", randn(1000, 12), delimiter=",")
     np.save(folder / "x.npy", randn(32, 256))
     np.save(folder / "z.npy", randn(32, 24))
     np.save(folder / "words.npy", rng.integers(0, 1000, (32, 12)))

@@ -1,8 +1,15 @@
 """What the tests of the quantization plugins share."""
 
-from circle_core import Pipeline, QParam
+import functools
+import runpy
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from circle_core import Pipeline, QParam, to_bytes
 from circle_core.testing import random_inputs
-from circle_interpreter.api import sqnr
+from circle_interpreter.api import from_real, sqnr, to_real
 from litert import run_on_litert
 
 
@@ -34,3 +41,39 @@ def fidelity_on_litert(graph, scheme, inputs=None, **options):
         options = {"data": [inputs], "input_type": "float32", "output_type": "float32"} | options
     quantize(graph, scheme, target="litert", **options)
     return min(map(sqnr, expected, run_on_litert(graph.module, inputs)))
+
+
+def stream_on_litert(module, samples):
+    """Each output's real numbers for one sample after the other, with the state carried along."""
+    runner = Interpreter(
+        model_content=to_bytes(module, ".tflite"),
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
+    runner.allocate_tensors()
+    graph, results = module.main, []
+    for sample in samples:
+        for value, detail, reals in zip(
+            graph.inputs, runner.get_input_details(), sample, strict=True
+        ):
+            runner.set_tensor(detail["index"], from_real(value, np.asarray(reals)))
+        runner.invoke()
+        stored = [runner.get_tensor(detail["index"]) for detail in runner.get_output_details()]
+        results.append(list(map(to_real, graph.outputs, stored)))
+    return [np.stack(column) for column in zip(*results, strict=True)]
+
+
+@functools.cache
+def _recipe_models():
+    return runpy.run_path(str(Path(__file__).parents[1] / "examples" / "make_recipe_models.py"))
+
+
+def recipe_model(name, **options):
+    """One of the models of the manual's recipes."""
+    return _recipe_models()[name](**options)
+
+
+def loss_on_litert(module, scheme, samples, **options):
+    """Quantizes the module on the samples. Gives the worst output's SQNR on them, and the report."""
+    expected = stream_on_litert(module, samples)
+    report = quantize(module.main, scheme, target="litert", **{"data": samples} | options)
+    return min(map(sqnr, expected, stream_on_litert(module, samples))), report
