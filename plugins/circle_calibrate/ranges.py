@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy import float32 as f32
 
-from circle_core import Array, Context, UsageError
+from circle_core import Array, CircleError, Context, QParam, UsageError, Value
 
 from .settings import Settings
 from .statistics import TensorStatistics
@@ -42,6 +44,32 @@ def range_method(context: Context) -> RangeMethod:
         "value of --ranges", settings.ranges, "circle_range_methods", among=context.plugins
     )
     return found[1]
+
+
+def chosen_range(
+    method: RangeMethod, value: Value, seen: TensorStatistics, context: Context
+) -> QParam:
+    """What the method makes of the value's statistics. If it fails, the error names it."""
+    flag = f"--ranges {method.name}"
+    if not seen.minima:
+        raise CircleError(
+            f"{value.name!r} is NaN, infinite or the lowest float32 throughout all samples; "
+            "a range needs finite numbers"
+        )
+    if method.histograms and seen.histogram is None:
+        raise CircleError(f"{flag} needs histograms, which the statistics lack")
+    try:
+        chosen = method.choose(seen, context)
+    except Exception as error:
+        hint = "" if method.histograms else " (a histogram comes only with histograms=True)"
+        raise CircleError(f"{flag} failed on {value.name!r}: {error}{hint}") from error
+    if not _is_range(chosen):
+        raise CircleError(f"{flag} gives {value.name!r} {chosen}; expected a low and a high end")
+    return QParam(min=chosen[0], max=chosen[1])
+
+
+def _is_range(ends: Any) -> bool:
+    return np.shape(ends) == (2,) and all(map(math.isfinite, ends))
 
 
 def _extremes(seen: TensorStatistics, context: Context) -> tuple[float, float]:

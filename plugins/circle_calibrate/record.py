@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import os
 from typing import TYPE_CHECKING
 
-from circle_core import CircleError, Context, Module, Pass, QParam, Value
+from circle_core import CircleError, Context, Module, Pass
 
 from .settings import Settings
 
 if TYPE_CHECKING:
     from .data import DataSet
-    from .ranges import RangeMethod
-    from .statistics import Statistics, TensorStatistics
+    from .statistics import Statistics
 
 
 class _Recorded:
@@ -51,7 +49,7 @@ class RecordMinMax(Pass):
         return has_source and any("ranges" in kind.needs for kind in context.passes)
 
     def run_module(self, module: Module) -> bool:
-        from .ranges import range_method
+        from .ranges import chosen_range, range_method
 
         settings, changed = self.context.settings(Settings), False
         method = range_method(self.context)
@@ -60,7 +58,7 @@ class RecordMinMax(Pass):
             histograms = method.histograms or bool(settings.save_statistics)
             statistics.merge(self._gathered(module, histograms))
         for value, seen in statistics.by_value(module).items():
-            recorded = self._range(value, seen, method)
+            recorded = chosen_range(method, value, seen, self.context)
             changed |= recorded != value.qparam
             value.qparam = recorded
         if settings.save_statistics:
@@ -68,19 +66,6 @@ class RecordMinMax(Pass):
         self.context.state(_Recorded).statistics = statistics
         self.context.note(f"calibrated on {statistics.samples} samples")
         return changed
-
-    def _range(self, value: Value, seen: TensorStatistics, method: RangeMethod) -> QParam:
-        if not seen.minima:
-            raise CircleError(
-                f"{value.name!r} is NaN, infinite or the lowest float32 throughout all samples; "
-                "a range needs finite numbers"
-            )
-        if method.histograms and seen.histogram is None:
-            raise CircleError(f"--ranges {method.name} needs histograms, which the statistics lack")
-        low, high = method.choose(seen, self.context)
-        if not (math.isfinite(low) and math.isfinite(high)):
-            raise CircleError(f"--ranges {method.name} gives {value.name!r} {low} to {high}")
-        return QParam(min=low, max=high)
 
     def _saved(self, module: Module) -> Statistics:
         from circle_interpreter.api import Interpreter

@@ -26,6 +26,8 @@ class AdaptOperators(Stage):
         changed = False
         for node in graph:
             scheme = self.recipe.selection.for_node(node)
+            if not self.recipe.scheme.activations and node.results and node.result.is_quantized:
+                self.recipe.assign(node, None)  # it computes in integers already
             if (
                 not (scheme and node.results and node.result.dtype is DType.FLOAT32)
                 or node.is_opaque

@@ -13,6 +13,7 @@ from .recipe import Recipe, is_float_activation, range_of
 from .rules import Layer, Rule, is_real
 from .scheme import Scheme
 from .selection import Selection
+from .spans import span_of
 from .stage import Stage
 from .verifier import Fault, Verifier
 
@@ -41,4 +42,5 @@ __all__ = [
     "quantized_like",
     "range_of",
     "same_encoding",
+    "span_of",
 ]  # fmt: skip

@@ -14,9 +14,10 @@ from circle_quantization.api import (
     insert_conversion,
     is_float_activation,
     range_of,
+    span_of,
 )
 
-from .spans import expected_qparams, span_of
+from .spans import expected_qparams
 
 _NAMED_IN_SUMMARY = 3
 

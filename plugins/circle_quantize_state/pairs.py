@@ -25,7 +25,7 @@ _STATES = {
 
 
 def external_slots(module: Module, named: Mapping[str, str] | None) -> list[Slot]:
-    """The pairs that names, shapes and updates show, and the `named` ones. An empty mapping means none."""
+    """The pairs that the model shows, and the `named` ones. An empty mapping means none at all."""
     if named is not None and not named:
         return []
     inputs, outputs = dict(_names(module, Reader)), dict(_names(module, Writer))

@@ -16,6 +16,7 @@ from circle_quantization.api import (
     insert_conversion,
     quantized_like,
     range_of,
+    span_of,
 )
 
 from .pairs import external_slots
@@ -27,6 +28,8 @@ Range = tuple[float, float]
 _NAMED_IN_SUMMARY = 3
 _LARGEST_STATE = 1e30
 """A running maximum starts from minus infinity or the like, which no grid can hold."""
+_SLACK = 1.5 / 255
+"""A step and a half of 8 bits: a zero point is rounded, and a Tanh's grid ends short of 1."""
 
 
 def _shared_ranges(context: Context) -> dict[Slot, Range]:
@@ -55,12 +58,26 @@ class ShareStateRanges(Stage):
             is_exact = any(port.value in self.recipe.exact_inputs for port in slot.readers)
             if is_exact or (covering := _covering_range(slot)) is None:
                 continue
-            shared[slot] = covering
+            shared[slot] = low, high = self.as_written(slot, covering)
             for value in (port.value for port in slot.ports if not port.value.is_stored):
-                value.qparam = QParam(min=covering[0], max=covering[1])
+                value.qparam = QParam(min=low, max=high)
             for carrier in slot.carriers:
                 self.recipe.assign(carrier, None)
         return bool(shared)
+
+    def as_written(self, slot: Slot, covering: Range) -> Range:
+        """The grid that a writer has anyway, as a Tanh does, spares the readers a conversion."""
+        computed = (writer.value for writer in slot.writers if not writer.value.is_stored)
+        for value in computed:
+            span = span_of(value, self.recipe)
+            if span != range_of(value) and _covers(span, covering):
+                return span
+        return covering
+
+
+def _covers(span: Range, needed: Range) -> bool:
+    slack = _SLACK * (span[1] - span[0])
+    return span[0] - slack <= needed[0] and needed[1] <= span[1] + slack
 
 
 def _covering_range(slot: Slot) -> Range | None:
@@ -93,10 +110,10 @@ class _Encoded(NamedTuple):
     def describes(self, value: Value) -> bool:
         return value.dtype is self.scheme.dtype and value.grid == self.qparam.grid
 
-    def covers(self, low: float, high: float) -> bool:
-        """Up to a step and a half: the zero point is rounded, and a Tanh's grid ends short of 1."""
+    @property
+    def span(self) -> Range:
         grid = self.encoding.grid_of(self.qparam)
-        return bool(grid.low - 1.5 * grid.scale <= low and high <= grid.high + 1.5 * grid.scale)
+        return float(grid.low), float(grid.high)
 
 
 class QuantizeState(Stage):
@@ -149,7 +166,7 @@ class QuantizeState(Stage):
             return None
         widest = max(offers, key=lambda offer: offer.scheme.dtype.bits)
         fitted = widest._replace(qparam=widest.encoding.fit(*covering))
-        chosen = next((offer for offer in offers if offer.covers(*covering)), fitted)
+        chosen = next((offer for offer in offers if _covers(offer.span, covering)), fitted)
         for carrier in slot.carriers:
             if self.recipe.lacks_kernel(carrier, chosen.scheme):
                 reason = f"no {chosen.scheme.name} kernel for {carrier.kind}"

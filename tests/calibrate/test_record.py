@@ -64,6 +64,47 @@ def test_settings_out_of_range(options):
         record(negation(), data=SPREAD, **options)
 
 
+METHODS = """
+from circle_calibrate.api import RangeMethod
+from circle_core import hookimpl
+
+@hookimpl
+def circle_range_methods():
+    return [
+        RangeMethod("first", lambda seen, context: (seen.minima[0], seen.maxima[0])),
+        RangeMethod("endless", lambda seen, context: (0, float("inf"))),
+        RangeMethod("nothing", lambda seen, context: None),
+        RangeMethod("faulty", lambda seen, context: seen.histogram.counts),
+    ]
+"""
+
+
+def record_with_method(folder, name):
+    (folder / "methods.py").write_text(METHODS)
+    graph, options = negation(), {"data": SPREAD, "ranges": name}
+    plugins = [str(folder / "methods.py")]
+    Pipeline(plugins=plugins, passes="record_minmax", options=options).run(graph.module)
+    return record_of(graph)
+
+
+def test_a_plugin_gives_a_range_method(tmp_path):
+    assert record_with_method(tmp_path, "first") == [(-3, 30), (-30, 3)]
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint"),
+    [
+        ("frist", "unknown value of --ranges 'frist'.*first"),
+        ("endless", "--ranges endless gives 'x' .* expected a low and a high end"),
+        ("nothing", "--ranges nothing gives 'x' None"),
+        ("faulty", "--ranges faulty failed on 'x'.*histograms=True"),
+    ],
+)
+def test_a_faulty_range_method_is_named(tmp_path, name, complaint):
+    with pytest.raises(CircleError, match=complaint):
+        record_with_method(tmp_path, name)
+
+
 def test_numbers_that_no_range_can_hold_are_left_out():
     data = np.array([[np.nan, 1], [LOWEST, 2], [np.inf, -3], [np.nan, np.nan]], np.float32)
     assert record(negation(), data=data)[0] == (-3, 2)
@@ -193,6 +234,7 @@ def test_statistics_of_another_model_are_refused():
     ("old", "new", "complaint"),
     [
         ('"version": 1', '"version": 2', "version 2"),
+        ('"version": 1', '"version": "1"', "without quotes"),
         ("-3.0,", "", "damaged"),
         ("{", "[", "not valid JSON"),
     ],

@@ -12,6 +12,7 @@ from circle_core import DType, Value
 from .fitting import DataError, Interface, Sample, Stack, optional_module
 
 _MAX_CHANNELS = 2
+_PCM_FULL_SCALE = 2**15
 
 
 class SoundReader:
@@ -24,11 +25,8 @@ class SoundReader:
         soundfile = optional_module("soundfile", "a recording", "audio")
         value = self.interface.sole_input("a recording")
         time, channels = _sound_axes(value)
-        is_pcm = value.dtype is DType.INT16 and not value.is_quantized
         try:
-            sound, rate = soundfile.read(
-                path, dtype="int16" if is_pcm else "float32", always_2d=True
-            )
+            sound, rate = soundfile.read(path, dtype="float32", always_2d=True)
         except (RuntimeError, TypeError) as error:
             raise DataError(f"not a readable recording ({error})") from error
         self.rate = self.rate or rate
@@ -38,8 +36,10 @@ class SoundReader:
             raise DataError("the recording is empty")
 
         if channels is None or sound.shape[1] != _MAX_CHANNELS:
-            sound = sound.mean(axis=1, keepdims=True).astype(sound.dtype)
+            sound = sound.mean(axis=1, keepdims=True)
             sound = sound.repeat(1 if channels is None else _MAX_CHANNELS, axis=1)
+        if value.dtype is DType.INT16 and not value.is_quantized:
+            sound = np.rint(sound * _PCM_FULL_SCALE).clip(*DType.INT16.limits)
         length = value.shape[time] or len(sound)
         sound = np.pad(sound, [(0, max(length - len(sound), 0)), (0, 0)])
         shape = [length if axis == time else dim or 1 for axis, dim in enumerate(value.shape)]

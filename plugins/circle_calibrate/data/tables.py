@@ -17,7 +17,7 @@ from .fitting import DataError, Dims, Interface, Sample, Stack, located, static_
 
 _DELIMITERS = "\t;,"
 """By precedence: a comma in a file with semicolons is a decimal comma."""
-_NOT_INPUTS = {"", "id", "index", "label", "labels", "class", "target", "y", "time", "timestamp"}
+_NOT_INPUTS = {"", "id", "index", "label", "labels", "class", "target", "time", "timestamp"}
 """The headers of columns that are left out if the model has no use for so many."""
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _FIRST_LINES = 20
@@ -36,6 +36,8 @@ def read_table(path: Path, interface: Interface, wanted: Sequence[str] | None) -
     if not rows:
         return
     width = len(rows[0][1])
+    if not any(cells[-1] for _, cells in rows):  # each line ends with a delimiter
+        width -= 1
     columns = _named(wanted, header, width) if wanted else _guessed(header, width, known)
     if len(columns) not in _row_widths(known):
         raise DataError(
@@ -81,9 +83,12 @@ def _row_widths(shapes: Sequence[Dims]) -> list[int]:
 
 def _guessed(header: list[str], width: int, shapes: Sequence[Dims]) -> list[int]:
     """All columns, or all but those that the header shows to be no inputs."""
-    unwanted = {column for column, name in enumerate(header) if name.lower() in _NOT_INPUTS}
-    inputs = [column for column in range(width) if column not in unwanted]
-    return list(range(width)) if width in _row_widths(shapes) else inputs
+    names = dict(enumerate(name.lower() for name in header))
+    choices = [
+        [column for column in range(width) if names.get(column) not in unwanted]
+        for unwanted in (set(), _NOT_INPUTS, {*_NOT_INPUTS, "y"})  # y is an axis, or a label
+    ]
+    return next((each for each in choices if len(each) in _row_widths(shapes)), choices[1])
 
 
 def _named(wanted: Sequence[str], header: list[str], width: int) -> list[int]:
