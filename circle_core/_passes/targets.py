@@ -210,6 +210,7 @@ class Target:
         refuses: By name, the schemes that it cannot run, each with the reason and what would work.
         cautions: By name, the schemes that deserve a warning.
         quantizes_inputs: Whether a layer with integer weights rounds its float input to 8 bits.
+        prefers_integers: Whether float operators cost so much that accuracy alone justifies none.
         runtime: What runs its files, for `--check`.
     """
 
@@ -234,6 +235,7 @@ class Target:
     refuses: Mapping[str, str] = field(default_factory=dict, hash=False)
     cautions: Mapping[str, str] = field(default_factory=dict, hash=False)
     quantizes_inputs: bool = False
+    prefers_integers: bool = False
     runtime: type[Runtime] | None = None
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from circle_core import Pass, Phase, Plugin, Target, hookimpl
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(phase=Phase.FINISH, requires=["micro"])
+    return Plugin(phase=Phase.FINISH, requires=["memory", "micro"])
 
 
 @hookimpl
@@ -19,6 +19,6 @@ def circle_targets() -> list[Target]:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from .placement import ListCpuOperators
+    from .finishing import DropArenaPlan, ListCpuOperators
 
-    return [ListCpuOperators]
+    return [DropArenaPlan, ListCpuOperators]

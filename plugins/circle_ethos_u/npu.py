@@ -64,3 +64,10 @@ NPU_FORMS = NPU.derive(
     },
 )
 """The same in any precision, so that a float model is given the forms that it needs in integers."""
+
+
+def relative_time(node: Node) -> float:
+    """The CPU takes 1. An Ethos-U55-128 does 128 int8 multiply-adds a cycle, or half as many in int16."""
+    if not NPU.supports(node):
+        return 1
+    return 1 / 128 if Precision.of(node) is INT8 else 1 / 64

@@ -5,8 +5,8 @@ from dataclasses import replace
 from circle_core import Kernel, ops
 from circle_micro.api import MICRO
 
-from .npu import NPU_FORMS, QUANTIZED
-from .placement import ListCpuOperators
+from .finishing import DropArenaPlan, ListCpuOperators
+from .npu import NPU_FORMS, QUANTIZED, relative_time
 
 _ON_MICRO = MICRO.derive(
     "ethos-u",
@@ -14,6 +14,7 @@ _ON_MICRO = MICRO.derive(
     # Vela 5.2 fails on the whole model if these are quantized.
     kernels=Kernel.narrowed(MICRO.kernels, [(Kernel(~QUANTIZED), [ops.Comparison, ops.SelectV2])]),
     delegate=NPU_FORMS,
+    cost=relative_time,
 )
 # Vela plans the arena itself, so it needs no plan from TFLite Micro's finishing pass.
-ETHOS_U = replace(_ON_MICRO, finishing=[ListCpuOperators])
+ETHOS_U = replace(_ON_MICRO, finishing=[DropArenaPlan, ListCpuOperators])

@@ -18,6 +18,7 @@ MICRO = Target(
     kernels=KERNELS,
     static_shapes=True,
     finishing=[PlanArena],
+    prefers_integers=True,
     runtime=MicroRuntime,
     refuses={
         **dict.fromkeys(["w4", "w8", "w16", "float16"], _NO_HYBRIDS),

@@ -30,6 +30,7 @@ _NOT_IN_ONE = [
     "widen_vanishing_ranges",
     "quantize_embeddings",
     "widen_norms",
+    "ties",
 ]
 _TARGET = "rescaling"
 

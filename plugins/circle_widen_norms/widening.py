@@ -64,7 +64,10 @@ class WidenNorms(Stage):
             for node in stream
             if recipe.scheme_of(node) and not recipe.selection.has_setting(node)
         ]
-        must_be_integer = bool(self.context.options.get("integer_only"))
+        context = self.context
+        must_be_integer = context.target.prefers_integers or bool(
+            context.options.get("integer_only")
+        )
         wider = self.wider_scheme(must_be_integer)
         is_enough = (
             wider

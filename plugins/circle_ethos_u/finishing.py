@@ -1,12 +1,27 @@
-"""Tells which operators Vela will leave to the CPU."""
+"""The passes that finish a model for Vela."""
 
 from __future__ import annotations
 
 from collections import Counter
 
-from circle_core import Module, Pass, Precision
+from circle_core import Module, Pass, Precision, ops
+from circle_memory.api import PLAN
 
 from .npu import NPU
+
+
+class DropArenaPlan(Pass):
+    """Removes an offline plan of the arena, which Vela would keep although its tensors are others."""
+
+    name = "drop_arena_plan"
+    default = False
+
+    def run_module(self, module: Module) -> bool:
+        is_compiled = any(isinstance(node, ops.Custom) for node in module.main)
+        if is_compiled or PLAN not in dict(module.metadata):
+            return False
+        module.metadata = [entry for entry in module.metadata if entry[0] != PLAN]
+        return True
 
 
 class ListCpuOperators(Pass):
