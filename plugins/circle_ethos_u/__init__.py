@@ -20,5 +20,6 @@ def circle_targets() -> list[Target]:
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
     from .finishing import DropArenaPlan, ListCpuOperators
+    from .softmax import BinarySoftmaxToLogistic
 
-    return [DropArenaPlan, ListCpuOperators]
+    return [BinarySoftmaxToLogistic, DropArenaPlan, ListCpuOperators]
