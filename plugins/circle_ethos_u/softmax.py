@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from circle_core import Array, Builder, Phase, Rewrite, Value, ops, require
 from circle_core.patterns import Softmax, maybe, op, var, weights
 
@@ -22,7 +24,7 @@ class BinarySoftmaxToLogistic(Rewrite):
         require(not is_grouped, "the classes read different channels")
 
         def differences(rows: Array) -> Array:
-            return root.beta * (rows - rows[::-1])
+            return np.asarray(root.beta * (rows - rows[::-1]))
 
         changes = {"filter": w.derive(differences), "bias": bias and bias.derive(differences)}
         return build.logistic(build.like(layer, **changes))

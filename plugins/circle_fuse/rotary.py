@@ -91,7 +91,7 @@ class FoldRotationSign(Rewrite):
         )
         widths = [half.shape[-1] or 0 for half in (a, b)]
         require(all(widths) and sin.shape[-1:] == (sum(widths),), "the table has other columns")
-        signs = np.repeat(np.float32([-1, 1]), widths)
+        signs = np.repeat(np.array([-1, 1], np.float32), widths)
         signed = sin.derive(lambda table: table * signs)
         return build.add(y, build.mul(build.like(turned, a, b), signed))
 

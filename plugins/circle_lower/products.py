@@ -143,8 +143,7 @@ class ReplaceNonConstFCWithBatchMatMul(Lowering):
 
         inputs = root.filter.shape[-1]
         if x.rank < 2 or x.shape[-1] != inputs or inputs is None:
-            require(inputs, "the rows' length is unknown")
-            x = build.reshape(x, [-1, inputs])
+            x = build.reshape(x, [-1, root.filter.static_shape[-1]])
         (x, adj_x), (y, swapped) = _untransposed(x), _untransposed(root.filter)
         product = build.batch_matmul(
             x, y, adj_x=adj_x, adj_y=not swapped, qparam=root.result.qparam

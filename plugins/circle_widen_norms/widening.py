@@ -69,6 +69,9 @@ class WidenNorms(Stage):
             context.options.get("integer_only")
         )
         wider = self.wider_scheme(must_be_integer)
+        squares = [node for node in free if isinstance(node, ops.SquaredDifference)]
+        if must_be_integer and wider and any(recipe.obstacle(node, wider) for node in squares):
+            return  # more bits around squares that keep their 8 would only cost time
         is_enough = (
             wider
             and levels <= _levels_of(wider)
