@@ -36,6 +36,7 @@ class Graph:
         self._extras: dict[str, Any] = {}  # what only reader and writer care for
         self._taken_names: set[str] | None = None
         self._invented_names: set[str] = set()
+        self._next_number = 0  # so that no search for a fresh name starts over
 
     def __len__(self) -> int:
         return self._length
@@ -196,11 +197,12 @@ class Graph:
         """A name such as `add_3` that no value of the graph has."""
         if self._taken_names is None:
             self._taken_names = {value.name for value in self.values()}
-        for number in itertools.count(len(self._invented_names)):
+        for number in itertools.count(max(self._next_number, len(self._invented_names))):
             name = f"{stem}_{number}"
             if name not in self._taken_names and name not in self._invented_names:
                 break
         self._invented_names.add(name)
+        self._next_number = number + 1
         return name
 
     def copy(self) -> Graph:

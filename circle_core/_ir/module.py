@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -59,6 +60,40 @@ class Module:
         graph.module = self
         self.graphs.append(graph)
         return len(self.graphs) - 1
+
+    def remove_unused(self, suspects: Iterable[Graph]) -> list[Graph]:
+        """Removes, and returns, those of `suspects` that nothing calls, and what only they call.
+
+        The others move up, and calls and signatures follow them.
+        """
+        nodes = [node for graph in self.graphs for node in graph]
+        if any(node.is_opaque for node in nodes):  # it may call a subgraph unseen
+            return []
+        calls = Counter(index for node in nodes for index in node.callees())
+        calls.update([0, *(signature.graph for signature in self.signatures)])
+        pending = [self.graphs.index(graph) for graph in suspects if graph.module is self]
+        unused: set[int] = set()
+        for index in pending:
+            if not calls[index] and index not in unused:
+                unused.add(index)
+                callees = [callee for node in self.graphs[index] for callee in node.callees()]
+                calls.subtract(callees)
+                pending += callees
+        removed = [self.graphs[index] for index in sorted(unused)]
+        self._keep([index for index in range(len(self.graphs)) if index not in unused])
+        for graph in removed:
+            graph.module = None
+        return removed
+
+    def _keep(self, indices: list[int]) -> None:
+        new = {old: place for place, old in enumerate(indices)}
+        self.graphs[:] = [self.graphs[index] for index in indices]
+        self.signatures = [each._replace(graph=new[each.graph]) for each in self.signatures]
+        for node in (node for graph in self.graphs for node in graph):
+            for name in node._subgraph_options:
+                held = node.options[name]
+                moved = tuple(map(new.get, held)) if isinstance(held, tuple) else new[held]
+                setattr(node, name, moved)
 
     def copy(self) -> Module:
         """An independent module that shares only the elements of constants."""

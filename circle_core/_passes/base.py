@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .._edit.transaction import Transaction
+from ..ops import Custom, DeclaredCustom
 
 if TYPE_CHECKING:
     from .._ir.graph import Graph
@@ -94,7 +95,9 @@ class Pass:
     def transaction(self, node: Node, *others: Node) -> Transaction:
         """Begins an edit of these nodes, under the rules that every rewrite keeps."""
         context = self.context
-        targets = [context.target] if self.requested else [context.target, *context._kept_targets]
+        # A target takes custom operators on trust, so it cannot be said to have run them before.
+        is_custom = any(isinstance(each, Custom | DeclaredCustom) for each in (node, *others))
+        targets = [context.target, *(() if self.requested or is_custom else context._kept_targets)]
         note = partial(context._note_decline, self)
         return Transaction((node, *others), context.inference, targets, note)
 

@@ -32,6 +32,8 @@ class _Rule(NamedTuple):
     rewrite: Rewrite
     root: _Op
     parameters: tuple[str, ...]
+    waits: bool
+    """Whether it is a lowering that acts only where the target needs it."""
 
 
 def _needs_lowering(target: Target, node: Node) -> bool:
@@ -46,9 +48,9 @@ def _rules(rewrite: Rewrite) -> list[_Rule]:
             f"{rewrite.name}: `replace` takes {min(unbound)!r}, which its pattern doesn't bind"
         )
     roots = rewrite.pattern._roots()
-    if rewrite.lowers and not rewrite.requested:
+    if waits := rewrite.lowers and not rewrite.requested:
         roots = [root.where(partial(_needs_lowering, rewrite.context.target)) for root in roots]
-    return [_Rule(rewrite, root, parameters) for root in roots]
+    return [_Rule(rewrite, root, parameters, waits) for root in roots]
 
 
 def _rounds(graphs: Sequence[Graph]) -> Iterator[None]:
@@ -72,6 +74,7 @@ class Driver:
         for rewrite in rewrites:
             with context._blaming(rewrite):
                 self.rules += _rules(rewrite)
+        self.active = self.rules
         self.repeats = all(rewrite.repeats for rewrite in rewrites)
         self.candidates: dict[tuple[Any, ...], list[_Rule]] = {}
         # A new node is one generation younger than the one it replaces. Only rules that undo each
@@ -85,10 +88,25 @@ class Driver:
         """Sweeps and `others` take turns, until each has had one since the last change.
 
         A deep pattern may reach further than a change's neighbourhood, so one sweep is not enough.
+        Lowerings wait until the rest is quiet, or they would take apart what a fusion looks for.
         """
-        turns = [lambda: sum(map(self.sweep, graphs)) > 0, *others]
         if not self.repeats:
-            return turns[0]()
+            return sum(map(self.sweep, graphs)) > 0
+        waiting = tuple(kind for rule in self.rules if rule.waits for kind in rule.root._kinds)
+        self.select([rule for rule in self.rules if not rule.waits])
+        changed = self.settle(graphs, others)
+        nodes = (node for graph in graphs for node in graph if isinstance(node, waiting))
+        if waiting and any(_needs_lowering(self.context.target, node) for node in nodes):
+            self.select(self.rules)
+            changed |= self.settle(graphs, others)
+        return changed
+
+    def select(self, rules: list[_Rule]) -> None:
+        self.active = rules
+        self.candidates.clear()
+
+    def settle(self, graphs: Sequence[Graph], others: Sequence[Callable[[], bool]]) -> bool:
+        turns = [lambda: sum(map(self.sweep, graphs)) > 0, *others]
         quiet = taken = 0
         for _ in _rounds(graphs):
             for turn in turns:
@@ -117,7 +135,7 @@ class Driver:
         key = type(node), *map(_source, node.operands)
         rules = self.candidates.get(key)
         if rules is None:
-            rules = [rule for rule in self.rules if rule.root._admits_root(type(node), key[1:])]
+            rules = [rule for rule in self.active if rule.root._admits_root(type(node), key[1:])]
             self.candidates[key] = rules
         for rule in rules:
             start = perf_counter()

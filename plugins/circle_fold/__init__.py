@@ -15,6 +15,6 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
-    from . import constants, one_names, shapes
+    from . import constants, control, one_names, shapes
 
-    return [*one_names.PASSES, *constants.PASSES, *shapes.PASSES]
+    return [*one_names.PASSES, *constants.PASSES, *shapes.PASSES, *control.PASSES]

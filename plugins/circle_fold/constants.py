@@ -28,6 +28,10 @@ def of_constants(*kinds: type[Node]) -> Pattern:
     return op(*kinds)(each(maybe(constant())))
 
 
+def is_foldable(node: Node) -> bool:
+    return not (isinstance(node, _ENCODINGS) or node.callees())
+
+
 def fold(rewrite: Rewrite, node: Node, operands: Sequence[Value | None]) -> list[Value]:
     """The constants that `node` computes from `operands`, which stand for its own."""
     if isinstance(node, ops.Activated) and node.activation is not ops.Activation.NONE:
@@ -60,9 +64,7 @@ class FoldConstants(Fold):
     """
 
     name = "fold_constants"
-    pattern = of_constants(Node).where(
-        lambda node: not (isinstance(node, _ENCODINGS) or node.callees())
-    )
+    pattern = of_constants(Node).where(is_foldable)
 
 
 class FoldAddV2(Fold):

@@ -14,6 +14,7 @@ from circle_core.patterns import (
     FullyConnected,
     Log,
     Mul,
+    Neg,
     Pattern,
     Pow,
     Relu,
@@ -73,6 +74,18 @@ class FusePRelu(Rewrite):
     def replace(self, build: Builder, x: Value, alpha: Value, half: Value | None) -> Value:
         result = build.prelu(x, alpha if half else alpha.derive(lambda halved: 2 * halved))
         require(result.shape == x.shape, "alpha stretches x")
+        return result
+
+
+class FuseTwoSidedRelu(Rewrite):
+    """relu(x) + c * relu(-x)  =  prelu(x, -c)"""
+
+    name = "fuse_two_sided_relu"
+    pattern = Add(Relu(x), Mul(Relu(Neg(x)), weights("c")))
+
+    def replace(self, build: Builder, x: Value, c: Value) -> Value:
+        result = build.prelu(x, c.derive(np.negative))
+        require(result.shape == x.shape, "c stretches x")
         return result
 
 
@@ -193,6 +206,7 @@ class FuseSquaredDifference(Rewrite):
 
 PASSES: list[type[Pass]] = [
     FusePRelu,
+    FuseTwoSidedRelu,
     FuseGelu,
     FuseHardSwish,
     FuseLogSoftmax,

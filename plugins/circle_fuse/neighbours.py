@@ -12,6 +12,7 @@ from circle_core.patterns import (
     Div,
     FullyConnected,
     Mul,
+    Neg,
     Pattern,
     Sub,
     constant,
@@ -58,6 +59,17 @@ class FuseMulWithDiv(Rewrite):
         if root.x is d:
             return build.div(quotient(d.data, c.data), x)
         return build.mul(x, quotient(c.data, d.data))
+
+
+class FuseNegationWithScale(Rewrite):
+    """-x * c  =  x * -c, and -x / c  =  x / -c"""
+
+    name = "fuse_negation_with_scale"
+    pattern = op(ops.Mul, ops.Div)(Neg(x), weights("c"))
+
+    def replace(self, build: Builder, root: Node, x: Value, c: Value) -> Value:
+        Limits.of(self).check_change(c)
+        return build.like(root, x, c.derive(np.negative))
 
 
 class FuseAffineChain(Rewrite):
@@ -140,6 +152,7 @@ class MergeSiblingLayers(Rewrite):
 PASSES: list[type[Pass]] = [
     FuseReductions,
     FuseMulWithDiv,
+    FuseNegationWithScale,
     FuseAffineChain,
     FuseHorizontalFullyConnected,
     MergeSiblingLayers,

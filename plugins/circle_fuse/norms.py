@@ -215,7 +215,8 @@ class FactorLayerNorm(Rewrite):
         require(is_wide, "g is smaller than x, which makes this form the cheaper one")
         centred = build.sub(x, mean.result)
         spread = build.like(variance, input=build.mul(centred, centred))
-        result = build.mul(build.mul(centred, build.rsqrt(build.add(spread, eps))), gamma)
+        result = build.mul(centred, build.rsqrt(build.add(spread, eps)))
+        result = build.mul(result, gamma) if gamma else result
         return build.add(result, beta) if beta else result
 
 

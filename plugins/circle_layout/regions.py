@@ -113,23 +113,22 @@ class Region:
         shape, back = move.results[result][-1].shape, move.way_back(result)
         exits: list[Exit] = []
         needs_old_self, is_an_output = False, result.is_output
-        for user in result.users:
-            if self._flows_into(user, result):
-                continue
+        steps = simplest(shape, back)
+        old_self = Exit(result, steps, Cost.of(steps))
+        outside = [user for user in result.users if not self._flows_into(user, result)]
+        for user in outside:
             options = [
                 way
                 for way in _exits_through(user, shape, back)
-                if way.cost <= Cost() and not (is_an_output and way.makes_an_output)
+                if (way.cost <= Cost() or (len(outside) == 1 and way.cost < old_self.cost))
+                and not (is_an_output and way.makes_an_output)
             ]
             if best := min(options, key=lambda way: way.cost, default=None):
                 exits.append(best)
                 is_an_output |= best.makes_an_output
             else:
                 needs_old_self = True
-        if needs_old_self:
-            steps = simplest(shape, back)
-            exits.append(Exit(result, steps, Cost.of(steps)))
-        return exits
+        return [*exits, old_self] if needs_old_self else exits
 
     def apply(self, owner: Pass) -> dict[Node, int]:
         """Makes the move, unless the target forbids it. Gives the new nodes, with their places."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from circle_core import Builder, DType, Pass, Rewrite, Value, ops
+from circle_core import Builder, DType, Node, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import (
     Add,
     BroadcastTo,
@@ -147,6 +147,20 @@ class RemoveUnnecessaryArithmetic(Bypass):
     )
 
 
+class RemoveUnnecessarySelect(Rewrite):
+    """select(all true, x, y)  =  x, and select(all false, x, y)  =  y"""
+
+    name = "remove_unnecessary_select"
+    pattern = op(ops.Select, ops.SelectV2)(constant("condition"), x, var("y"))
+
+    def replace(self, build: Builder, root: Node, condition: Value, x: Value, y: Value) -> Value:
+        require(condition.data.all() or not condition.data.any(), "the condition varies")
+        chosen = x if condition.data.all() else y
+        if chosen.is_static and chosen.shape == root.result.shape:
+            return chosen
+        return build.broadcast_to(chosen, build.constant(root.result.static_shape, DType.INT32))
+
+
 PASSES: list[type[Pass]] = [
     RemoveUnnecessaryAdd,
     RemoveUnnecessaryMul,
@@ -157,4 +171,5 @@ PASSES: list[type[Pass]] = [
     RemoveUnnecessarySplit,
     RemoveUnnecessaryCopy,
     RemoveUnnecessaryArithmetic,
+    RemoveUnnecessarySelect,
 ]

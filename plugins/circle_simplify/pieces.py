@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from circle_core import Builder, DType, Node, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import (
     Concatenation,
+    DynamicUpdateSlice,
     Gather,
     Slice,
     StridedSlice,
@@ -112,12 +112,7 @@ class SliceConcatenation(Rewrite):
         piece, axis = piece_of(root), axis_of(join)
         if piece is None or piece.axis != axis:
             return None
-        lengths = [part.static_shape[axis] for part in join.inputs]
-        taken = []
-        for part, length, end in zip(join.inputs, lengths, accumulate(lengths), strict=True):
-            own = range(length)[max(piece.span.start - end + length, 0) :]
-            if own := own[: max(piece.span.stop - end + length - own.start, 0)]:
-                taken.append(part if len(own) == length else _cut(build, part, axis, own))
+        taken = _parts_within(build, join.inputs, axis, piece.span)
         if not taken:
             return build.constant(np.zeros(root.result.static_shape), root.result.dtype)
         result = taken[0] if len(taken) == 1 else build.like(join, *taken)
@@ -125,6 +120,46 @@ class SliceConcatenation(Rewrite):
             result = build.reshape(result, np.array(root.result.static_shape, np.int32))
         require(len(build.created) <= 1, "it would take more operators")
         return result
+
+
+class UpdateConcatenation(Rewrite):
+    """update_slice(concat(a, b, c), u, where b is)  =  concat(a, u, c), and so for a constant
+
+    An unrolled loop fills its result this way, a row in each step.
+    """
+
+    name = "update_concatenation"
+    pattern = DynamicUpdateSlice(
+        (Concatenation().shared().named("join") | constant()).named("x"),
+        var("u"),
+        constant("start"),
+    )
+
+    def replace(
+        self, build: Builder, x: Value, join: ops.Concatenation | None, u: Value, start: Value
+    ) -> Value:
+        old, new = x.static_shape, u.static_shape
+        axes = [axis for axis in range(x.rank) if old[axis] != new[axis]]
+        require(len(axes) == 1, "the update is no stretch of one axis")
+        (axis,) = axes
+        require(join is None or axis_of(join) == axis, "the parts lie along another axis")
+        parts = join.inputs if join else [x]
+        first = min(max(start.ints[axis], 0), old[axis] - new[axis])
+        before = _parts_within(build, parts, axis, range(first))
+        after = _parts_within(build, parts, axis, range(first + new[axis], old[axis]))
+        require(not build.created, "it would take more operators")
+        return build.concatenation(*before, u, *after, axis=axis)
+
+
+def _parts_within(build: Builder, parts: Sequence[Value], axis: int, span: range) -> list[Value]:
+    """What a stretch of the joined parts holds of each: the part itself, or a slice of it."""
+    taken, start = [], 0
+    for part in parts:
+        length = part.static_shape[axis]
+        if own := range(max(span.start - start, 0), min(span.stop - start, length)):
+            taken.append(part if len(own) == length else _cut(build, part, axis, own))
+        start += length
+    return taken
 
 
 def _cut(build: Builder, value: Value, axis: int, span: range) -> Value:
@@ -163,4 +198,10 @@ class ConcatenationToPack(Rewrite):
         return build.pack(*parts, axis=axis)
 
 
-PASSES: list[type[Pass]] = [SliceConcatenation, MergeSlices, RemoveEmptyParts, ConcatenationToPack]
+PASSES: list[type[Pass]] = [
+    SliceConcatenation,
+    UpdateConcatenation,
+    MergeSlices,
+    RemoveEmptyParts,
+    ConcatenationToPack,
+]

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from circle_core import Context, DType, Pipeline, QParam
-from circle_core.testing import assert_unchanged, f32, quantized, randn, tensor, trace
+from circle_core.testing import assert_unchanged, f32, kinds, quantized, randn, tensor, trace
 from circle_fuse.dilation import FuseDilatedConv
 from circle_fuse.functions import FuseHardSwish, FuseLogSoftmax
 from circle_fuse.neighbours import MergeSiblingLayers
+from circle_fuse.operators import Erf
 from circle_fuse.upsampling import FuseUpsampling
 from litert import assert_rewrites
 
@@ -169,3 +170,32 @@ def test_the_projections_of_an_attention_merge_on_request(widths, cut):
 def test_layers_that_cut_other_rows_do_not_merge():
     graph = trace(lambda g, x: [g.fully_connected(x, randn(3, n)) for n in (2, 4)], f32(2, 4))
     assert_unchanged(MergeSiblingLayers(), graph)
+
+
+def test_an_idiom_is_recognised_before_its_parts_are_lowered():
+    graph = trace(lambda g, x: repeated(g, repeated(g, x, 1, 2), 2, 2), f32(1, 3, 4, 2))
+    assert_rewrites(Pipeline(target="micro"), graph, into=["ResizeNearestNeighbor"])
+
+
+def test_a_custom_erf_does_not_hold_a_model_to_what_micro_runs():
+    def model(g, x):
+        erf = g.node(Erf, g.div(x, 2**0.5), types=[x.type]).result
+        return g.mul(g.mul(x, g.add(erf, 1)), 0.5)
+
+    graph = trace(model, f32(1, 4))
+    DEFAULT.run(graph.module)
+    assert kinds(graph) == ["Gelu"]
+
+
+def test_the_prelu_of_keras():
+    def model(g, x, y):
+        return g.add(g.relu(x), g.mul(randn(4), g.relu(g.neg(y))))
+
+    assert_rewrites(DEFAULT, trace(lambda g, x: model(g, x, x), f32(2, 4)), into=["PRelu"])
+    assert_unchanged(DEFAULT, trace(model, f32(2, 4), f32(2, 4)))
+
+
+def test_a_negation_joins_a_constant_factor():
+    assert_rewrites(DEFAULT, trace(lambda g, x: g.mul(randn(4), g.neg(x)), f32(4)), into=["Mul"])
+    assert_rewrites(DEFAULT, trace(lambda g, x: g.div(g.neg(x), 3), f32(4)), into=["Div"])
+    assert_unchanged(DEFAULT, trace(lambda g, x: g.mul(g.neg(x), x), f32(4)))

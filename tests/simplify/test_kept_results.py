@@ -98,3 +98,8 @@ def test_a_long_chain_of_concatenations_merges_in_parts():
 
     graph = trace(model, f32(1))
     assert_rewrites(Pipeline(passes=["merge_concatenations"]), graph, into=["Concatenation"] * 4)
+
+
+def test_fresh_names_pass_over_those_of_the_file():
+    graph = trace(lambda g, x: [g.neg(x, name=f"neg_{n}") for n in range(3)], f32(1))
+    assert [graph.fresh_name("neg") for _ in range(2)] == ["neg_3", "neg_4"]

@@ -106,3 +106,32 @@ def test_a_stack_is_a_pack():
 
     assert_rewrites(Pipeline(), trace(stack([2, 1, 3]), f32(2, 3), f32(2, 3)), into=["Pack"])
     assert_unchanged(ConcatenationToPack(), trace(stack([3, 1, 2]), f32(2, 3), f32(2, 3)))
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 7, -4)])
+def test_rows_that_are_written_one_by_one_are_joined(order):
+    def model(g, *rows):
+        table = randn(3, 2)
+        for place, row in zip(order, rows, strict=True):
+            table = g.dynamic_update_slice(table, row, [place, 0])
+        return table
+
+    assert_rewrites(Pipeline(), trace(model, *[f32(1, 2)] * 3), into=["Concatenation"])
+
+
+def test_an_update_within_a_computed_part_stays():
+    def model(g, x, row):
+        return g.dynamic_update_slice(g.concatenation(x, x), row, [1, 0])
+
+    assert_unchanged(Pipeline(), trace(model, f32(2, 2), f32(1, 2)))
+
+
+@pytest.mark.parametrize("truth", [True, False])
+def test_a_mask_that_hides_all_or_nothing_selects_one_operand(truth):
+    def model(g, x):
+        return g.add(x, g.select_v2(np.full((40, 40), truth), 0.0, -9.0))
+
+    graph = trace(lambda g, x: g.tanh(model(g, x)), f32(2, 40, 40))
+    assert_rewrites(Pipeline(), graph, into=["Tanh"] if truth else ["Add", "Tanh"])
+    varied = trace(lambda g, x: g.select_v2([True, False], x, 1.0), f32(2))
+    assert_unchanged(Pipeline(), varied)
