@@ -49,7 +49,7 @@ class Estimate:
         try:
             fidelities = self.measure(self.calibrated, result.copy())
         except CircleError as fault:
-            self.context.note(f"accuracy   could not be estimated: {fault}")
+            self.context.warn(f"the result fails on the first samples: {fault}")
             return
         measured = {name: each for name, each in fidelities.items() if any(each.signal)}
         if not measured:

@@ -6,10 +6,10 @@ import functools
 import itertools
 import math
 import pickle
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from circle_core import Array, Context, Graph, Module, NotStatic, Value
+from circle_core import Array, Context, Graph, Module, NotStatic, Value, ops
 from circle_interpreter.api import (
     Interpreter,
     State,
@@ -19,7 +19,7 @@ from circle_interpreter.api import (
     stack_size,
 )
 
-from .data import DataSet, Sample
+from .data import DataSet, Sample, keeps_state
 from .reach import cut_off_unreachable, reach_all_layers
 from .statistics import Statistics, activations
 
@@ -54,17 +54,21 @@ def gather_statistics(
     """The statistics of all activations. They are the same with any executor, and with none.
 
     Args:
-        samples: A `DataSet` feeds each of its signatures, and any other iterable the main graph.
+        samples: A `DataSet` feeds each of its signatures, and any other iterable the main graph,
+            as one stream if the model keeps state.
         context: Gives the kernels and shows progress. Other processes need its plugins installed.
         tasks_ahead: How many tasks the executor holds at a time. This bounds the memory, and should
             be at least its number of workers.
     """
     context = context or Context.standalone()
     observer = _Observer(module, context, histograms)
-    needs_order = observer.interpreter.has_borrowed
-    executor = None if needs_order else executor
-    tasks = _tasks(module, samples, context, _STACKS_IN_A_TASK if executor else 1)
-    if not (executor or needs_order) and _pays_for_threads(module, samples):
+    has_borrowed = observer.interpreter.has_borrowed
+    executor = None if has_borrowed else executor
+    if is_stream := _is_stream(module, samples, context):
+        tasks = _streams(samples, context)
+    else:
+        tasks = _stacks(module, samples, context, _STACKS_IN_A_TASK if executor else 1)
+    if not (executor or has_borrowed or is_stream) and _pays_for_threads(module):
         return _merged(in_parallel(observer, tasks))
     with one_blas_thread():
         if not executor:
@@ -80,24 +84,31 @@ def _merged(parts: Iterable[Statistics]) -> Statistics:
     return total
 
 
-def _tasks(
+def _is_stream(module: Module, samples: Iterable[Sample], context: Context) -> bool:
+    return samples.keeps_state if isinstance(samples, DataSet) else keeps_state(module, context)
+
+
+def _by_graph(samples: Iterable[Sample]) -> Mapping[int, Iterable[Sample]]:
+    return samples.entries if isinstance(samples, DataSet) else {0: samples}
+
+
+def _streams(samples: Iterable[Sample], context: Context) -> Iterator[_Task]:
+    for graph, entry in _by_graph(samples).items():
+        for stream in entry.streams() if isinstance(entry, DataSet) else [entry]:
+            yield _Task(graph, context.progress(stream, "calibrating"), is_stream=True)
+
+
+def _stacks(
     module: Module, samples: Iterable[Sample], context: Context, stacks: int
 ) -> Iterator[_Task]:
-    entries = samples.entries if isinstance(samples, DataSet) else {0: samples}
-    for graph, entry in entries.items():
-        if isinstance(entry, DataSet) and entry.keeps_state:
-            for stream in entry.streams():
-                yield _Task(graph, context.progress(stream, "calibrating"), is_stream=True)
-        else:
-            size = stack_size(module.graphs[graph]) * stacks
-            for chunk in _chunks(context.progress(entry, "calibrating"), size):
-                yield _Task(graph, chunk, is_stream=False)
+    for graph, entry in _by_graph(samples).items():
+        size = stack_size(module.graphs[graph]) * stacks
+        for chunk in _chunks(context.progress(entry, "calibrating"), size):
+            yield _Task(graph, chunk, is_stream=False)
 
 
-def _pays_for_threads(module: Module, samples: Iterable[Sample]) -> bool:
-    """Whether the time goes to numpy and not to Python. A stream has to run in order anyway."""
-    if isinstance(samples, DataSet) and samples.keeps_state:
-        return False
+def _pays_for_threads(module: Module) -> bool:
+    """Whether the time goes to numpy and not to Python."""
     sizes = [
         math.prod(filter(None, node.result.shape)) * stacked
         for graph, stacked in zip(module.graphs, map(stack_size, module.graphs), strict=True)
@@ -139,7 +150,9 @@ class _Observer:
 
         def observe(value: Value, stack: Array) -> None:
             if key := self.keys.get(value):
-                statistics.tensors[key].observe(stack, histogram=self.histograms)
+                statistics.tensors[key].observe(
+                    stack, histogram=self.histograms, clamp=_clamp(value)
+                )
 
         self.interpreter.run_stacked(graph, samples, observe, state=state)
         return statistics
@@ -162,6 +175,11 @@ def _restored(state: bytes) -> _Observer:
     context = Context.standalone()
     context.plugins = [name for name in plugins if name in context.plugins]
     return _Observer(module, context, histograms, keys)
+
+
+def _clamp(value: Value) -> tuple[float, float] | None:
+    node = value.producer
+    return ops.CLAMPS.get(node.activation) if isinstance(node, ops.AbsorbsActivation) else None
 
 
 def _chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:

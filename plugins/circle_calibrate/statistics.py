@@ -17,6 +17,8 @@ from .histogram import BINS, Histogram
 
 _FORMAT, _VERSION = "circle-run statistics", 1
 _LOWEST = np.finfo(np.float32).min
+_FIRST_NUMBERS = 1 << 12
+"""So many take no longer to read than numpy takes to start."""
 
 
 def activations(module: Module) -> dict[str, Value]:
@@ -43,13 +45,20 @@ class TensorStatistics:
         self.minima, self.maxima = array.array("f"), array.array("f")
         self.histogram: Histogram | None = None
 
-    def observe(self, stack: Array, *, histogram: bool = False) -> None:
-        """Notes the samples along the first axis of `stack`."""
+    def observe(
+        self, stack: Array, *, histogram: bool = False, clamp: tuple[float, float] | None = None
+    ) -> None:
+        """Notes the samples along the first axis of `stack`.
+
+        Args:
+            clamp: Bounds that the numbers cannot pass. Once one is met, the search for it ends.
+        """
         numbers = stack if stack.size else np.zeros(len(stack), np.float32)
-        axes = tuple(range(1, numbers.ndim))  # to flatten a Transpose's result would copy it
-        minima, maxima = numbers.min(axes), numbers.max(axes)
+        low, high = clamp if clamp and not histogram else (None, None)  # it needs the whole sweep
+        minima, maxima = _extremes(np.minimum, numbers, low), _extremes(np.maximum, numbers, high)
         if not (minima.min() > _LOWEST and maxima.max() < np.inf):
             usable = np.isfinite(numbers) & (numbers != _LOWEST)
+            axes = _within_a_sample(numbers)
             counted = usable.any(axes)
             minima = numbers.min(axes, where=usable, initial=np.inf)[counted]
             maxima = numbers.max(axes, where=usable, initial=-np.inf)[counted]
@@ -68,6 +77,20 @@ class TensorStatistics:
             self.histogram = self.histogram and histogram and self.histogram.merged(histogram)
         self.minima.frombytes(minima)
         self.maxima.frombytes(maxima)
+
+
+def _within_a_sample(stack: Array) -> tuple[int, ...]:
+    """The axes to reduce over. To flatten them would copy the result of a Transpose."""
+    return tuple(range(1, stack.ndim))
+
+
+def _extremes(pick: np.ufunc, stack: Array, bound: float | None) -> Array:
+    """Of each sample. A Relu's result nearly always has a zero among its first numbers."""
+    if bound is not None and stack.flags.c_contiguous and stack[0].size > _FIRST_NUMBERS:
+        first: Array = pick.reduce(stack.reshape(len(stack), -1)[:, :_FIRST_NUMBERS], 1)
+        if (first == bound).all():
+            return first
+    return np.asarray(pick.reduce(stack, _within_a_sample(stack)))
 
 
 class Statistics:

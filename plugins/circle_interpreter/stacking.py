@@ -31,10 +31,14 @@ _LAYERS = (
 
 def can_stack(graph: Graph) -> bool:
     """Whether the graph has inputs, and neither state nor control flow. A composite is neither."""
-    return bool(graph.inputs) and not any(
-        (node.callees() and not isinstance(node, ops.StablehloComposite)) or graph.has_effects(node)
-        for node in graph
-    )
+    return bool(graph.inputs) and all(_keeps_samples_apart(graph, node) for node in graph)
+
+
+def _keeps_samples_apart(graph: Graph, node: Node) -> bool:
+    if isinstance(node, ops.Custom):  # rewrites assume the worst, but a kernel keeps only variables
+        return not any(value.is_variable or value.dtype.is_opaque for value in node.values)
+    is_control_flow = node.callees() and not isinstance(node, ops.StablehloComposite)
+    return not (is_control_flow or graph.has_effects(node))
 
 
 def stack_size(graph: Graph) -> int:

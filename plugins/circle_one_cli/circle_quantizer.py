@@ -25,6 +25,10 @@ _SCHEMES = {"uint8": "uint8", "int16": "int16"}
 _WEIGHT_SCHEMES = {"int4": "w4", "int8": "w8", "int16": "w16"}
 _NOT_IN_ONE = [
     "adapt_operators",
+    "adopt_trained_filters",
+    "unify_roundings",
+    "adopt_trained_ranges",
+    "keep_indices_exact",
     "narrow_masks",
     "narrow_saturated_ranges",
     "widen_vanishing_ranges",

@@ -118,7 +118,8 @@ class QuantizeActivations(Stage):
             ):
                 scheme = None
         if reason:
-            self.left_float[node.kind, reason].append(node.result.name if node.results else "")
+            named = node.result if node.results else node.values[-1]
+            self.left_float[node.kind, reason].append(named.name)
         return scheme
 
     def kernel_takes_scales(self, node: Node, scheme: Scheme) -> bool:

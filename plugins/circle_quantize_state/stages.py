@@ -192,7 +192,10 @@ def _read_as(reader: Reader, chosen: _Encoded) -> None:
     if isinstance(reader.owner, Graph):
         convert_input(reader.owner, reader.value, chosen.scheme.dtype, chosen.qparam)
     else:
-        convert_after(reader.owner, reader.value, chosen.scheme.dtype, chosen.qparam)
+        reals = reader.value
+        integers = convert_after(reader.owner, reals, chosen.scheme.dtype, chosen.qparam)
+        if not reals.is_output:  # reports find a layer by its name
+            integers.name, reals.name = reals.name, f"{reals.name}_{reals.dtype}"
 
 
 def _write_as(writer: Writer, chosen: _Encoded, *, keeps_name: bool) -> None:

@@ -110,6 +110,15 @@ def test_numbers_that_no_range_can_hold_are_left_out():
     assert record(negation(), data=data)[0] == (-3, 2)
 
 
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [([-1, 7], [2, np.nan], (0, 6)), ([1, 2], [0.5, 3], (0.5, 3)), ([-1, 2], [np.nan, 3], (0, 3))],
+)
+def test_the_range_of_a_clamped_result(early, late, expected):
+    graph = trace(lambda g, x: g.mul(x, 1.0, activation=ops.Activation.RELU6), f32(10_000))
+    assert record(graph, data=np.r_[early, np.ones(9996), late])[1] == expected
+
+
 def test_nothing_but_nan_is_refused():
     with pytest.raises(CircleError, match="'x' is NaN"):
         record(negation(), data=np.full((3, 2), np.nan))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from circle_core import DType
+from circle_core import DType, ops
 from circle_core.testing import f32, randn, trace
 from quantizing import loss_on_litert, parameters, quantize, recipe_model, with_ranges
 
@@ -64,6 +64,31 @@ def test_indices_may_be_computed_from_a_part_of_the_input():
 
     rows = [[row] for row in np.random.default_rng(0).integers(0, 999, (8, 1, 8))]
     assert loss_on_litert(trace(body, f32(1, 8)).module, "int8", rows)[0] > 30
+
+
+def test_a_loop_that_counts_in_floats_ends_on_time():
+    carried = f32(1), f32(1), f32(8)
+
+    def body(g, limit, x):
+        add = g.graph.module.add
+        add(trace(lambda g, count, limit, x: g.less(count, limit), *carried))
+        add(trace(lambda g, count, limit, x: (g.add(count, 1.0), limit, g.mul(x, -1.0)), *carried))
+        start = np.zeros(1, np.float32), g.mul(limit, 1.0), x
+        return g.node(ops.While, *start, cond_subgraph_index=1, body_subgraph_index=2).results[2]
+
+    module = trace(body, f32(1), f32(8)).module
+    samples = [[np.array([limit]), randn(8, seed=limit)] for limit in (2, 3, 300)]
+    assert loss_on_litert(module, "int8", samples)[0] > 35
+    assert [value.dtype for value in module.graphs[2].inputs] == [DType.FLOAT32] * 2 + [DType.INT8]
+
+
+def test_indices_that_a_layer_computes_do_not_keep_it_float():
+    def body(g, x):
+        return g.gather(randn(10, 8), g.cast(g.relu6(wide_layer(g, x)), dtype=DType.INT32))
+
+    graph = trace(body, f32(1, 64))
+    quantize(with_ranges(graph), "int8")
+    assert graph.nodes[1].result.dtype is graph.inputs[0].dtype is DType.INT8
 
 
 def test_zeros_lose_nothing_to_a_wide_neighbour():

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from circle_calibrate.api import Streams
+from circle_calibrate.api import Streams, gather_statistics
 from circle_core import DType, Pipeline, UsageError, ops
 from circle_core.testing import f32, i32, kinds, randn, trace
 from circle_interpreter.api import sqnr
@@ -51,6 +51,12 @@ def test_each_stream_starts_afresh():
     assert greatest_output(data=first, state="reset") == expected(*([each] for each in first))
     with ThreadPoolExecutor(2) as pool:
         assert greatest_output(data=Streams(first, second), workers=pool) == expected(first, second)
+
+
+def test_a_plain_list_is_one_stream():
+    module = recipe_model("wake_word")
+    seen = gather_statistics(module, FRAMES).by_value(module)[module.main.outputs[0]]
+    assert max(seen.maxima) == greatest_output(data=FRAMES)
 
 
 def test_files_in_a_folder_are_streams_unless_they_hold_single_frames(tmp_path):

@@ -48,8 +48,7 @@ class DataSet:
         graphs = dict.fromkeys([0, *(signature.graph for signature in module.signatures)])
         self._interfaces = {graph: Interface(module, graph) for graph in graphs}
         self.graph = 0
-        state = context.settings(Settings).state if context else None
-        self.keeps_state = state == "keep" if state else _has_resource_variables(module)
+        self.keeps_state = keeps_state(module, context)
 
     def __iter__(self) -> Iterator[Sample]:
         return map(itemgetter(1), self._numbered())
@@ -142,6 +141,12 @@ class DataSet:
 
 def _name_of(source: Source) -> str:
     return str(source.content) if isinstance(source.content, str | os.PathLike) else "the data"
+
+
+def keeps_state(module: Module, context: Context | None) -> bool:
+    """Whether a sample finds the model's variables as the one before left them."""
+    asked = context.settings(Settings).state if context else None
+    return asked == "keep" if asked else _has_resource_variables(module)
 
 
 def _has_resource_variables(module: Module) -> bool:
