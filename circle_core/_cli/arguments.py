@@ -66,9 +66,9 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message} (see {PROGRAM} --help)")
 
 
-def parse_request(words: list[str]) -> Pipeline:
-    """What our own flags ask for. Which plugin any other flag belongs to depends on that."""
-    return pipeline_of(_parser(add_help=False).parse_known_args(words)[0])
+def parse_own_flags(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    """Also gives the other words. Which plugin a flag among those belongs to depends on these."""
+    return _parser(add_help=False).parse_known_args(words)
 
 
 def parse_arguments(words: list[str], scope: Scope) -> argparse.Namespace:

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from .._errors import UsageError, printable
 from .._files.output import is_standard_output
 from .._files.run_files import RunFiles
-from .._ir.text import module_text
 from .._plugins.registry import Registry
 from .._run.outputs import MODEL, claim_options, save_pipeline_file
 from .._run.pipeline import Pipeline
-from .arguments import PROGRAM, parse_arguments, parse_request, pipeline_of
+from .arguments import PROGRAM, parse_arguments, parse_own_flags, pipeline_of
 from .command import run_command
 
 
@@ -27,10 +26,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _main(words: list[str]) -> None:
     registry = Registry.default()
     try:
-        request = parse_request(words)
+        arguments, rest = parse_own_flags(words)
+        request = pipeline_of(arguments)
         registry = request._registry(registry)
-        arguments = parse_arguments(words, registry._scope(request))
-        _dispatch(pipeline_of(arguments), arguments, registry)
+        if rest:
+            arguments = parse_arguments(words, registry._scope(request))
+            request = pipeline_of(arguments)
+        _dispatch(request, arguments, registry)
     except UsageError:
         _warn(registry.warnings)  # what is unknown may belong to a plugin that is broken
         raise
@@ -82,6 +84,8 @@ def _run(pipeline: Pipeline, arguments: argparse.Namespace, registry: Registry) 
     )
     _warn(report.warnings)
     if arguments.print:
+        from .._ir.text import module_text
+
         print(module_text(module, short=True), file=out)
     if arguments.json:
         import json

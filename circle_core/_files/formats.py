@@ -6,7 +6,7 @@ import contextlib
 import copyreg
 import mmap
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -113,7 +113,7 @@ _IMPOSTORS = {
 
 
 def open_model(
-    source: StrPath | bytes, formats: Sequence[FileFormat], *, detached: bool = False
+    source: StrPath | bytes, formats: Iterable[FileFormat], *, detached: bool = False
 ) -> tuple[FileFormat, Opener]:
     """The format of a model, and a function that reads it, for which a front end needs a context.
 
@@ -122,7 +122,8 @@ def open_model(
     """
     name = "" if isinstance(source, bytes) else os.fspath(source)
     data: mmap.mmap | bytes = b""
-    if (found := _format_of_folder(name, formats)) is None:
+    found = _format_of_folder(name, formats) if os.path.isdir(name) else None
+    if found is None:
         data = source if isinstance(source, bytes) else _mapped(source, formats, detached)
         with _located(name):
             found = _recognise(data[:64], name, formats)
@@ -156,11 +157,15 @@ def to_bytes(module: Module, format: str | None = None, *, warn: Warn = lambda _
     return b"".join(map(bytes, found.write(module, warn)))
 
 
-def choose_format(path: StrPath, fallback: str, formats: Sequence[FileFormat]) -> FileFormat:
+def choose_format(path: StrPath, fallback: str, formats: Iterable[FileFormat]) -> FileFormat:
     """The format that writes files of that name; else the one with the suffix `fallback`."""
     endings = os.fspath(path).lower(), fallback, ".circle"
-    writers = [each for each in formats if each.can_write]
-    return next(found for ending in endings for found in writers if ending.endswith(found.suffix))
+    return next(
+        found
+        for ending in filter(None, endings)
+        for found in formats
+        if found.can_write and ending.endswith(found.suffix)
+    )
 
 
 @contextlib.contextmanager
@@ -190,7 +195,7 @@ def _unpickled(raw: bytes, declared: list[type[DeclaredCustom]]) -> Module:
     return module
 
 
-def _mapped(path: StrPath, formats: Sequence[FileFormat], detached: bool) -> mmap.mmap | bytes:
+def _mapped(path: StrPath, formats: Iterable[FileFormat], detached: bool) -> mmap.mmap | bytes:
     try:
         with _open_copy(path) if detached and os.path.isfile(path) else open(path, "rb") as file:
             try:
@@ -223,12 +228,12 @@ def _open_copy(path: StrPath) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _format_of_folder(name: str, formats: Sequence[FileFormat]) -> FileFormat | None:
-    candidates = (each for each in formats if name and each.folder_with)
+def _format_of_folder(name: str, formats: Iterable[FileFormat]) -> FileFormat | None:
+    candidates = (each for each in formats if each.folder_with)
     return next((each for each in candidates if Path(name, each.folder_with).is_file()), None)
 
 
-def _recognise(head: bytes, name: str, formats: Sequence[FileFormat]) -> FileFormat:
+def _recognise(head: bytes, name: str, formats: Iterable[FileFormat]) -> FileFormat:
     for candidate in formats:
         if candidate.recognises and candidate.recognises(head):
             return candidate

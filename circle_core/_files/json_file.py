@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,8 @@ from .output import StrPath
 
 def read_json(path: StrPath) -> Any:
     """What a JSON file holds, in any Unicode encoding. A failure is a `CircleError`."""
+    import json
+
     try:
         return json.loads(Path(path).read_bytes())
     except OSError as error:

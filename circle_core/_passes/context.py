@@ -39,7 +39,6 @@ class Context:
     Attributes:
         pipeline: The request.
         plugins: The names of the run's plugins, in order.
-        options: The value of every installed plugin's options, by name.
         files: What the run reads and writes. A pass writes a file with `files.write`.
         steps: The plan.
         passes: Those of the plan; while it is being made, those that are in it so far.
@@ -57,7 +56,8 @@ class Context:
         self.passes: Sequence[type[Pass]] = ()
         self.report, self.files = Report(), RunFiles()
         self._scope = registry._scope(pipeline)
-        self.options: dict[str, Any] = self._scope.option_values()
+        if pipeline.options:
+            self.options = self._scope.option_values()  # so that a bad one is refused now
         self._requested = {name.rpartition(":")[2] for name in pipeline.passes}
         self._kept_targets = target.portable_to
         self._analyses: dict[tuple[Any, Any], tuple[object, Any]] = {}
@@ -66,6 +66,11 @@ class Context:
         self._explained: Sequence[str] = ()
         self._change_limit: int | None = None
         self._shows_progress = False
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        """The value of every installed plugin's options, by name."""
+        return self._scope.option_values()
 
     @staticmethod
     def standalone(
@@ -90,7 +95,8 @@ class Context:
 
     def settings(self, kind: type[T]) -> T:
         """The run's values of a plugin's settings."""
-        return self._scope.settings(kind, self.options)
+        has_only_defaults = "options" not in vars(self)
+        return kind() if has_only_defaults else self._scope.settings(kind, self.options)
 
     def is_named(self, kind: type[Pass]) -> bool:
         """Whether the request names the pass or its plugin."""

@@ -32,6 +32,7 @@ class Plugin:
         inspects: Whether its options only describe the model. A request with nothing else in it
             then changes nothing, and its summary is this plugin's notes.
         job: The heading under which `--help` lists its flags, if not that of its phase.
+        targets: The names of its targets. If it gives them, a run for another doesn't load those.
     """
 
     requires: Sequence[str] = ()
@@ -44,9 +45,10 @@ class Plugin:
     bundles: Sequence[str] = ()
     inspects: bool = False
     job: str = ""
+    targets: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("requires", "after", "before", "bundles"):
+        for name in ("requires", "after", "before", "bundles", "targets"):
             object.__setattr__(self, name, as_names(getattr(self, name)))
 
 

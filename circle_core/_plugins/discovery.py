@@ -24,7 +24,7 @@ class Entry:
         self.module: object = None
         self.facts = Plugin()
         self.fault = ""
-        self._settings: list[Option] = []
+        self._settings: list[Option] | None = None
 
     def __str__(self) -> str:
         return f"plugin {self.name!r} ({self.package})" if self.package else f"plugin {self.name!r}"

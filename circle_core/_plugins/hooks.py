@@ -13,14 +13,25 @@ from .. import hookspecs
 from .._errors import CircleError, PluginError, describe, unknown
 from .discovery import Entry
 
-_PROJECT = "circle_core"
+
+class _Manager(pluggy.PluginManager):
+    """Most names of a plugin are Python's own, and inspecting those is a tenth of a short run."""
+
+    def __init__(self) -> None:
+        super().__init__("circle_core")
+
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
+        return None if name.startswith("__") else super().parse_hookimpl_opts(plugin, name)
+
+    def parse_hookspec_opts(self, module_or_class: Any, name: str) -> Any:
+        return None if name.startswith("__") else super().parse_hookspec_opts(module_or_class, name)
 
 
 class Hooks:
     """The hook specs and implementations of all plugins."""
 
     def __init__(self) -> None:
-        self.manager = pluggy.PluginManager(_PROJECT)
+        self.manager = _Manager()
         self.manager.add_hookspecs(hookspecs)
         self._callers: dict[tuple[Any, ...], pluggy.HookCaller] = {}
 
@@ -32,7 +43,7 @@ class Hooks:
         owners = [(entry, chosen[entry.name]) for entry in plugins if entry.name in chosen]
         for entry in around:
             found = chosen.get(entry.name)
-            if found and (found.wrapper or found.hookwrapper) and (entry, found) not in owners:
+            if found and _wraps(found) and (entry, found) not in owners:
                 owners.append((entry, found))
         try:
             return self._caller(hook, [each for _, each in owners], bool(arguments))(**arguments)
@@ -63,8 +74,10 @@ class Hooks:
         is_first_result = bool(spec and spec.opts["firstresult"])
         if not chosen:
             return lambda **_: None if is_first_result else []
+        if not (has_arguments or is_first_result or chosen[1:] or _wraps(chosen[0])):
+            return lambda: [answer] if (answer := chosen[0].function()) is not None else []
         if (hook, *chosen) not in self._callers:
-            manager = pluggy.PluginManager(_PROJECT)
+            manager = _Manager()
             if spec:
                 manager.add_hookspecs(type("Specs", (), {hook: staticmethod(spec.function)}))
             # It calls the last one first: right where the later plugin wins, but not for observers.
@@ -72,3 +85,7 @@ class Hooks:
                 manager.register(SimpleNamespace(**{hook: each.function}), each.plugin_name)
             self._callers[hook, *chosen] = getattr(manager.hook, hook)
         return self._callers[hook, *chosen]
+
+
+def _wraps(implementation: pluggy.HookImpl) -> bool:
+    return implementation.wrapper or implementation.hookwrapper

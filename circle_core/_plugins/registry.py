@@ -6,9 +6,9 @@ import contextlib
 import copy
 import dataclasses
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._errors import PluginError, UsageError, describe, unknown
 from .._files.formats import BUILTIN_FORMATS, FileFormat, blaming
@@ -23,6 +23,8 @@ from .settings import options_of
 
 if TYPE_CHECKING:
     from .._run.pipeline import Pipeline
+
+T = TypeVar("T")
 
 _ITEMS = {"circle_options": Option, "circle_targets": Target, "circle_formats": FileFormat}
 _STAND_INS = [
@@ -115,9 +117,14 @@ class Registry:
         A bare name is looked for `among` these plugins, then in the built-in ones, then in
         `builtin`, and only then in all others.
         """
-        wanted, seen = name.strip().lower(), []
+        wanted = name.strip().lower()
         for tier in self._tiers(among):
-            items = [("", item) for item in builtin] if tier is None else self._offers(hook, tier)
+            if tier is None:
+                items = [("", item) for item in builtin]
+            else:
+                items = self._offers(
+                    hook, [each for each in tier if self._may_offer(each, hook, wanted)]
+                )
             found = [
                 (plugin, item)
                 for plugin, item in items
@@ -127,8 +134,8 @@ class Registry:
                 raise self.clash(kind, name, [plugin for plugin, _ in found])
             if found:
                 return found[0]
-            seen += [item.name for _, item in items]
-        raise unknown(kind, name, set(seen))
+        known = [*builtin, *(item for _, item in self.everywhere(hook))]
+        raise unknown(kind, name, {item.name for item in known})
 
     def clash(self, kind: str, name: str, plugins: Iterable[str]) -> PluginError:
         """The error for a name that several plugins define."""
@@ -155,12 +162,33 @@ class Registry:
 
     def formats(self, *, among: Collection[str] = ()) -> list[FileFormat]:
         """Circle and TFLite, then those of the plugins, in the order in which `named` looks."""
-        plugins = [plugin for tier in self._tiers(among) for plugin in tier or ()]
-        offers = self._offers("circle_formats", plugins)
-        return [
-            *BUILTIN_FORMATS,
-            *(blaming(each, name, self.entries[name]) for name, each in offers),
-        ]
+        return list(self._formats(among))
+
+    def _formats(self, among: Collection[str] = ()) -> Iterable[FileFormat]:
+        """The same, but the plugins are asked only once a search gets past the first two."""
+
+        def search() -> Iterator[FileFormat]:
+            yield from BUILTIN_FORMATS
+            plugins = [plugin for tier in self._tiers(among) for plugin in tier or ()]
+            for name, each in self._offers("circle_formats", plugins):
+                yield blaming(each, name, self.entries[name])
+
+        return _Repeatable(search)
+
+    def _may_offer(self, plugin: str, hook: str, wanted: str) -> bool:
+        declared = self.entries[plugin].facts.targets if hook == "circle_targets" else ()
+        return not declared or wanted.rpartition(":")[2] in map(str.lower, declared)
+
+    def _settings(self, plugin: str) -> list[Option]:
+        """The options that stand for its settings, which a run without flags never loads."""
+        entry = self.entries[plugin]
+        if entry._settings is None:
+            settings = self.ask(plugin, "circle_settings")
+            try:
+                entry._settings = options_of(settings) if settings else []
+            except Exception as error:
+                raise PluginError(f"{entry} has bad settings: {describe(error)}") from error
+        return entry._settings
 
     @property
     def _builtin(self) -> list[str]:
@@ -252,7 +280,7 @@ class Registry:
             isinstance(item, _ITEMS.get(hook, object)) for item in items
         ):
             raise PluginError(f"{self.entries[plugin]} gives {items!r} for {hook}")
-        return [*items, *self.entries[plugin]._settings] if hook == "circle_options" else [*items]
+        return [*items, *self._settings(plugin)] if hook == "circle_options" else [*items]
 
     def _warn(self, message: str) -> None:
         if message not in self.warnings:
@@ -288,14 +316,22 @@ class Registry:
             renamed: Any = {key: map(self._builtin_name, getattr(facts, key)) for key in lists}
             facts = dataclasses.replace(facts, **renamed)
         entry.facts = facts
-        if settings := self.ask(entry.name, "circle_settings"):
-            entry._settings = options_of(settings)
         if specs := self.ask(entry.name, "circle_hookspecs"):
             self._hooks.manager.add_hookspecs(specs)
 
     def _builtin_name(self, name: str) -> str:
         """Another package keeps a name that it has, lest a new built-in plugin break it."""
         return f"{OWN_PACKAGE}:{name}" if name in self._taken else name
+
+
+class _Repeatable(Iterable[T]):
+    """A generator that starts afresh for each loop."""
+
+    def __init__(self, generate: Callable[[], Iterator[T]]) -> None:
+        self._generate = generate
+
+    def __iter__(self) -> Iterator[T]:
+        return self._generate()
 
 
 def _itself(module: object) -> object:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
@@ -25,7 +26,6 @@ class Scope:
     Attributes:
         plugins: Those that it lists.
         named: These, the owners of its passes and its target, and all that they require.
-        options: Each with its plugin. The key is its name, or `plugin:name` if another has that.
     """
 
     def __init__(self, registry: Registry, pipeline: Pipeline) -> None:
@@ -35,14 +35,24 @@ class Scope:
         self.named: set[str] = set()
         if registry.usable != registry._builtin:
             self._find_named()
-        self.options: dict[str, tuple[str, Option]] = {}
-        for tier in filter(None, registry._tiers(self.named)):
-            for plugin, option in registry._offers("circle_options", tier):
-                key = f"{plugin}:{option.name}" if option.name in self.options else option.name
-                self.options[key] = plugin, option
+
+    @cached_property
+    def options(self) -> dict[str, tuple[str, Option]]:
+        """Each with its plugin. The key is its name, or `plugin:name` if another has that.
+
+        This loads the settings of all plugins, so a request that sets no option does without it.
+        """
+        options: dict[str, tuple[str, Option]] = {}
+        for tier in filter(None, self.registry._tiers(self.named)):
+            for plugin, option in self.registry._offers("circle_options", tier):
+                key = f"{plugin}:{option.name}" if option.name in options else option.name
+                options[key] = plugin, option
+        return options
 
     def given(self) -> Iterator[tuple[str, str, Option, Any]]:
         """The key, plugin, option and value of each option that the request sets."""
+        if not self.pipeline.options:
+            return
         keys = {f"{plugin}:{option.name}": key for key, (plugin, option) in self.options.items()}
         for name, held in self.pipeline.options.items():
             key = keys.get(name, name)
@@ -69,6 +79,8 @@ class Scope:
 
     def seen_by(self, plugin: str) -> Pipeline:
         """The request, in which the names of the plugin's options mean its own."""
+        if not self.pipeline.options:
+            return self.pipeline
         options = dict(self.pipeline.options)
         for key, (owner, option) in self.options.items():
             if owner == plugin:

@@ -26,8 +26,8 @@ def load(
         detached: Whether to work on a temporary copy. Windows cannot replace the file otherwise.
     """
     registry = Registry.default()
-    formats = registry.formats() if formats is None else formats
-    found, build = open_model(source, formats, detached=detached)
+    known = registry._formats() if formats is None else formats
+    found, build = open_model(source, known, detached=detached)
     if not found.translate:
         return build(None)
     return build(plan(Pipeline(plugins=[found._plugin]), registry, found.target))
@@ -45,7 +45,7 @@ def save(
 
     The format is `format`, such as ".tflite"; else the path's suffix; else the module's own.
     """
-    formats = Registry.default().formats() if formats is None else formats
-    pieces = model_pieces(module, path, choose_format(format or path, module.format, formats), warn)
+    known = Registry.default()._formats() if formats is None else formats
+    pieces = model_pieces(module, path, choose_format(format or path, module.format, known), warn)
     with atomic_output(path) as file:
         return sum(map(file.write, pieces))

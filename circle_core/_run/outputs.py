@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,7 +64,7 @@ def save_pipeline_file(files: RunFiles, pipeline: Pipeline, path: StrPath) -> No
 
 
 def output_format(
-    context: Context, output: StrPath, fallback: str, formats: list[FileFormat]
+    context: Context, output: StrPath, fallback: str, formats: Iterable[FileFormat]
 ) -> FileFormat:
     """The format that `output` gets, with a warning if its extension promises another."""
     found = choose_format(output, fallback, formats)

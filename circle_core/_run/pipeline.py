@@ -156,7 +156,7 @@ class Pipeline:
             verify_each: Whether to verify the model after each step, and not only at the end.
         """
         registry = self._registry(registry)
-        found = next((each for each in registry.formats() if each.suffix == module.format), None)
+        found = next((each for each in registry._formats() if each.suffix == module.format), None)
         target = self._target_for(found, "", registry)
         context = plan(self._with_front_end(found), registry, target)
         context.files.source_format = found
@@ -181,7 +181,7 @@ class Pipeline:
             save_pipeline: A pipeline file to write as well, which repeats this run.
         """
         registry = self._registry(registry)
-        formats = registry.formats(among=registry._scope(self).named)
+        formats = registry._formats(among=registry._scope(self).named)
         is_in_place = output is not None and is_same_file(source, output)
         found, build = open_model(source, formats, detached=is_in_place)
         target = self._target_for(found, output or "", registry)
@@ -236,7 +236,7 @@ class Pipeline:
             return self.target
         if source and not output:
             return source.target
-        return choose_format(output, source.suffix if source else "", registry.formats()).target
+        return choose_format(output, source.suffix if source else "", registry._formats()).target
 
 
 def _carry_out(

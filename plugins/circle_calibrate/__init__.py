@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from circle_core import Array, Context, Module, Pass, Phase, Plugin, hookimpl
 
 from . import hookspecs
-from .settings import Settings
 
 if TYPE_CHECKING:
     from .ranges import RangeMethod
@@ -28,6 +27,8 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 
@@ -53,6 +54,7 @@ def circle_passes() -> list[type[Pass]]:
 @hookimpl
 def circle_samples(context: Context, module: Module) -> Iterable[list[Array]] | None:
     from .data import samples_of
+    from .settings import Settings
 
     if context.settings(Settings).data is None:
         return None
@@ -64,6 +66,7 @@ def circle_streams(
     context: Context, module: Module, graph: int
 ) -> Iterable[Iterable[list[Array]]] | None:
     from .data import samples_of
+    from .settings import Settings
 
     if context.settings(Settings).data is None:
         return None

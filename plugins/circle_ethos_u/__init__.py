@@ -7,7 +7,7 @@ from circle_core import Pass, Phase, Plugin, Target, hookimpl
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(phase=Phase.FINISH, requires=["memory", "micro"])
+    return Plugin(phase=Phase.FINISH, requires=["memory", "micro"], targets=["ethos-u"])
 
 
 @hookimpl

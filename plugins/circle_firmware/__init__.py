@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-import attrs
-
 from circle_core import (
     Context,
     FileFormat,
@@ -16,18 +14,10 @@ from circle_core import (
     Phase,
     Plugin,
     hookimpl,
-    setting,
     to_bytes,
 )
 
 _IS_HEADER = {".h": True, ".hpp": True, ".cc": False, ".cpp": False}
-
-
-@attrs.frozen(kw_only=True)
-class Settings:
-    strip_names: bool = setting(
-        False, "give inner tensors the shortest names, for a smaller file", runs=["strip_names"]
-    )
 
 
 @hookimpl
@@ -37,6 +27,8 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 

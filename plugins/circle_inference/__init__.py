@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from circle_core import OpTable, Pass, Phase, Plugin, ShapeRule, TypeRule, hookimpl
 
-from .settings import Settings
-
 
 @hookimpl
 def circle_plugin() -> Plugin:
@@ -21,6 +19,8 @@ def circle_passes() -> list[type[Pass]]:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 

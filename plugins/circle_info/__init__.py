@@ -1,13 +1,6 @@
 """`--info`: what a model takes and gives, what it costs, and where it runs."""
 
-import attrs
-
-from circle_core import Context, Module, Plugin, hookimpl, setting
-
-
-@attrs.frozen(kw_only=True)
-class Settings:
-    info: bool = setting(False, "the model's inputs, outputs, operators, costs and targets")
+from circle_core import Context, Module, Plugin, hookimpl
 
 
 @hookimpl
@@ -22,6 +15,8 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 

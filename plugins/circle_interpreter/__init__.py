@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from circle_core import Array, Context, Module, Node, Plugin, Step, hookimpl
 
 from . import hookspecs
-from .settings import Settings
 
 if TYPE_CHECKING:
     from .check.history import History
@@ -25,6 +24,8 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 
@@ -49,29 +50,35 @@ def circle_evaluate(context: Context, module: Module, inputs: Sequence[Array]) -
 
 @hookimpl
 def circle_before_run(context: Context, module: Module) -> None:
-    if context.settings(Settings).check:
+    if _is_checking(context):
         _history(context).before_run(module)
 
 
 @hookimpl
 def circle_before_pass(context: Context, step: Step, module: Module) -> None:
-    if context.settings(Settings).check:
+    if _is_checking(context):
         _history(context).before_step(step, module)
 
 
 @hookimpl
 def circle_after_pass(context: Context, module: Module, changed: bool) -> None:
-    if changed and context.settings(Settings).check:
+    if changed and _is_checking(context):
         _history(context).after_step(module)
 
 
 @hookimpl
 def circle_after_run(context: Context, module: Module) -> None:
-    if context.settings(Settings).check:
+    if _is_checking(context):
         from .check.checker import check
 
         _history(context).after_run(module)
         check(_history(context))
+
+
+def _is_checking(context: Context) -> bool:
+    from .settings import Settings
+
+    return context.settings(Settings).check
 
 
 def _history(context: Context) -> History:

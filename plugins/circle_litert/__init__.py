@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(phase=Phase.FINISH, requires=["micro"])
+    return Plugin(
+        phase=Phase.FINISH, requires=["micro"], targets=["litert", "xnnpack", "tflite-2.14"]
+    )
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from circle_core import Plugin, Target, hookimpl
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["memory"])
+    return Plugin(requires=["memory"], targets=["micro"])
 
 
 @hookimpl

@@ -2,8 +2,6 @@
 
 from circle_core import Pass, Plugin, hookimpl
 
-from .settings import Settings
-
 
 @hookimpl
 def circle_plugin() -> Plugin:
@@ -20,4 +18,6 @@ def circle_passes() -> list[type[Pass]]:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings

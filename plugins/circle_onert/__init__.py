@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from circle_core import Target, hookimpl
+from circle_core import Plugin, Target, hookimpl
 
 if TYPE_CHECKING:
     from circle_quantization.api import Scheme
+
+
+@hookimpl
+def circle_plugin() -> Plugin:
+    return Plugin(targets=["circle", "onert", "rescaling"])
 
 
 @hookimpl

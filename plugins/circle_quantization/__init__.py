@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from circle_core import Context, Module, OpTable, Pass, Phase, Plugin, UsageError, hookimpl
 
 from . import hookspecs
-from .settings import Settings
 
 if TYPE_CHECKING:
     from .rules import Rule
@@ -27,6 +26,8 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_before_run(context: Context) -> None:
+    from .settings import Settings
+
     for name in _NEED_A_SCHEME:
         if context.options.get(name) and not context.settings(Settings).quantize:
             raise UsageError(f"--{name.replace('_', '-')} has no effect without --quantize")
@@ -35,6 +36,7 @@ def circle_before_run(context: Context) -> None:
 @hookimpl(optionalhook=True)
 def circle_after_write(context: Context, module: Module) -> None:
     from .growth import warn_of_growth
+    from .settings import Settings
 
     if context.settings(Settings).quantize:
         warn_of_growth(context, module)
@@ -47,6 +49,8 @@ def circle_hookspecs() -> object:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 
 from circle_core import Node, Pass, Phase, Plugin, hookimpl, ops
 
-from .settings import Settings
-
 if TYPE_CHECKING:
     from circle_quantization.api import Rule
 
@@ -23,6 +21,8 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 

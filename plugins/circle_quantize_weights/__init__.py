@@ -2,8 +2,6 @@
 
 from circle_core import Context, Pass, Phase, Plugin, UsageError, hookimpl
 
-from .settings import Settings
-
 
 @hookimpl
 def circle_plugin() -> Plugin:
@@ -17,11 +15,15 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 
 @hookimpl
 def circle_before_run(context: Context) -> None:
+    from .settings import Settings
+
     size = context.settings(Settings).block_size
     if size is not None and size < 2:
         raise UsageError(f"--block-size must be 2 or more, not {size}")

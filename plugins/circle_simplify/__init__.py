@@ -2,8 +2,6 @@
 
 from circle_core import Pass, Phase, Plugin, hookimpl
 
-from .settings import Settings
-
 
 @hookimpl
 def circle_plugin() -> Plugin:
@@ -12,6 +10,8 @@ def circle_plugin() -> Plugin:
 
 @hookimpl
 def circle_settings() -> type:
+    from .settings import Settings
+
     return Settings
 
 

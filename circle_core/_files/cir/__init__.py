@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import warnings
 from collections.abc import Callable
 
@@ -26,6 +25,8 @@ def from_text(text: str | bytes) -> Module:
 
 def decoded(raw: bytes) -> str:
     """A file's text, in any Unicode encoding. Bytes that aren't UTF-8 stay as they are in names."""
+    import json
+
     try:
         return raw.decode(json.detect_encoding(raw), errors="surrogateescape")
     except UnicodeDecodeError as error:
