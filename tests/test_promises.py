@@ -12,6 +12,9 @@ import h5py
 import numpy as np
 import pytest
 
+from circle_core import load
+from circle_core.testing import kinds
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 COMMANDS = ("circle-run ", "one-")
@@ -61,27 +64,21 @@ def run_here(tmp_path):
     return run
 
 
-def test_the_tutorials_code_runs(run_here, tmp_path):
-    *files, whole_graph_pass = blocks("docs/plugins.md", "python")
-    for code in files:
-        (tmp_path / code.partition("\n")[0].removeprefix("# ")).write_text(code, encoding="utf-8")
-    installed = tmp_path / "tiny_dsp-1.0.dist-info"
-    installed.mkdir()
-    (installed / "METADATA").write_text("Name: tiny-dsp\nVersion: 1.0\n")
-    (installed / "entry_points.txt").write_text("[circle_core.plugins]\ntiny_dsp = tiny_dsp\n")
-    assert "5 passed" in run_here("python", "-m", "pytest", *map(str, tmp_path.glob("test_*.py")))
+def test_the_tutorial_runs(run_here, tmp_path):
+    for text in (*blocks("docs/plugins.md", "python"), *blocks("docs/plugins.md", "cir")):
+        (tmp_path / text.split()[1]).write_text(text, encoding="utf-8")
+    lines = [line for block in blocks("docs/plugins.md", "sh") for line in block.splitlines()]
+    fused, tests, _, pruned, more_tests, bounded, *_ = [run_here(*shlex.split(n)) for n in lines]
 
-    script = [
-        "from circle_core import *",
-        whole_graph_pass,
-        "counting = CountConvolutions()",
-        "counting.run(load('model.tflite').main)",
-        "print(counting.context.report)",
-        "print(run('model.tflite', target='dsp', prune_below=0.01))",
-    ]
-    printed = run_here("python", "-c", "\n".join(script))
-    assert "3 convolutions" in printed
-    assert "1  prune" in printed
+    assert "Logistic(%x)" in fused
+    assert "the result of Exp 'odds' is needed elsewhere" in fused
+    assert "2 passed" in tests
+    assert "2 passed" in more_tests
+    assert re.search(r" 1  prune\n", pruned)
+    assert "3 activations of main are now bounded" in bounded
+    for file, operator in ("gates.dsp.circle", "Pow"), ("custom.tflite", "AcmeProgram"):
+        assert operator in kinds(load(tmp_path / file).main)
+    assert kinds(load(tmp_path / "composite.tflite").graphs[1]).count("Conv2D") == 3
 
 
 def test_the_python_examples_run(run_here, tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .._edit.transaction import Transaction
@@ -97,9 +97,17 @@ class Pass:
         context = self.context
         # A target takes custom operators on trust, so it cannot be said to have run them before.
         is_custom = any(isinstance(each, Custom | DeclaredCustom) for each in (node, *others))
-        targets = [context.target, *(() if self.requested or is_custom else context._kept_targets)]
+        kept = () if is_custom or self._is_opted_into else context._kept_targets
         note = partial(context._note_decline, self)
-        return Transaction((node, *others), context.inference, targets, note)
+        return Transaction((node, *others), context.inference, [context.target, *kept], note)
+
+    @cached_property
+    def _is_opted_into(self) -> bool:
+        """Whether the user has chosen it, and so may lose other runtimes that the model ran on."""
+        registry, kind = self.context.registry, type(self)
+        defaults = (name for name in self.context.plugins if registry.entries[name].facts.default)
+        is_usual = any(kind in registry.passes(name) for name in defaults)
+        return self.requested or (self.context.is_named(kind) and not is_usual)
 
     def run(self, graph: Graph) -> bool:
         """Works on one subgraph. True only if something changed."""
