@@ -22,6 +22,7 @@ from circle_interpreter.api import (
 from .data import DataSet, Sample, keeps_state
 from .reach import cut_off_unreachable, reach_all_layers
 from .statistics import Statistics, activations
+from .variables import feeds
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -35,11 +36,17 @@ _ELEMENTS_OF_A_LONG_CALL = 1 << 13
 
 
 class _Task(NamedTuple):
-    """Samples for one graph. Those of a stream run in order, and share the model's state."""
+    """Samples for one graph. Those of a stream run in order, and share the model's state.
+
+    Attributes:
+        feeders: By graph, samples of the signatures that fill the variables which this one reads.
+            One of each runs ahead of every sample.
+    """
 
     graph: int
     samples: Iterable[Sample]
     is_stream: bool
+    feeders: Mapping[int, list[Sample]] = {}
 
 
 def gather_statistics(
@@ -65,7 +72,7 @@ def gather_statistics(
     has_borrowed = observer.interpreter.has_borrowed
     executor = None if has_borrowed else executor
     if is_stream := _is_stream(module, samples, context):
-        tasks = _streams(samples, context)
+        tasks = _streams(module, samples, context)
     else:
         tasks = _stacks(module, samples, context, _STACKS_IN_A_TASK if executor else 1)
     if not (executor or has_borrowed or is_stream) and _pays_for_threads(module):
@@ -92,10 +99,12 @@ def _by_graph(samples: Iterable[Sample]) -> Mapping[int, Iterable[Sample]]:
     return samples.entries if isinstance(samples, DataSet) else {0: samples}
 
 
-def _streams(samples: Iterable[Sample], context: Context) -> Iterator[_Task]:
-    for graph, entry in _by_graph(samples).items():
+def _streams(module: Module, samples: Iterable[Sample], context: Context) -> Iterator[_Task]:
+    entries = _by_graph(samples)
+    for graph, entry in entries.items():
+        feeders = {other: list(entries[other]) for other in entries if feeds(module, other, graph)}
         for stream in entry.streams() if isinstance(entry, DataSet) else [entry]:
-            yield _Task(graph, context.progress(stream, "calibrating"), is_stream=True)
+            yield _Task(graph, context.progress(stream, "calibrating"), True, feeders)
 
 
 def _stacks(
@@ -137,7 +146,10 @@ class _Observer:
     def __call__(self, task: _Task) -> Statistics:
         total, graph = Statistics(), self.module.graphs[task.graph]
         state = State() if task.is_stream else None
-        for chunk in _chunks(task.samples, self.stack_sizes[task.graph]):
+        for number, chunk in enumerate(_chunks(task.samples, self.stack_sizes[task.graph])):
+            for feeder, samples in task.feeders.items():
+                sample = samples[number % len(samples)]
+                self.interpreter.run(self.module.graphs[feeder], sample, state=state)
             try:
                 total.merge(self._run(graph, chunk, state))
             except NotStatic:  # some shape differs between these samples

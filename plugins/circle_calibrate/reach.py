@@ -22,7 +22,7 @@ def unreachable(module: Module, interpreter: Interpreter) -> dict[Node, Node]:
         for node in graph:
             producers = (value.producer for value in node.operands if value)
             inherited = next((found[each] for each in producers if each in found), None)
-            lacking = (each for each in _with_callees(node) if not interpreter.can_run(each))
+            lacking = (each for each in with_callees(node) if not interpreter.can_run(each))
             if cause := inherited or next(lacking, None):
                 found[node] = cause
     return found
@@ -59,7 +59,7 @@ def cut_off_unreachable(module: Module, interpreter: Interpreter) -> None:
 
 
 def _blocked_layer(lost: dict[Node, Node]) -> tuple[Node, Node] | None:
-    pairs = ((inner, cause) for node, cause in lost.items() for inner in _with_callees(node))
+    pairs = ((inner, cause) for node, cause in lost.items() for inner in with_callees(node))
     return next(((node, cause) for node, cause in pairs if _has_weights_or_state(node)), None)
 
 
@@ -68,7 +68,7 @@ def _has_weights_or_state(node: Node) -> bool:
     return keeps_state or isinstance(node, ops.Weighted | ops.BatchMatMul | ops.AssignVariable)
 
 
-def _with_callees(node: Node) -> Iterator[Node]:
+def with_callees(node: Node) -> Iterator[Node]:
     """The node, and all that the subgraphs which it runs hold."""
     pending, entered = [node], set[int]()
     for inner in pending:

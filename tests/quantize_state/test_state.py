@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from circle_calibrate.api import Streams, gather_statistics
-from circle_core import DType, Pipeline, UsageError, ops
+from circle_core import DType, Pipeline, Signature, TensorType, UsageError, ops
 from circle_core.testing import f32, i32, kinds, randn, trace
 from circle_interpreter.api import sqnr
 from circle_quantization.api import range_of, same_encoding
@@ -67,6 +67,24 @@ def test_files_in_a_folder_are_streams_unless_they_hold_single_frames(tmp_path):
     parts = Streams(FRAMES[:4], FRAMES[4:8], FRAMES[8:12])
     assert greatest_output(data=tmp_path / "streams") == greatest_output(data=parts)
     assert greatest_output(data=tmp_path / "frames") == greatest_output(data=FRAMES[:12])
+
+
+def test_a_signature_reads_what_another_has_written():
+    def variable(g):
+        return g.var_handle(shared_name="v", types=[TensorType(DType.RESOURCE, ())])
+
+    def store(g, x):
+        g.assign_variable(variable(g), g.mul(x, 10.0))
+        return x
+
+    reader = trace(lambda g, y: g.add(g.read_variable(variable(g), types=[f32(2)]), y), f32(2))
+    module = reader.module
+    module.add(trace(store, f32(2)))
+    for graph, key in enumerate(["add", "store"]):
+        module.signatures.append(Signature(key, graph, {"in": 0}, {"out": 0}))
+    data = {"add": np.ones((3, 2)), "store": np.array([[1, 2], [-3, 0]])}
+    Pipeline(passes="record_minmax", options={"data": data}).run(module)
+    assert range_of(reader.outputs[0]) == (-29, 21)
 
 
 def recurrence():

@@ -11,9 +11,10 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from circle_core import Context, Module, UsageError, ops
+from circle_core import Context, Module, UsageError
 
 from ..settings import Settings
+from ..variables import writes_variables
 from .files import Reader
 from .fitting import DataError, Interface, Sample
 from .objects import read_object
@@ -146,16 +147,7 @@ def _name_of(source: Source) -> str:
 def keeps_state(module: Module, context: Context | None) -> bool:
     """Whether a sample finds the model's variables as the one before left them."""
     asked = context.settings(Settings).state if context else None
-    return asked == "keep" if asked else _has_resource_variables(module)
-
-
-def _has_resource_variables(module: Module) -> bool:
-    """Whether running the model writes to one. Those that only get a first value are constants."""
-    nodes = [(index, node) for index, graph in enumerate(module.graphs) for node in graph]
-    initialisers = {node.init_subgraph_index for _, node in nodes if isinstance(node, ops.CallOnce)}
-    return any(
-        isinstance(node, ops.AssignVariable) and index not in initialisers for index, node in nodes
-    )
+    return asked == "keep" if asked else writes_variables(module)
 
 
 def samples_of(context: Context, module: Module) -> DataSet:
