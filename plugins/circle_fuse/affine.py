@@ -9,7 +9,7 @@ import numpy as np
 
 from circle_core import Array, DType, Node, Value, ops, require
 
-from .limits import magnitude, require_moderate
+from .limits import magnitude, require_moderate, require_not_swallowed
 
 ONE, ZERO = np.ones((), np.float32), np.zeros((), np.float32)
 _TINY, _HUGE = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
@@ -48,6 +48,7 @@ class Affine(NamedTuple):
         )
 
     def then(self, later: Affine) -> Affine:
+        require_not_swallowed(later.shift, Affine(later.scale).apply(self.shift))
         return Affine(Affine(later.scale).apply(self.scale), later.apply_to_term(self.shift))
 
     def apply_to_term(self, term: Array) -> Array:

@@ -35,6 +35,16 @@ def require_moderate(*terms: Array) -> None:
         require(magnitude(term) <= MAX_TERM, "a term is so large that others would be rounded")
 
 
+def require_not_swallowed(shift: Array, term: Array) -> None:
+    """The same rule, for a shift that joins a constant which was added before it.
+
+    That constant may cancel exactly, as in `(1 - p) + 1e-10`. The shift then tells the order of
+    the results.
+    """
+    is_kept = magnitude(term) <= MAX_TERM * magnitude(shift) or not shift.any()
+    require(is_kept, "a term is so small that another would swallow it")
+
+
 def require_no_swelling(*arrays: Array) -> None:
     """Declines if arithmetic on these would broadcast them to something large."""
     size = np.broadcast(*arrays).size

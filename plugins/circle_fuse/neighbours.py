@@ -23,7 +23,7 @@ from circle_core.patterns import (
     weights,
 )
 
-from .affine import as_affine, quotient
+from .affine import ONE, as_affine, quotient
 from .limits import Limits, require_no_swelling
 
 x = var("x")
@@ -59,6 +59,22 @@ class FuseMulWithDiv(Rewrite):
         if root.x is d:
             return build.div(quotient(d.data, c.data), x)
         return build.mul(x, quotient(c.data, d.data))
+
+
+class ReplaceDivWithMul(Rewrite):
+    """x / c  =  x * (1 / c), in a run that quantizes, since few runtimes divide integers"""
+
+    name = "replace_div_with_mul"
+    pattern = Div(x, weights("c"))
+    rounding = ops.Floor | ops.Ceil | ops.Round | ops.Cast | ops.Comparison
+
+    def replace(self, build: Builder, root: Node, x: Value, c: Value) -> Value:
+        limits = Limits.of(self)
+        require(self.requested or limits.granularity, "the run doesn't quantize")
+        limits.check_change(c)
+        is_rounded = any(isinstance(user, self.rounding) for user in root.result.users)
+        require(not is_rounded, "the last bit of the quotient may decide a result")
+        return build.mul(x, quotient(ONE, c.data))
 
 
 class FuseNegationWithScale(Rewrite):
@@ -155,5 +171,6 @@ PASSES: list[type[Pass]] = [
     FuseNegationWithScale,
     FuseAffineChain,
     FuseHorizontalFullyConnected,
+    ReplaceDivWithMul,
     MergeSiblingLayers,
 ]

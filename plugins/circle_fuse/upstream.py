@@ -26,7 +26,7 @@ from circle_core import (
 from .affine import ONE, Affine, quotient
 from .crossing import check_plain, check_unrecorded, cross, cross_activation, move_axes
 from .layers import Constants, absorb_after, float_constant, scaled
-from .limits import Limits, require_moderate, require_no_swelling
+from .limits import Limits, require_moderate, require_no_swelling, require_not_swallowed
 
 MAX_DEPTH = 16
 SMALL_BYTES = 1 << 14
@@ -137,6 +137,8 @@ class Upstream(NodeVisitor[Edits]):
         if isinstance(node, ops.Add | ops.Sub):
             for term in operand, new:
                 term.scan(require_moderate)
+            if affine.shifts:
+                new.scan(partial(require_not_swallowed, affine.shift))
         elif not isinstance(node, ops.Arithmetic):  # a table, or a matrix of weights
             self.limits.check_spread(affine.scale)
         return {node: {name: new}}

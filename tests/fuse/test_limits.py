@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from circle_core import Pipeline
-from circle_core.testing import f32, i32, kinds, randn, trace
+from circle_core.testing import assert_unchanged, f32, i32, kinds, randn, trace
 from circle_fuse.crossing import regroup
 from litert import assert_same_values, run_on_litert
 
@@ -27,6 +27,9 @@ CANCELLING = {
     "offset, scale, layer": (lambda g, x: dense(g, g.div(g.sub(x, 48.8566), 0.001)), LATITUDES),
     "offset, layer, scale": (lambda g, x: g.mul(dense(g, g.sub(x, 48.8566)), 1000), LATITUDES),
     "offset, scale, shift": (lambda g, x: g.add(g.mul(g.sub(x, 48.8566), 1000), BIAS), LATITUDES),
+    "guard of a logarithm": (lambda g, x: g.log(g.add(g.sub(1.0, x), 1e-10)), MASK),
+    "guard behind a scale": (lambda g, x: g.log(g.add(g.mul(g.sub(1.0, x), 3), 1e-10)), MASK),
+    "offset, shift, scale": (lambda g, x: g.mul(g.add(g.sub(x, 48.8566), 1e-3 * BIAS), 1e3), LATITUDES),
 }  # fmt: skip
 
 
@@ -130,3 +133,13 @@ def test_regrouped_numbers_stay_with_their_elements():
         array = rng.random([rng.choice([1, dim]) for dim in old])
         moved = np.broadcast_to(regroup(array, old, new), new)
         np.testing.assert_array_equal(moved.ravel(), np.broadcast_to(array, old).ravel())
+
+
+def test_a_division_by_a_constant_becomes_a_product_only_for_quantization():
+    def model(g, x):
+        return [g.div(x, UNEVEN), g.floor(g.div(x, 3.0)), dense(g, x)]
+
+    graph = quantized(model, f32(1, 4))
+    assert kinds(graph)[:3] == ["Mul", "Div", "Floor"]
+    assert_same_values(trace(model, f32(1, 4)), graph, tolerance=0.02)
+    assert_unchanged(FUSE, trace(model, f32(1, 4)))
