@@ -10,7 +10,10 @@ from importlinter import Contract, ContractCheck, output
 from circle_core import Registry
 
 CORE = "circle_core"
-PUBLIC_CORE = {CORE, *(f"{CORE}.{name}" for name in ("hookspecs", "ops", "patterns", "testing"))}
+PUBLIC_CORE = {
+    CORE,
+    *(f"{CORE}.{name}" for name in ("hookspecs", "kernels", "ops", "patterns", "testing")),
+}
 
 
 class PluginsHaveNoPrivileges(Contract):

@@ -112,7 +112,7 @@ def facts() -> set[str]:
     plugins = [point.name for point in PROJECT.entry_points.select(group="circle_core.plugins")]
     modules = [
         "circle_core",
-        *(f"circle_core.{part}" for part in ("hookspecs", "ops", "patterns", "testing")),
+        *(f"circle_core.{part}" for part in ("hookspecs", "kernels", "ops", "patterns", "testing")),
     ]
     candidates = [f"circle_{plugin}.{part}" for plugin in plugins for part in ("api", "hookspecs")]
     modules += filter(importlib.util.find_spec, candidates)

@@ -5,52 +5,56 @@ from __future__ import annotations
 from dataclasses import replace
 
 from circle_core import Kernel, Node, Precision, Target, ops
-from circle_core.ops import Activation
+from circle_core.kernels import (
+    ANY,
+    CLAMPED,
+    INT8,
+    INT16,
+    UINT8,
+)
 
 from . import limits
 
-INT8 = Precision.INT8
-QUANTIZED = INT8 | Precision.INT16
+SIGNED = INT8 | INT16
 
-_CLAMPED = {"activation": {Activation.NONE, *ops.CLAMPS}}
 _WEIGHTS = "filter", "bias"
 
 # It also has Exp, Log, Gelu, Neg and Tile, which TFLite Micro couldn't run to check the values.
 # fmt: off
 _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (None, [Node]),
-    (Kernel(QUANTIZED), [
+    (Kernel(SIGNED), [
         ops.Abs, ops.LeakyRelu, ops.Logistic, ops.PRelu, ops.Relu, ops.Relu6, ops.Rsqrt, ops.Tanh,
         ops.Maximum, ops.Minimum, ops.SquaredDifference,
     ]),
     (Kernel(INT8), [ops.Elu, ops.HardSwish, ops.BatchMatMul]),
-    (Kernel(QUANTIZED, options=_CLAMPED), [ops.Add, ops.Sub, ops.Mul]),
-    (Kernel(QUANTIZED, limits=[limits.few_rows]), [ops.Softmax]),
-    (Kernel(QUANTIZED | Precision.UINT8), [ops.Quantize]),
-    (Kernel(QUANTIZED, max_rank=4, constant=["axis"], limits=[limits.no_scalar, limits.mean_of_an_image]),
+    (Kernel(SIGNED, options=CLAMPED), [ops.Add, ops.Sub, ops.Mul]),
+    (Kernel(SIGNED, limits=[limits.few_rows]), [ops.Softmax]),
+    (Kernel(SIGNED | UINT8), [ops.Quantize]),
+    (Kernel(SIGNED, max_rank=4, constant=["axis"], limits=[limits.no_scalar, limits.mean_of_an_image]),
      [ops.Mean]),
-    (Kernel(QUANTIZED, constant=["axis"], limits=[limits.no_scalar]),
+    (Kernel(SIGNED, constant=["axis"], limits=[limits.no_scalar]),
      [ops.Sum, ops.ReduceMax, ops.ReduceMin]),
-    (Kernel(QUANTIZED, constant=["axis"], limits=[limits.few_classes]), [ops.ArgMax]),
+    (Kernel(SIGNED, constant=["axis"], limits=[limits.few_classes]), [ops.ArgMax]),
 
-    (Kernel(QUANTIZED, constant=_WEIGHTS, options=_CLAMPED, limits=[limits.short_or_plain_strides]),
+    (Kernel(SIGNED, constant=_WEIGHTS, options=CLAMPED, limits=[limits.short_or_plain_strides]),
      [ops.Conv2D]),
-    (Kernel(QUANTIZED, constant=_WEIGHTS, options=_CLAMPED, limits=[limits.short_strides]),
+    (Kernel(SIGNED, constant=_WEIGHTS, options=CLAMPED, limits=[limits.short_strides]),
      [ops.DepthwiseConv2D]),
-    (Kernel(QUANTIZED, constant=_WEIGHTS, options=_CLAMPED, limits=[limits.same_or_double_size]),
+    (Kernel(SIGNED, constant=_WEIGHTS, options=CLAMPED, limits=[limits.same_or_double_size]),
      [ops.TransposeConv]),
-    (Kernel(QUANTIZED, constant=_WEIGHTS, options=_CLAMPED), [ops.FullyConnected]),
-    (Kernel(QUANTIZED, options=_CLAMPED, limits=[limits.small_window, limits.short_or_plain_strides]),
+    (Kernel(SIGNED, constant=_WEIGHTS, options=CLAMPED), [ops.FullyConnected]),
+    (Kernel(SIGNED, options=CLAMPED, limits=[limits.small_window, limits.short_or_plain_strides]),
      [ops.AveragePool2D, ops.MaxPool2D]),
-    (Kernel(QUANTIZED, limits=[limits.even_zoom]), [ops.ResizeBilinear, ops.ResizeNearestNeighbor]),
+    (Kernel(SIGNED, limits=[limits.even_zoom]), [ops.ResizeBilinear, ops.ResizeNearestNeighbor]),
     (Kernel(INT8), [ops.UnidirectionalSequenceLSTM]),
 
-    (Kernel(QUANTIZED), [ops.View, ops.Join, ops.Split, ops.SplitV, ops.Unpack]),
-    (Kernel(QUANTIZED, constant=["paddings"]), [ops.Pad, ops.PadV2, ops.MirrorPad]),
-    (Kernel(QUANTIZED, constant=["begin", "size"]), [ops.Slice]),
-    (Kernel(QUANTIZED, constant=["begin", "end", "strides"], limits=[limits.strides_within_the_plane]),
+    (Kernel(SIGNED), [ops.View, ops.Join, ops.Split, ops.SplitV, ops.Unpack]),
+    (Kernel(SIGNED, constant=["paddings"]), [ops.Pad, ops.PadV2, ops.MirrorPad]),
+    (Kernel(SIGNED, constant=["begin", "size"]), [ops.Slice]),
+    (Kernel(SIGNED, constant=["begin", "end", "strides"], limits=[limits.strides_within_the_plane]),
      [ops.StridedSlice]),
-    (Kernel(QUANTIZED, constant=["perm"], limits=[limits.few_planes]), [ops.Transpose]),
+    (Kernel(SIGNED, constant=["perm"], limits=[limits.few_planes]), [ops.Transpose]),
 ]
 # fmt: on
 
@@ -59,7 +63,7 @@ NPU = Target("the NPU", kernels=Kernel.table(_ROWS), static_shapes=True)
 NPU_FORMS = NPU.derive(
     NPU.name,
     kernels={
-        operator: kernel and replace(kernel, precisions=~Precision(0))
+        operator: kernel and replace(kernel, precisions=ANY)
         for operator, kernel in NPU.kernels.items()
     },
 )

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from circle_core import Kernel, ops
+from circle_core.kernels import QUANTIZED
 from circle_micro.api import MICRO
 
 from .finishing import DropArenaPlan, ListCpuOperators
-from .npu import NPU_FORMS, QUANTIZED, relative_time
+from .npu import NPU_FORMS, relative_time
 
 _ON_MICRO = MICRO.derive(
     "ethos-u",

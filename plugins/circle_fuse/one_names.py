@@ -22,6 +22,7 @@ from .layers import absorb_after, requantized_bias
 from .limits import Limits
 from .neighbours import FuseReductions, nested
 from .norms import FuseInstanceNormalization
+from .rotary import FuseRotaryEmbedding, is_row
 
 convolution = op(ops.Conv2D, ops.DepthwiseConv2D)()
 
@@ -170,8 +171,23 @@ class FuseAddWithFullyConnected(IntoProducer):
         return build.like(layer, bias=requantized_bias(layer, t))
 
 
+class FuseRoPE(FuseRotaryEmbedding):
+    """x * cos + concat(-upper half of x, lower half) * sin  =  rope(x, sin, cos)
+
+    The tables must be [1,1,1,D], since ONE's own kernels read only one row of them.
+    """
+
+    name = "fuse_rope"
+    also_known_as = "FuseRoPEPass"
+    default = False
+
+    def takes(self, table: Value, x: Value) -> bool:
+        return is_row(table, x)
+
+
 PASSES: list[type[Pass]] = [
     FuseInstNorm,
+    FuseRoPE,
     FuseMeanWithMean,
     FuseBatchNormWithConv,
     FuseBatchNormWithDwConv,

@@ -47,29 +47,15 @@ class FuseRotaryEmbedding(Rewrite):
         require(halves == [range(width // 2), range(width // 2, width)], "it turns other pieces")
         require(self.takes(sin, x) and self.takes(cos, x), "a table has another shape")
         rope = build.node(ops.RoPE, x, sin, cos, mode=ops.RoPEMode.GPT_NEOX)
-        if self.context.target.supports(rope) and not (_is_row(sin, x) and _is_row(cos, x)):
+        if self.context.target.supports(rope) and not (is_row(sin, x) and is_row(cos, x)):
             self.context.warn(ONE_ROW_WARNING)
         return rope.result
 
     def takes(self, table: Value, x: Value) -> bool:
         if not self.requested:
-            return _is_row(table, x)
+            return is_row(table, x)
         fits = all(dim in (1, own) for dim, own in zip(table.shape[::-1], x.shape[::-1]))  # noqa: B905
         return fits and table.shape[-1:] == x.shape[-1:]
-
-
-class FuseRoPE(FuseRotaryEmbedding):
-    """x * cos + concat(-upper half of x, lower half) * sin  =  rope(x, sin, cos)
-
-    The tables must be [1,1,1,D], since ONE's own kernels read only one row of them.
-    """
-
-    name = "fuse_rope"
-    also_known_as = "FuseRoPEPass"
-    default = False
-
-    def takes(self, table: Value, x: Value) -> bool:
-        return _is_row(table, x)
 
 
 class FoldRotationSign(Rewrite):
@@ -96,7 +82,7 @@ class FoldRotationSign(Rewrite):
         return build.add(y, build.mul(build.like(turned, a, b), signed))
 
 
-def _is_row(table: Value, x: Value) -> bool:
+def is_row(table: Value, x: Value) -> bool:
     return table.shape == (1, 1, 1, x.shape[3])
 
 
@@ -114,4 +100,4 @@ def _columns(piece: Value, x: Value) -> range | None:
     return columns[last.pick] if keeps_others and isinstance(last.pick, slice) else None
 
 
-PASSES: list[type[Pass]] = [FuseRotaryEmbedding, FuseRoPE, FoldRotationSign]
+PASSES: list[type[Pass]] = [FuseRotaryEmbedding, FoldRotationSign]

@@ -5,9 +5,14 @@ from __future__ import annotations
 from collections import Counter
 
 from circle_core import DType, Module, Node, Pass, Precision, Value, ops
+from circle_core.kernels import (
+    BYTES,
+    INT16,
+    WEIGHTS4,
+    WEIGHTS8,
+)
 
 from .delegate import DELEGATE
-from .precisions import BYTES, INT16, WEIGHTS4, WEIGHTS8
 
 _HYBRID = WEIGHTS8 | WEIGHTS4
 # Rounded from timings of single operators, which differ between processors: without instructions

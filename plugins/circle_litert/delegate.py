@@ -5,10 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from circle_core import DType, Kernel, Node, Precision, Target, ops
+from circle_core.kernels import (
+    ANY,
+    BYTES,
+    CLAMPED,
+    FLOAT,
+    HALF,
+    INT8,
+    WEIGHTS4,
+    WEIGHTS8,
+    has_bias,
+)
 
-from . import limits
-from .kernels import CLAMPED, XNNPACK_RANK
-from .precisions import ANY, BYTES, FLOAT, HALF, INT8, WEIGHTS4, WEIGHTS8
+from .kernels import XNNPACK_RANK
 from .scales import scale_of
 
 _FLOATS = FLOAT | HALF
@@ -99,7 +108,7 @@ def _kernel(precisions: Precision, **keywords: Any) -> Kernel:
     return Kernel(precisions, max_rank=XNNPACK_RANK, **keywords)
 
 
-_CONVOLUTION = limits.has_bias, stored_weights
+_CONVOLUTION = has_bias, stored_weights
 _NO_MASKS = {name: {0} for name in ("ellipsis_mask", "new_axis_mask", "shrink_axis_mask")}
 
 # fmt: off

@@ -8,8 +8,13 @@ from __future__ import annotations
 import math
 
 from circle_core import DType, Kernel, Node, Precision, ops
+from circle_core.kernels import (
+    BYTES,
+    INT8,
+    INT16,
+    QUANTIZED,
+)
 
-from .precisions import BYTES, INT8, INT16, QUANTIZED
 from .scales import reach_of, scale_of
 
 _INT16_LIMIT, _INT32_LIMIT = 2**15, 2**31

@@ -6,14 +6,11 @@ from dataclasses import replace
 from functools import partial
 
 from circle_core import Kernel, Node, Precision, Tie, ops
-from circle_core.ops import Activation, WeightsFormat
-
-from . import limits
-from .faults import FAULTS
-from .precisions import (
+from circle_core.kernels import (
     ANY,
     BOOL,
     BYTES,
+    CLAMPED,
     FLOAT,
     HALF,
     INT8,
@@ -23,13 +20,19 @@ from .precisions import (
     QUANTIZED,
     REALS,
     UINT8,
+    UNCLAMPED,
     WEIGHTS4,
     WEIGHTS8,
+    adjacent_axes,
+    has_bias,
+    keeps_shape,
 )
+from circle_core.ops import WeightsFormat
 
-CLAMPED = {"activation": {Activation.NONE, *ops.CLAMPS}}
+from . import limits
+from .faults import FAULTS
+
 """Most kernels take a fused Tanh too, and ignore it."""
-_UNCLAMPED = {"activation": {Activation.NONE}}
 _PLAIN_WEIGHTS = {"weights_format": set(WeightsFormat) - {WeightsFormat.SHUFFLED16x1FLOAT32}}
 XNNPACK_RANK = 6
 """XNNPACK takes some operators of a higher rank from the built-in kernels, and then fails."""
@@ -56,8 +59,8 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (Kernel(FLOAT | INT8), [ops.Elu]),
     (Kernel(FLOAT | BYTES), [ops.HardSwish, ops.LogSoftmax, ops.Relu0To1]),
     (Kernel(FLOAT | BYTES, limits=[limits.real_input]), [ops.ReluN1To1]),
-    (Kernel(FLOAT | BYTES, limits=[limits.keeps_shape]), [ops.PRelu]),
-    (Kernel(FLOAT | BYTES, options=_UNCLAMPED), [ops.L2Normalization]),
+    (Kernel(FLOAT | BYTES, limits=[keeps_shape]), [ops.PRelu]),
+    (Kernel(FLOAT | BYTES, options=UNCLAMPED), [ops.L2Normalization]),
     (Kernel(FLOAT | INT8 | INT16), [ops.Exp, ops.Log, ops.Sqrt, ops.Rsqrt]),
     (Kernel(FLOAT | INT8 | INT16 | INT32), [ops.Abs]),
     (Kernel(REALS), [ops.LeakyRelu, ops.ResizeBilinear]),
@@ -78,8 +81,8 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (Kernel(FLOAT | INT8 | INT16 | INTEGERS), [ops.ReduceProd]),
     (Kernel(FLOAT | BYTES | INT32 | BOOL), [ops.ArgExtreme]),
 
-    (_layer(REALS | WEIGHTS8 | WEIGHTS4, limits=[limits.has_bias, *_FILTERED]), [ops.Conv2D]),
-    (_layer(REALS | WEIGHTS8, limits=[limits.has_bias, *_FILTERED]), [ops.DepthwiseConv2D]),
+    (_layer(REALS | WEIGHTS8 | WEIGHTS4, limits=[has_bias, *_FILTERED]), [ops.Conv2D]),
+    (_layer(REALS | WEIGHTS8, limits=[has_bias, *_FILTERED]), [ops.DepthwiseConv2D]),
     (_layer(REALS | WEIGHTS8, limits=_FILTERED), [ops.TransposeConv]),
     (Kernel(REALS | WEIGHTS8 | WEIGHTS4, max_rank=XNNPACK_RANK, options=CLAMPED | _PLAIN_WEIGHTS,
             limits=[limits.narrow_weights, limits.usual_blocks]), [ops.FullyConnected]),
@@ -96,8 +99,8 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     ]),
     (Kernel(ANY, max_rank=5), [ops.Pad, ops.PadV2]),
     (Kernel(ANY, max_rank=8), [ops.Transpose, ops.Squeeze, ops.BroadcastTo]),
-    (Kernel(ANY, max_rank=8, limits=[limits.adjacent_axes]), [ops.ReverseV2]),
-    (Kernel(ANY, max_rank=XNNPACK_RANK, options=_UNCLAMPED), [ops.Concatenation]),
+    (Kernel(ANY, max_rank=8, limits=[adjacent_axes]), [ops.ReverseV2]),
+    (Kernel(ANY, max_rank=XNNPACK_RANK, options=UNCLAMPED), [ops.Concatenation]),
     (Kernel(REALS | INTEGERS), [ops.Pack, ops.SplitV, ops.TopKV2]),
     (Kernel(REALS | HALF | INT32 | BOOL), [ops.Unpack, ops.ResizeNearestNeighbor]),
     (Kernel(FLOAT | BYTES | INTEGERS), [ops.DepthToSpace, ops.SpaceToDepth]),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-
 from circle_core import DType, Node, Precision, Value, ops
 
 _BLOCK_UNIT = 32
@@ -17,10 +15,6 @@ def is_per_channel(value: Value) -> bool:
 def block_size(value: Value) -> int | None:
     details = value.qparam and value.qparam.details
     return dict(details.fields).get("block_size") if details else None
-
-
-def has_bias(node: ops.Linear) -> str | None:
-    return None if node.bias else "no bias"
 
 
 def narrow_weights(node: ops.Linear) -> str | None:
@@ -57,14 +51,3 @@ def no_plain_bytes(node: Node) -> str | None:
     data = node.values[0]
     is_plain = data.dtype in (DType.INT8, DType.UINT8) and not data.is_quantized
     return f"{data.dtype} without a scale" if is_plain else None
-
-
-def keeps_shape(node: ops.PRelu) -> str | None:
-    return None if node.result.shape == node.x.shape else "an alpha that stretches the input"
-
-
-def adjacent_axes(node: ops.ReverseV2) -> str | None:
-    is_known = node.axis.is_constant and node.input.rank
-    axes = sorted(axis % node.input.rank for axis in node.axis.ints) if is_known else []
-    has_gap = any(later != axis + 1 for axis, later in itertools.pairwise(axes))
-    return "axes that are not adjacent" if has_gap else None

@@ -1,6 +1,10 @@
 """The targets."""
 
 from circle_core import Kernel, Target, ops
+from circle_core.kernels import (
+    INT16,
+    REALS,
+)
 from circle_micro.api import MICRO
 
 from . import kernels, runtimes, tflite_2_14
@@ -8,7 +12,6 @@ from .aliasing import ProtectReshapedTensors, is_protective
 from .costs import NoteSlowOperators, relative_time
 from .delegate import DELEGATE
 from .faults import awkward_ratio
-from .precisions import INT16, REALS
 
 LITERT = Target(
     "litert",

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from circle_core import Kernel, Node, ops
+from circle_core.kernels import (
+    BOOL,
+    HALF,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    INTEGERS,
+    UINT8,
+    WEIGHTS4,
+    WEIGHTS8,
+    one_axis,
+    one_weight_scale,
+)
 
 from . import limits
 from .kernels import KERNELS as TODAY
-from .precisions import BOOL, HALF, INT8, INT16, INT32, INT64, INTEGERS, UINT8, WEIGHTS4, WEIGHTS8
-
-
-def one_scale(node: ops.FullyConnected | ops.EmbeddingLookup) -> str | None:
-    weights = node.filter if isinstance(node, ops.Linear) else node.input
-    return "a scale for each channel" if limits.is_per_channel(weights) else None
 
 
 def rows_of_channels(node: ops.FullyConnected) -> str | None:
     is_at_risk = limits.is_per_channel(node.filter) and node.result.rank != 2
     return "a scale for each channel, with a result that is no matrix" if is_at_risk else None
-
-
-def one_axis(node: ops.ReverseV2) -> str | None:
-    return None if node.axis.shape in ((), (1,)) else "several axes"
 
 
 def four_axes(node: Node) -> str | None:
@@ -61,7 +65,7 @@ _NARROWER: list[tuple[Kernel, list[type[Node]]]] = [
     (Kernel(max_rank=6), [ops.Transpose]),
     (Kernel(limits=[INT16.only(four_axes)]), [ops.Softmax]),
     (Kernel(faults=[one_axis]), [ops.ReverseV2]),
-    (Kernel(faults=[WEIGHTS8.only(one_scale)]), [ops.FullyConnected, ops.EmbeddingLookup]),
+    (Kernel(faults=[WEIGHTS8.only(one_weight_scale)]), [ops.FullyConnected, ops.EmbeddingLookup]),
     (Kernel(faults=[INT16.only(rows_of_channels)]), [ops.FullyConnected]),
 ]
 # fmt: on

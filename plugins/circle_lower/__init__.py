@@ -16,6 +16,7 @@ def circle_passes() -> list[type[Pass]]:
         elementwise,
         moving,
         norms,
+        one_names,
         picking,
         products,
         ranks,
@@ -26,7 +27,7 @@ def circle_passes() -> list[type[Pass]]:
 
     # The first that applies wins, so those that keep an operator precede those that replace it.
     families = (
-        weights, ranks, moving, picking, broadcasts, elementwise, reductions, norms, convolutions,
-        products, recurrent,
+        one_names, weights, ranks, moving, picking, broadcasts, elementwise, reductions, norms,
+        convolutions, products, recurrent,
     )  # fmt: skip
     return [kind for family in families for kind in family.PASSES]

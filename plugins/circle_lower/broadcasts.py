@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from circle_core import MAX_COMPUTED_BYTES, Builder, Node, Pass, Rewrite, Value, ops, require
-from circle_core.patterns import Arithmetic, Select, op, var, weights
+from circle_core import MAX_COMPUTED_BYTES, Builder, Node, Pass, Value, ops, require
+from circle_core.patterns import Select, op, var
 
 from .lowering import Lowering, is_per_tensor
 from .ranks import merged_elementwise
@@ -39,20 +39,6 @@ class ExpandBroadcast(Lowering):
         return merged_elementwise(build, root, full) if len(shape) > 4 else build.like(root, *full)
 
 
-class ExpandBroadcastConst(Rewrite):
-    """x + c  =  x + (c repeated to the result's shape), and likewise for -, * and /"""
-
-    name = "expand_broadcast_const"
-    also_known_as = "ExpandBroadcastConstPass"
-    default = False
-    pattern = Arithmetic(var(), weights("c")) | Arithmetic(weights("c"), var())
-
-    def replace(self, build: Builder, root: Node, c: Value) -> Value:
-        require(c.shape != root.result.static_shape, "the constant has the full shape")
-        full = stretched(build, c, root.result.static_shape)
-        return build.like(root, *(full if value is c else value for value in root.operands))
-
-
 class SelectToSelectV2(Lowering):
     """select(condition, x, y)  =  select_v2(condition as a column, x, y)"""
 
@@ -65,4 +51,4 @@ class SelectToSelectV2(Lowering):
         return build.select_v2(column, x, y, qparam=root.result.qparam)
 
 
-PASSES: list[type[Pass]] = [ExpandBroadcast, ExpandBroadcastConst, SelectToSelectV2]
+PASSES: list[type[Pass]] = [ExpandBroadcast, SelectToSelectV2]

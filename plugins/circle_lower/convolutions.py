@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Array, Builder, DType, Pass, QParam, Rewrite, Value, ops, require
+from circle_core import Array, Builder, DType, Pass, QParam, Value, ops, require
 from circle_core.ops import Padding
-from circle_core.patterns import Add, Conv2D, Mul, TransposeConv, absent, maybe, op, var, weights
+from circle_core.patterns import Conv2D, TransposeConv, absent, maybe, op, var, weights
 from circle_inference.api import windows
 
 from .lowering import Lowering, floats
@@ -135,27 +135,7 @@ class DecomposeL2Pool(Lowering):
         return build.sqrt(build.average_pool2d(build.mul(root.input, root.input), **window))
 
 
-class ReplaceMulAddWithDepthwiseConv(Rewrite):
-    """x * gamma + beta  =  depthwise_conv(x, gamma, beta), for constants along the channels"""
-
-    name = "replace_cw_mul_add_with_depthwise_conv"
-    also_known_as = "ReplaceMulAddWithDepthwiseConvPass"
-    default = False
-    pattern = Add(Mul(var("x"), weights("gamma")), weights("beta"))
-
-    def replace(self, build: Builder, x: Value, gamma: Value, beta: Value) -> Value:
-        require(x.rank == 4 and not x.is_constant, "x is no computed image")
-
-        def per_channel(constant: Value) -> Array:
-            channels = x.shape[-1] or 0
-            fits = constant.size == 1 or constant.shape[-1] == constant.size == channels
-            require(channels and fits, "a constant doesn't run along the channels of x")
-            return constant.data.ravel().repeat(channels // constant.size)
-
-        return build.depthwise_conv2d(x, per_channel(gamma).reshape(1, 1, 1, -1), per_channel(beta))
-
-
 PASSES: list[type[Pass]] = [
     AddMissingBias, SeparatePadding, SeparateStrides, SplitGroupedConv, TransposeConvToConv,
-    DecomposeL2Pool, ReplaceMulAddWithDepthwiseConv,
+    DecomposeL2Pool,
 ]  # fmt: skip

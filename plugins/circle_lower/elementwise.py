@@ -11,7 +11,7 @@ import numpy as np
 
 from circle_core import Builder, Declined, Node, Pass, Value, ops, require
 from circle_core.ops import Activation
-from circle_core.patterns import Activated, HardSwish, SquaredDifference, TransposeConv, op, var
+from circle_core.patterns import Activated, op
 
 from .lowering import Lowering, floats
 
@@ -126,24 +126,6 @@ class DecomposeElementwise(Lowering):
         return FORMULAS[type(root)](build, root)
 
 
-class DecomposeHardSwish(DecomposeElementwise):
-    """hard_swish(x)  =  x * relu6(x + 3) / 6"""
-
-    name = "decompose_hardswish"
-    also_known_as = "DecomposeHardSwishPass"
-    default = False
-    pattern = HardSwish(floats)
-
-
-class DecomposeSquaredDifference(DecomposeElementwise):
-    """squared_difference(x, y)  =  (x - y) * (x - y)"""
-
-    name = "decompose_squared_difference"
-    also_known_as = "ResolveSquaredDifference"
-    default = False
-    pattern = SquaredDifference()
-
-
 class SeparateActivation(Lowering):
     """op(x, activation=RELU)  =  relu(op(x)), and likewise for the other activations"""
 
@@ -160,19 +142,7 @@ class SeparateActivation(Lowering):
         return build.node(operator, linear, qparam=linear.qparam).result
 
 
-class SeparateTransposeConvActivation(SeparateActivation):
-    """transpose_conv(x, activation=RELU)  =  relu(transpose_conv(x)), and likewise RELU6"""
-
-    name = "separate_transposeconv_activation"
-    also_known_as = "XpSepActFromTransposeConvPass"
-    default = False
-    pattern = TransposeConv(var(), var(), floats, activation={Activation.RELU, Activation.RELU6})
-
-
 PASSES: list[type[Pass]] = [
     SeparateActivation,
-    SeparateTransposeConvActivation,
     DecomposeElementwise,
-    DecomposeHardSwish,
-    DecomposeSquaredDifference,
 ]

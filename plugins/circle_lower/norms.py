@@ -39,7 +39,6 @@ class DecomposeSoftmax(Lowering):
     """softmax(x, beta)  =  e / sum(e), where e = exp((x - max(x)) * beta)"""
 
     name = "decompose_softmax"
-    also_known_as = "DecomposeSoftmaxPass"
     pattern = Softmax(floats)
 
     def replace(self, build: Builder, root: ops.Softmax) -> Value:

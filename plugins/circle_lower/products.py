@@ -133,7 +133,6 @@ class ReplaceNonConstFCWithBatchMatMul(Lowering):
     """fully_connected(x, y, b)  =  batch_matmul(x, transpose(y)) + b, for computed y"""
 
     name = "replace_non_const_fc_with_batch_matmul"
-    also_known_as = "ReplaceNonConstFCWithBatchMatMulPass"
     pattern = FullyConnected(floats, floats.where(_is_computed))
 
     def replace(self, build: Builder, root: ops.FullyConnected) -> Value:

@@ -15,7 +15,6 @@ class UnrollUnidirectionalSequenceLSTM(Lowering):
     """
 
     name = "unroll_unidirseqlstm"
-    also_known_as = "UnrollUnidirectionalSequenceLSTMPass"
     lossy = True
     pattern = UnidirectionalSequenceLSTM(floats, diagonal_recurrent_tensors=False)
 

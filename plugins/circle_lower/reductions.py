@@ -21,15 +21,6 @@ class SqueezeAfterReduction(Lowering):
         return build.squeeze(build.like(root, keep_dims=True), squeeze_dims=root.axes)
 
 
-class SqueezeAfterMean(SqueezeAfterReduction):
-    """mean(x)  =  squeeze(mean(x, keep_dims))"""
-
-    name = "squeeze_after_mean"
-    also_known_as = "SqueezeReduceNode"
-    default = False
-    pattern = Mean(var(), constant(), keep_dims=False)
-
-
 class DecomposeReduceMin(Lowering):
     """reduce_min(x)  =  -reduce_max(-x)"""
 
@@ -69,5 +60,5 @@ class SumToMean(Lowering):
 
 
 PASSES: list[type[Pass]] = [
-    SqueezeAfterReduction, SqueezeAfterMean, DecomposeReduceMin, MeanToSum, SumToMean,
+    SqueezeAfterReduction, DecomposeReduceMin, MeanToSum, SumToMean,
 ]  # fmt: skip

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-
 from circle_core import DType, ops
 
 _CASTABLE = {DType.FLOAT32, DType.INT8, DType.INT16, DType.INT32, DType.UINT32}
@@ -14,10 +12,6 @@ _QUANTIZABLE = {
     DType.INT16: {DType.INT8, DType.INT16, DType.INT32},
     DType.INT32: {DType.INT8, DType.INT16},
 }
-
-
-def dense_weights(node: ops.Linear) -> str | None:
-    return "sparse weights" if node.filter.sparsity else None
 
 
 def int32_indices(node: ops.Gather | ops.GatherNd) -> str | None:
@@ -40,26 +34,12 @@ def quantizable(node: ops.Quantize) -> str | None:
     return None if is_known else f"no conversion from {source} to {result}"
 
 
-def keeps_shape(node: ops.PRelu) -> str | None:
-    return None if node.result.shape == node.x.shape else "an alpha that stretches the input"
-
-
 def int8_alpha(node: ops.PRelu) -> str | None:
     return None if node.y.dtype is DType.INT8 else f"an alpha of {node.y.dtype}"
 
 
-def axes_from_the_front(node: ops.Transpose) -> str | None:
-    return "a negative axis" if min(node.perm.ints, default=0) < 0 else None
-
-
 def bounds_for_every_axis(node: ops.StridedSlice) -> str | None:
     return None if node.begin.size == node.input.rank else "fewer bounds than axes"
-
-
-def adjacent_axes(node: ops.ReverseV2) -> str | None:
-    axes = sorted(axis % node.input.rank for axis in node.axis.ints)
-    has_gap = any(later != axis + 1 for axis, later in itertools.pairwise(axes))
-    return "axes that are not adjacent" if has_gap else None
 
 
 def plain_lstm(node: ops.UnidirectionalSequenceLSTM) -> str | None:
@@ -75,13 +55,3 @@ def ignored_activation(node: ops.Activated) -> str | None:
 
 def unset_scales(node: ops.Greater) -> str:
     return "it prepares its scales only for int8"
-
-
-def one_scale(node: ops.EmbeddingLookup) -> str | None:
-    qparam = node.input.qparam
-    return None if qparam and qparam.is_per_tensor else "it gives all rows one scale"
-
-
-def per_tensor(node: ops.Dequantize) -> str | None:
-    qparam = node.input.qparam
-    return None if not qparam or qparam.is_per_tensor else "it gives all channels one scale"

@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
-from circle_core import Kernel, Node, Precision, ops
-from circle_core.ops import Activation
+from circle_core import Kernel, Node, ops
+from circle_core.kernels import (
+    BOOL,
+    BYTES,
+    CLAMPED,
+    FLOAT,
+    INT8,
+    INT32,
+    INT64,
+    INTEGERS,
+    UINT8,
+    UNCLAMPED,
+    WEIGHTS8,
+    axes_from_the_front,
+    dense_weights,
+    has_bias,
+    one_axis,
+    one_weight_scale,
+)
 
 from . import limits
 
-FLOAT, UINT8, INT8 = Precision.FLOAT32, Precision.UINT8, Precision.INT8
-INT32, INT64, BOOL = Precision.INT32, Precision.INT64, Precision.BOOL
-WEIGHTS8 = Precision.WEIGHTS8
-BYTES, INTEGERS = UINT8 | INT8, INT32 | INT64
-ANY = FLOAT | BYTES | INTEGERS | BOOL
+COMMON = FLOAT | BYTES | INTEGERS | BOOL
 
-_CLAMPED = {"activation": {Activation.NONE, *ops.CLAMPS}}
-_UNCLAMPED = {"activation": {Activation.NONE}}
-_CONVOLUTION = limits.has_bias, limits.dense_weights
+_CONVOLUTION = has_bias, dense_weights
 
 # fmt: off
 _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
@@ -29,25 +40,25 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (Kernel(FLOAT | UINT8), [ops.Logistic, ops.Tanh, ops.SpaceToDepth]),
     (Kernel(FLOAT | BYTES), [ops.Softmax]),
     (Kernel(FLOAT), [ops.LogSoftmax]),
-    (Kernel(FLOAT | UINT8, options=_UNCLAMPED, faults=[UINT8.only(limits.unit_grid)]),
+    (Kernel(FLOAT | UINT8, options=UNCLAMPED, faults=[UINT8.only(limits.unit_grid)]),
      [ops.L2Normalization]),
     (Kernel(FLOAT, limits=[limits.rank_of_a_sequence]), [ops.RmsNorm]),
     (Kernel(FLOAT, options={"mode": {ops.RoPEMode.GPT_NEOX}}, limits=[limits.rank_of_an_image],
             faults=[limits.one_row_tables]), [ops.RoPE]),
 
-    (Kernel(FLOAT | BYTES | INTEGERS, options=_CLAMPED), [ops.Add, ops.Sub, ops.Mul]),
-    (Kernel(FLOAT, options=_CLAMPED), [ops.Div]),
+    (Kernel(FLOAT | BYTES | INTEGERS, options=CLAMPED), [ops.Add, ops.Sub, ops.Mul]),
+    (Kernel(FLOAT, options=CLAMPED), [ops.Div]),
     (Kernel(FLOAT | UINT8, faults=[limits.four_axes]), [ops.Maximum]),
     (Kernel(FLOAT | UINT8 | INT32, faults=[limits.four_axes]), [ops.Minimum]),
-    (Kernel(ANY & ~INT8, faults=[limits.four_axes]), [ops.Comparison]),
+    (Kernel(COMMON & ~INT8, faults=[limits.four_axes]), [ops.Comparison]),
     (Kernel(FLOAT, max_rank=4), [ops.SquaredDifference, ops.Pow, ops.SelectV2]),
     (Kernel(FLOAT, max_rank=4, limits=[limits.no_broadcast]), [ops.Select]),
     (Kernel(FLOAT | INT32, max_rank=4), [ops.FloorDiv]),
     (Kernel(FLOAT | INT64, max_rank=4), [ops.FloorMod]),
     (Kernel(BOOL, max_rank=4), [ops.LogicalAnd, ops.LogicalOr, ops.LogicalNot]),
-    (Kernel(ANY), [ops.Cast]),
+    (Kernel(COMMON), [ops.Cast]),
     (Kernel(FLOAT | BYTES, limits=[limits.changes_type]), [ops.Quantize]),
-    (Kernel(BYTES, faults=[limits.per_tensor]), [ops.Dequantize]),
+    (Kernel(BYTES, faults=[one_weight_scale]), [ops.Dequantize]),
 
     (Kernel(FLOAT | UINT8, max_rank=4, limits=[limits.usual_axes_of_an_image]), [ops.Mean]),
     (Kernel(FLOAT | INT32, max_rank=4, limits=[limits.usual_axes_of_an_image]), [
@@ -56,26 +67,27 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (Kernel(BOOL, max_rank=4, limits=[limits.usual_axes_of_an_image]), [ops.ReduceAny, ops.ReduceAll]),
     (Kernel(FLOAT | UINT8 | INT32), [ops.ArgExtreme]),
 
-    (Kernel(FLOAT | BYTES | WEIGHTS8, options=_CLAMPED, limits=_CONVOLUTION,
-            faults=[limits.one_group]), [ops.Conv2D]),
-    (Kernel(FLOAT | BYTES | WEIGHTS8, options=_CLAMPED, limits=_CONVOLUTION), [ops.DepthwiseConv2D]),
-    (Kernel(FLOAT | UINT8 | WEIGHTS8, options=_CLAMPED, limits=[limits.rows_last],
-            faults=[limits.matrix_result, limits.one_scale]), [ops.FullyConnected]),
+    (Kernel(FLOAT | BYTES | WEIGHTS8, options=CLAMPED, limits=_CONVOLUTION,
+            faults=[limits.one_group, WEIGHTS8.only(limits.one_image)]), [ops.Conv2D]),
+    (Kernel(FLOAT | BYTES | WEIGHTS8, options=CLAMPED, limits=_CONVOLUTION,
+            faults=[WEIGHTS8.only(limits.one_image)]), [ops.DepthwiseConv2D]),
+    (Kernel(FLOAT | UINT8 | WEIGHTS8, options=CLAMPED, limits=[limits.rows_last],
+            faults=[limits.matrix_result, one_weight_scale]), [ops.FullyConnected]),
     (Kernel(FLOAT, max_rank=4, limits=[limits.computed_first]), [ops.BatchMatMul]),
-    (Kernel(FLOAT | BYTES, options=_CLAMPED), [ops.AveragePool2D]),
-    (Kernel(FLOAT | UINT8, options=_CLAMPED), [ops.MaxPool2D]),
+    (Kernel(FLOAT | BYTES, options=CLAMPED), [ops.AveragePool2D]),
+    (Kernel(FLOAT | UINT8, options=CLAMPED), [ops.MaxPool2D]),
     (Kernel(FLOAT | UINT8), [ops.ResizeBilinear]),
     (Kernel(FLOAT), [ops.UnidirectionalSequenceLSTM]),
 
-    (Kernel(ANY), [ops.View, ops.Shape, ops.Rank]),
-    (Kernel(FLOAT | UINT8 | INT32, limits=[limits.axes_from_the_front]), [ops.Transpose]),
-    (Kernel(FLOAT | BYTES | INTEGERS, options=_UNCLAMPED), [ops.Concatenation]),
+    (Kernel(COMMON), [ops.View, ops.Shape, ops.Rank]),
+    (Kernel(FLOAT | UINT8 | INT32, limits=[axes_from_the_front]), [ops.Transpose]),
+    (Kernel(FLOAT | BYTES | INTEGERS, options=UNCLAMPED), [ops.Concatenation]),
     (Kernel(FLOAT | UINT8, faults=[limits.four_axes]), [ops.Slice]),
     (Kernel(FLOAT | INTEGERS, max_rank=5, faults=[limits.plain_bounds]), [ops.StridedSlice]),
     (Kernel(FLOAT | UINT8 | INTEGERS), [ops.Split]),  # SplitV's kernel writes no results
     (Kernel(FLOAT | BYTES, max_rank=4), [ops.Pad, ops.PadV2]),
     (Kernel(FLOAT | UINT8 | INT32, max_rank=4, options={"batch_dims": {0}}), [ops.Gather]),
-    (Kernel(FLOAT, limits=[limits.one_axis]), [ops.ReverseV2]),
+    (Kernel(FLOAT, limits=[one_axis]), [ops.ReverseV2]),
     (Kernel(FLOAT | BYTES | INTEGERS), [ops.DepthToSpace]),
     (Kernel(FLOAT | UINT8, limits=[limits.rank_of_an_image]), [ops.SpaceToBatchND, ops.BatchToSpaceND]),
 

@@ -19,21 +19,13 @@ def matrix_result(node: ops.FullyConnected) -> str | None:
     return None if node.result.rank == 2 else "it ignores keep_num_dims"
 
 
-def one_scale(node: ops.FullyConnected) -> str | None:
-    qparam = node.filter.qparam if node.filter.is_quantized else None
-    return None if not qparam or qparam.is_per_tensor else "it gives all channels one scale"
-
-
-def has_bias(node: ops.Linear) -> str | None:
-    return None if node.bias else "no bias"
-
-
-def dense_weights(node: ops.Linear) -> str | None:
-    return "sparse weights" if node.filter.sparsity else None
-
-
 def one_group(node: ops.Conv2D) -> str | None:
     return None if node.input.shape[-1:] == node.filter.shape[-1:] else "it ignores groups"
+
+
+def one_image(node: ops.Linear) -> str | None:
+    """It overruns the buffer into which it quantizes a larger batch."""
+    return None if node.input.shape[:1] == (1,) else "a batch other than 1"
 
 
 def computed_first(node: ops.BatchMatMul) -> str | None:
@@ -56,15 +48,6 @@ def rank_of_an_image(node: ops.MovesData | ops.RoPE) -> str | None:
     return None if node.input.rank == 4 else "a rank other than 4"
 
 
-def axes_from_the_front(node: ops.Transpose) -> str | None:
-    is_negative = node.perm.is_constant and min(node.perm.ints, default=0) < 0
-    return "a negative axis" if is_negative else None
-
-
-def one_axis(node: ops.ReverseV2) -> str | None:
-    return None if node.axis.shape in ((), (1,)) else "several axes"
-
-
 def plain_bounds(node: ops.StridedSlice) -> str | None:
     is_plain = not (node.ellipsis_mask or node.new_axis_mask or node.offset)
     is_complete = node.begin.shape == (node.input.rank,)
@@ -75,11 +58,6 @@ def changes_type(node: ops.Quantize) -> str | None:
     source, result = node.input.dtype, node.result.dtype
     is_known = result in (DType.INT8, DType.UINT8) and result is not source
     return None if is_known else f"no conversion from {source} to {result}"
-
-
-def per_tensor(node: ops.Dequantize) -> str | None:
-    qparam = node.input.qparam
-    return None if not qparam or qparam.is_per_tensor else "it gives all channels one scale"
 
 
 def unit_grid(node: ops.L2Normalization) -> str | None:

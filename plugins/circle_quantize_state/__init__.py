@@ -28,10 +28,11 @@ def circle_settings() -> type:
 
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
+    from .accumulators import WidenAccumulators
     from .lstm import QuantizeLSTM
     from .stages import QuantizeState, ShareStateRanges
 
-    return [ShareStateRanges, QuantizeLSTM, QuantizeState]
+    return [WidenAccumulators, ShareStateRanges, QuantizeLSTM, QuantizeState]
 
 
 @hookimpl

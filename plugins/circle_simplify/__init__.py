@@ -25,6 +25,7 @@ def circle_passes() -> list[type[Pass]]:
         dead,
         duplicates,
         identities,
+        idle_clamps,
         interface,
         one_names,
         pieces,
@@ -43,4 +44,5 @@ def circle_passes() -> list[type[Pass]]:
         *pieces.PASSES,
         *canonical.PASSES,
         *duplicates.PASSES,
+        idle_clamps.RemoveIdleClamps,
     ]

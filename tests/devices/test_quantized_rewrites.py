@@ -14,8 +14,8 @@ from circle_core.testing import (
     random_inputs,
     trace,
 )
-from circle_idle_clamps.removal import RemoveIdleClamps
 from circle_interpreter.api import sqnr
+from circle_simplify.idle_clamps import RemoveIdleClamps
 from litert import run_on_litert
 from quantizing import fidelity_on_litert, quantize, with_ranges
 
@@ -93,7 +93,7 @@ def test_a_clamp_beyond_all_levels_goes(clamp):
         lambda g, x: g.reshape(clamp(g, x), [-1]), quantized(DType.INT8, 8, 8, **NOT_NEGATIVE)
     )
     assert_rewrites(
-        Pipeline(plugins="idle_clamps"), graph, into=["Reshape"], evaluate=run_on_litert
+        Pipeline(passes="remove_idle_clamps"), graph, into=["Reshape"], evaluate=run_on_litert
     )
 
 

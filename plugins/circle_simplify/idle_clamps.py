@@ -1,4 +1,4 @@
-"""The pass."""
+"""The clamps that a quantized tensor's own range makes idle."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ import math
 
 import numpy as np
 
-from circle_core import Graph, Node, Pass, Value, ops, require
+from circle_core import Graph, Node, Pass, Phase, Value, ops, require
 
-_BOUNDS: dict[type[Node], tuple[float, float]] = {
-    ops.Relu0To1: (0, 1),
-    **{ops.ACTIVATION_OPERATORS[activation]: bounds for activation, bounds in ops.CLAMPS.items()},
-}
+from .clamps import RANGES, Range
+
+_BOUNDS: dict[type[Node], Range] = {**RANGES, ops.Relu0To1: (0, 1)}
 _CLAMPS = (*_BOUNDS, ops.Maximum, ops.Minimum)
 
 
@@ -22,6 +21,7 @@ class RemoveIdleClamps(Pass):
     """
 
     name = "remove_idle_clamps"
+    phase = Phase.FINISH
 
     def run(self, graph: Graph) -> bool:
         changed = False
@@ -35,7 +35,7 @@ class RemoveIdleClamps(Pass):
         return changed
 
 
-def _clamped(node: Node) -> tuple[Value, tuple[float, float]]:
+def _clamped(node: Node) -> tuple[Value, Range]:
     """What the node clamps, and to which real numbers."""
     if isinstance(node, ops.Unary):
         return node.input, _BOUNDS[type(node)]
@@ -48,7 +48,7 @@ def _clamped(node: Node) -> tuple[Value, tuple[float, float]]:
     return x, (numbers.max(), math.inf) if is_floor else (-math.inf, numbers.min())
 
 
-def _lies_within(x: Value, bounds: tuple[float, float]) -> bool:
+def _lies_within(x: Value, bounds: Range) -> bool:
     """Kernels round their bounds to levels, so those are what counts."""
     if not (x.qparam and x.is_quantized and x.qparam.is_per_tensor):
         return False
