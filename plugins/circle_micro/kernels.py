@@ -25,7 +25,6 @@ from circle_core.kernels import (
 from . import limits
 
 USUAL = FLOAT | INT8 | INT16
-
 _MOST_AXES = 6
 """What a `RuntimeShape` holds. Kernels that copy whole tensors don't mind more."""
 

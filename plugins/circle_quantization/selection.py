@@ -93,6 +93,16 @@ class Selection:
             )
         return choices[dtype]
 
+    def wider(self, *, despite_cautions: bool = False) -> Scheme | None:
+        """A scheme with wider activations that mixes with the model's, if the target takes one."""
+        own, target = self.scheme, self._context.target
+        avoided = {*target.refuses, *(() if despite_cautions else target.cautions)}
+        for scheme in self.schemes:
+            is_wider = scheme.activations and scheme.dtype.bits > own.dtype.bits
+            if is_wider and scheme.family == own.family and scheme.name not in avoided:
+                return scheme
+        return None
+
     def best_match(
         self, activations: DType | None, filters: Collection[DType] = ()
     ) -> Scheme | None:

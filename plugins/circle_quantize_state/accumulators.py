@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from circle_core import Module, Node, Value, ops
-from circle_quantization.api import Scheme, Stage
+from circle_quantization.api import Stage
 
 from .slots import Slot, internal_slots
 
@@ -21,7 +21,7 @@ class WidenAccumulators(Stage):
     def run_module(self, module: Module) -> bool:
         recipe = self.recipe
         sums = [nodes for slot in internal_slots(module) if (nodes := _accumulation(slot))]
-        if not (sums and recipe.scheme.integer_state and (wider := self.wider_scheme())):
+        if not (sums and recipe.scheme.integer_state and (wider := recipe.selection.wider())):
             return False
         for nodes in sums:
             is_free = not any(map(recipe.selection.has_setting, nodes))
@@ -29,12 +29,6 @@ class WidenAccumulators(Stage):
                 for node in nodes:
                     recipe.assign(node, wider)
         return False
-
-    def wider_scheme(self) -> Scheme | None:
-        own, target = self.recipe.scheme, self.context.target
-        wider = self.recipe.selection.compatible("int16")
-        is_avoided = wider and (wider.name in target.refuses or wider.name in target.cautions)
-        return None if is_avoided or own.dtype.bits >= 16 else wider
 
 
 def _accumulation(slot: Slot) -> list[Node]:

@@ -68,7 +68,7 @@ class WidenNorms(Stage):
         must_be_integer = context.target.prefers_integers or bool(
             context.options.get("integer_only")
         )
-        wider = self.wider_scheme(must_be_integer)
+        wider = recipe.selection.wider(despite_cautions=must_be_integer)
         squares = [node for node in free if isinstance(node, ops.SquaredDifference)]
         if must_be_integer and wider and any(recipe.obstacle(node, wider) for node in squares):
             return  # more bits around squares that keep their 8 would only cost time
@@ -83,15 +83,6 @@ class WidenNorms(Stage):
             elif wider and not recipe.obstacle(node, wider):
                 recipe.assign(node, wider)
                 self.widened[str(wider.dtype)] += 1
-
-    def wider_scheme(self, must_be_integer: bool) -> Scheme | None:
-        own, target = self.recipe.scheme, self.context.target
-        avoided = {*target.refuses, *(() if must_be_integer else target.cautions)}
-        for scheme in self.recipe.selection.schemes:
-            is_wider = scheme.activations and scheme.dtype.bits > own.dtype.bits
-            if is_wider and scheme.family == own.family and scheme.name not in avoided:
-                return scheme
-        return None
 
 
 def _levels_of(scheme: Scheme) -> int:
