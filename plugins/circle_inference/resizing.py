@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import accumulate, pairwise
+from operator import mul
 
 from circle_core import Context, Graph, Inference, Module, Node, Shape, Value, ops
 
+from .dims import product
 from .propagation import Propagation, contradicts, entry_graphs
 
 
@@ -34,6 +37,23 @@ def single_batches(module: Module) -> dict[Value, Shape]:
     return {value: (1, *value.shape[1:]) for value in inputs if value.shape[:1] == (None,)}
 
 
+def _merged_axes(before: Shape, after: Shape) -> dict[int, list[int]]:
+    """For each axis that a Reshape makes of whole axes, those. Only a batch may be 1 or unknown."""
+    first = int(bool(before) and before[:1] == after[:1])
+    merged = {0: [0]} if first else {}
+    if None in (*before[first:], *after[first:]):
+        return merged
+    old_ends, new_ends = (
+        list(accumulate((dim or 0 for dim in shape[first:]), mul, initial=1))
+        for shape in (before, after)
+    )
+    for axis, (start, end) in enumerate(pairwise(new_ends), first):
+        if start < end and start in old_ends and end in old_ends:
+            spans = enumerate(pairwise(old_ends), first)
+            merged[axis] = [source for source, (low, high) in spans if start <= low < high <= end]
+    return merged
+
+
 class _Resizing(Propagation):
     def __init__(self, module: Module, inference: Inference) -> None:
         super().__init__(module, inference)
@@ -51,19 +71,26 @@ class _Resizing(Propagation):
     def operator(self, node: Node) -> None:
         self.former |= {result: result.shape for result in node.results}
         if isinstance(node, ops.Reshape):
-            self.follow_batch(node)
+            self.follow_axes(node)
         for state in filter(None, node.operands):
             if state.is_variable and state.rank == 2:
                 self.resize_state(node, state)
         super().operator(node)
 
-    def follow_batch(self, node: ops.Reshape) -> None:
-        """Converters write the batch into a Reshape that only rearranges each sample."""
+    def follow_axes(self, node: ops.Reshape) -> None:
+        """Converters write sizes into a Reshape that only keeps axes, or merges them."""
         old, new = self.former.get(node.input, ()), node.input.shape
-        wanted = node.result.shape
-        is_fixed = node.result.is_static and (node.shape is None or node.shape.is_constant)
-        if is_fixed and old[:1] == wanted[:1] != new[:1] and old[1:] == new[1:]:
-            node.shape = Value.constant([new[0] or -1, *node.result.static_shape[1:]])
+        if len(old) != len(new) or old == new or (node.shape and not node.shape.is_constant):
+            return
+        asked = node.shape.ints if node.shape else node.new_shape
+        if len(asked) != node.result.rank:
+            return
+        sizes = list(asked)
+        for axis, sources in _merged_axes(old, node.result.shape).items():
+            if asked[axis] != -1:
+                sizes[axis] = product(new[source] for source in sources) or -1
+        if sizes != list(asked) and sizes.count(-1) <= 1:
+            node.shape = Value.constant(sizes)
             node.complete()
 
     def resize_state(self, node: Node, state: Value) -> None:

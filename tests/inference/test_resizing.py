@@ -170,3 +170,18 @@ def test_the_state_of_a_recurrent_layer_follows_the_batch():
 
     after, _ = optimised(trace(model, f32(1, 2)), options={"input_shapes": "4,2"})
     assert_same_values(trace(model, f32(4, 2)), after)
+
+
+@pytest.mark.parametrize("batch", [1, None])
+def test_sizes_that_a_converter_wrote_into_reshapes_follow_the_input(batch):
+    def model(g, x):
+        _, height, width, _ = x.shape
+        rows = g.reshape(g.cumsum(x, 1), [batch or -1, height * width, 2, 3])
+        return g.reshape(g.cumsum(rows, 1), [batch or -1, 1, height * width, 6])
+
+    graph = trace(model, f32(batch, 2, 5, 6))
+    Pipeline(options={"input_shapes": "2,4,10,6"}).run(graph.module)
+    assert graph.outputs[0].shape == (2, 1, 40, 6)
+    x = randn(2, 4, 10, 6)
+    expected = x.cumsum(1).reshape(2, 1, 40, 6).cumsum(2)
+    np.testing.assert_allclose(run_on_litert(graph.module, [x])[0], expected, atol=1e-4)
