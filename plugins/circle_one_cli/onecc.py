@@ -17,14 +17,17 @@ from circle_core import CircleError, UsageError, run_command
 from .arguments import Parser
 from .config import Settings
 from .driver import Driver, exit_status, flag, scratch_folder
+from .one_import_tf import OneImportTf
 from .one_import_tflite import OneImportTflite
 from .one_optimize import OneOptimize
+from .one_pack import OnePack
 from .one_quantize import OneQuantize
 from .program import run_program
 from .steps import ToolStep, config_steps, position, workflow_steps
 
 _DRIVERS: dict[str, type[Driver]] = {
-    driver.name: driver for driver in (OneImportTflite, OneOptimize, OneQuantize)
+    driver.name: driver
+    for driver in (OneImportTf, OneImportTflite, OneOptimize, OnePack, OneQuantize)
 }
 
 
@@ -46,7 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run_tool(words)
     description = "Runs the steps of a .cfg file or a workflow, or a single tool."
     parser = Parser("onecc", description, version_flags=("-v", "--version"))
-    parser.usage = "%(prog)s -C FILE [-O NAME] | -W FILE | import tflite|optimize|quantize ..."
+    parser.usage = (
+        "%(prog)s -C FILE [-O NAME] | -W FILE | import tflite|import tf|optimize|quantize|pack ..."
+    )
     add = parser.add_argument
     add("-C", "--config", metavar="FILE", help="a .cfg file")
     add("-W", "--workflow", metavar="FILE", help="a workflow, as JSON")

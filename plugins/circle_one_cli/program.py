@@ -6,7 +6,8 @@ import argparse
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from circle_core import (
     CircleError,
@@ -69,6 +70,13 @@ def add_profile_switch(parser: Parser, *short_flags: str) -> None:
     )
 
 
+def read_bytes(path: str | Path) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise CircleError(f"cannot read {path}: {error.strerror}") from error
+
+
 def read_circle(path: str) -> Module:
     try:
         module = load(path)
@@ -115,7 +123,22 @@ def editing(arguments: argparse.Namespace, source: str, output: str) -> Iterator
 
 def run_pipeline(arguments: argparse.Namespace, pipeline: Pipeline, module: Module) -> Report:
     """Changes `module`. Prints warnings, and with `--verbose` what was done."""
-    report = pipeline.run(module, progress=sys.stderr.isatty())
+    return _shown(arguments, pipeline.run(module, progress=sys.stderr.isatty()))
+
+
+def import_model(
+    arguments: argparse.Namespace, source: str, output: str, options: Mapping[str, object]
+) -> None:
+    """Writes a foreign model as Circle. As in ONE, it stays float and has only TFLite's operators."""
+    if os.path.realpath(source) == os.path.realpath(output):
+        raise UsageError(f"the output would replace {source}")
+    pipeline = Pipeline(target="litert", skip="trained", options=options)
+    module, report = pipeline.run_file(source)
+    _shown(arguments, report)
+    write_circle(arguments, module, output)
+
+
+def _shown(arguments: argparse.Namespace, report: Report) -> Report:
     for warning in report.warnings:
         warn(arguments, warning)
     if arguments.verbose:

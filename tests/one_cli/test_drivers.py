@@ -152,7 +152,7 @@ def test_defaults_reach_every_section_and_unused_sections_are_not_read():
         ("fuse_activation_function", "output_path", 255, "already exists"),
         ("output_path=out.circle", "", 2, "output_path is required"),
         ("O1", "O2", 2, "optimization group 'O2'"),
-        ("O1", "O1\none-pack=True\n[one-pack]", 255, "no one-pack, and ONE's is not on the PATH"),
+        ("O1", "O1\none-infer=True\n[one-infer]", 255, "no one-infer, and ONE's is not on the PATH"),
         ("O1", "O1\0", 255, "not text in UTF-8"),
     ],
 )  # fmt: skip
