@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import random
 from functools import cache
 
@@ -14,6 +15,11 @@ from circle_core.testing import f32, trace
 MAX_RANK = 4  # beyond it, many of LiteRT's kernels abort
 MAX_ELEMENTS = 2000
 INGREDIENTS = []
+
+
+def seeds(count):
+    """For a long search, RANDOM_GRAPHS gives another number of them, or a range as in 500:900."""
+    return range(*map(int, os.environ.get("RANDOM_GRAPHS", str(count)).split(":")))
 
 
 def random_graph(seed):
@@ -338,3 +344,45 @@ def quantized_view(m, g, x):
         integers = m.pick(transpose, reshape, slicing)(m, g, integers)
         need(1 <= integers.rank <= MAX_RANK)
     return g.dequantize(integers)
+
+
+@ingredient(2)
+def shared_view(m, g, x):
+    """LiteRT computes in place on a view, though the tensor behind it is read later."""
+    shared = g.add(g.tanh(x), x)
+    view = m.pick(reshape, unit_axis, transpose)(m, g, shared)
+    m.values.append(g.abs(m.pick(affine, lambda m, g, x: g.neg(x))(m, g, view)))
+    return g.abs(m.pick(reshape, unit_axis, lambda m, g, x: x)(m, g, shared))
+
+
+@ingredient(2)
+def masked_softmax(m, g, x):
+    """The huge term swallows whatever is folded into it."""
+    need(x.shape[-1] and x.shape[-1] > 1)
+    first = m.values[0]
+    is_kept = np.arange(x.shape[-1]) % 2 == 0
+    if first.shape == x.shape and m.chance(0.6):
+        keep = g.cast(g.logical_or(g.greater(first, 0.0), is_kept), dtype=DType.FLOAT32)
+    else:
+        keep = g.constant(is_kept.astype(np.float32))
+    penalty = g.mul(g.sub(1.0, keep), m.pick(-1e4, -1e9))
+    bias = m.constant(x.shape[-1])
+    return g.softmax(
+        g.add(x, g.add(penalty, bias)) if m.chance(0.5) else g.add(g.add(x, penalty), bias)
+    )
+
+
+@ingredient(2)
+def other_magnitudes(m, g, x):
+    """Any ingredient, between a scale that is far from 1 and its inverse."""
+    sizes = m.pick(1e-3, 1e3, np.geomspace(1e-2, 1e2, x.shape[-1] or 1))
+    scaled = m.pick(convolution, fully_connected, pool, pad, reduction, transpose, reshape)(
+        m, g, g.mul(x, np.float32(sizes))
+    )
+    return g.div(scaled, np.float32(np.max(sizes)))
+
+
+@ingredient(1)
+def standardised(m, g, x):
+    """Features that lie close to a large mean."""
+    return g.div(g.sub(g.add(g.mul(m.values[0], 0.05), 48.0), np.float32(48.01)), 0.05)

@@ -1,10 +1,9 @@
 """On random graphs, no lossless pass changes the results, and the default run leaves nothing to do.
 
-Rules that never come to an end are an error of the driver. For a long search, set RANDOM_GRAPHS to
-the number of graphs.
+Rules that never come to an end are an error of the driver. Quantized, they do on LiteRT what our
+interpreter says that they do.
 """
 
-import os
 from functools import cache
 
 import numpy as np
@@ -12,11 +11,16 @@ import pytest
 
 from circle_core import Context, Pipeline, Registry, load, save
 from circle_core.testing import random_inputs
+from circle_interpreter.api import Interpreter
 from litert import run_on_litert
-from random_graphs import random_graph
+from random_graphs import random_graph, seeds
+from runtimes import Runtime
 
-SEEDS = range(int(os.environ.get("RANDOM_GRAPHS", 60)))
+SEEDS = seeds(60)
 PLUGINS = ["simplify", "fold", "fuse", "layout", "lower"]
+QUANTIZED = [
+    ("litert", "int8"), ("litert", "int16x8"), ("xnnpack", "int8"), ("litert", "w8"), ("xnnpack", "w8"),
+]  # fmt: skip
 NEED_OPTIONS = {"sparsify_tensor"}
 
 
@@ -79,6 +83,44 @@ def test_default_run_keeps_the_results_and_leaves_nothing_to_do(seed, target, tm
     assert not again, f"a second run did {again} to\n{once}\nwhich came from\n{before}"
     Pipeline(plugins="lower", target="litert").run(once)
     judge_of(before, in_place=True)(once, changes)
+
+
+@pytest.fixture(scope="module")
+def engines():
+    with Runtime("litert") as builtin, Runtime("xnnpack") as xnnpack:
+        yield builtin, xnnpack
+
+
+def noise(expected, actual):
+    """Of each output, over all samples."""
+    errors = [
+        [np.sum((a - b) ** 2) for a, b in zip(*each, strict=True)]
+        for each in zip(expected, actual, strict=True)
+    ]
+    return np.sum(errors, 0)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_quantized_graphs_lose_no_more_on_litert_than_we_simulate(seed, engines):
+    target, scheme = QUANTIZED[seed % len(QUANTIZED)]
+    before = random_graph(seed).module
+    samples = [random_inputs(before.main, seed=number) for number in range(4)]
+    expected = [run_on_litert(before, sample, preserve_all_tensors=True) for sample in samples]
+    module, options = before.copy(), {"quantize": scheme}
+    if scheme != "w8":
+        options |= {"data": samples, "input_type": "float32", "output_type": "float32"}
+    Pipeline(target=target, options=options).run(module)
+
+    simulator = Interpreter(Context.standalone(target=target), like_target=True)
+    simulated = noise(expected, [simulator.run(module.main, sample) for sample in samples])
+    signal = noise(expected, [[0] * len(each) for each in expected])
+    # Kernels round otherwise than we do, and some interpolate in tables: 10 dB more, or 30 dB.
+    allowed = 10 * simulated + signal / 1000 + 1e-6
+    for engine in engines:
+        found = noise(expected, [engine.run(module, sample) for sample in samples])
+        assert all(found <= allowed), (
+            f"{engine.name} {found} {simulated} {signal}: {scheme} turned\n{before}\ninto\n{module}"
+        )
 
 
 def test_the_graphs_give_many_passes_work():

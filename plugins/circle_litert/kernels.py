@@ -50,7 +50,8 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     ]),
 
     (Kernel(FLOAT), [ops.Ceil, ops.Square, ops.LocalResponseNormalization]),
-    (Kernel(FLOAT | HALF), [ops.Floor, ops.Round, ops.Sin, ops.Cos, ops.Atan2]),
+    (Kernel(FLOAT | HALF), [ops.Floor, ops.Round, ops.Sin, ops.Cos]),
+    (Kernel(FLOAT | HALF, limits=[limits.equal_shapes]), [ops.Atan2]),
     (Kernel(FLOAT | INT32), [ops.Sign, ops.AddN, ops.Pow, ops.FloorDiv, ops.SegmentSum]),
     (Kernel(FLOAT | INTEGERS), [
         ops.ZerosLike, ops.FloorMod, ops.Cumsum, ops.MatrixDiag,

@@ -51,3 +51,7 @@ def no_plain_bytes(node: Node) -> str | None:
     data = node.values[0]
     is_plain = data.dtype in (DType.INT8, DType.UINT8) and not data.is_quantized
     return f"{data.dtype} without a scale" if is_plain else None
+
+
+def equal_shapes(node: ops.Binary) -> str | None:
+    return None if node.x.shape == node.y.shape else "a broadcast"

@@ -1,8 +1,13 @@
+import random
+
+import numpy as np
 import pytest
 
 from circle_core import Pipeline
-from circle_core.testing import assert_unchanged, f32, trace
-from litert import assert_rewrites
+from circle_core.testing import assert_unchanged, f32, random_inputs, trace
+from circle_litert.aliasing import ProtectReshapedTensors
+from litert import assert_rewrites, run_on_litert
+from random_graphs import seeds
 
 LITERT = Pipeline(target="litert")
 INPUTS = f32(2, 1, 4), f32(1, 2, 4)
@@ -34,3 +39,46 @@ def test_no_copy_where_memory_is_not_shared(maker, target):
         return g.cumsum(g.mul(g.reshape(shared, [1, 2, 4]), z), 0), g.cumsum(shared, 0)
 
     assert_unchanged(Pipeline(target=target), trace(model, *INPUTS))
+
+
+def tangle(seed):
+    """Views and writers of a few tensors, of which XNNPACK takes only the Reshapes and some others."""
+    rng = random.Random(seed)
+
+    def model(g, x):
+        shapes = [1, 8], [1, 1, 8], [8]
+        steps = [
+            lambda a, b: g.reshape(a, rng.choice(shapes)),
+            lambda a, b: g.expand_dims(a, 0) if a.rank < 4 else g.squeeze(a),
+            lambda a, b: g.squeeze(a),
+            lambda a, b: rng.choice([g.add, g.sub, g.mul])(*rng.sample([a, b], 2)),
+            lambda a, b: g.softmax(a, beta=rng.choice([1.0, 0.5])),
+            lambda a, b: g.softmax(a, beta=0.5),
+            lambda a, b: g.maximum(a, b),
+            lambda a, b: g.select_v2(np.arange(8) < 4, a, b),
+        ]
+        values = [g.tanh(x)]
+        for _ in range(14):
+            values.append(rng.choice(steps)(rng.choice(values[-3:]), rng.choice([x, *values])))
+        return [g.cumsum(value, -1) for value in values if not value.users]
+
+    return trace(model, f32(1, 8)).module
+
+
+def is_right(runtime, module):
+    inputs = random_inputs(module.main)
+    expected = run_on_litert(module, inputs, preserve_all_tensors=True)
+    found = runtime.run(module, inputs)
+    return all(np.allclose(*pair, atol=1e-4) for pair in zip(found, expected, strict=True))
+
+
+@pytest.mark.parametrize("engine", ["builtin", "xnnpack"])
+def test_the_guard_mends_every_tangle_that_litert_gets_wrong(engine, request):
+    runtime, guard = request.getfixturevalue(engine), ProtectReshapedTensors()
+    spoilt = [module for module in map(tangle, seeds(300)) if not is_right(runtime, module)]
+    assert len(spoilt) >= 5
+    for module in spoilt:
+        assert guard.run_module(module), str(module)
+        assert is_right(runtime, module), str(module)
+        LITERT.run(module)  # which may move or remove the copies
+        assert is_right(runtime, module), str(module)
