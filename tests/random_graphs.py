@@ -351,8 +351,8 @@ def shared_view(m, g, x):
     """LiteRT computes in place on a view, though the tensor behind it is read later."""
     shared = g.add(g.tanh(x), x)
     view = m.pick(reshape, unit_axis, transpose)(m, g, shared)
-    m.values.append(g.abs(m.pick(affine, lambda m, g, x: g.neg(x))(m, g, view)))
-    return g.abs(m.pick(reshape, unit_axis, lambda m, g, x: x)(m, g, shared))
+    written = g.abs(m.pick(g.neg, lambda x: g.mul(x, m.constant()))(view))
+    return g.maximum(g.reshape(written, [dim or -1 for dim in x.shape]), shared)
 
 
 @ingredient(2)

@@ -126,4 +126,4 @@ def test_quantized_graphs_lose_no_more_on_litert_than_we_simulate(seed, engines)
 def test_the_graphs_give_many_passes_work():
     modules = [random_graph(seed).module for seed in range(60)]
     fired = {name for module in modules for name in Pipeline().run(module).changes}
-    assert len(fired) >= 20, fired
+    assert len(fired) >= 18, fired

@@ -28,8 +28,9 @@ def circle_targets() -> list[Target]:
 def circle_passes() -> list[type[Pass]]:
     from .aliasing import ProtectReshapedTensors
     from .costs import NoteSlowOperators
+    from .lookup_tables import RaiseRanksExplicitly
 
-    return [ProtectReshapedTensors, NoteSlowOperators]
+    return [RaiseRanksExplicitly, ProtectReshapedTensors, NoteSlowOperators]
 
 
 @hookimpl(optionalhook=True)

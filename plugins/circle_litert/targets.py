@@ -12,12 +12,13 @@ from .aliasing import ProtectReshapedTensors, is_protective
 from .costs import NoteSlowOperators, relative_time
 from .delegate import DELEGATE
 from .faults import awkward_ratio
+from .lookup_tables import RaiseRanksExplicitly
 
 LITERT = Target(
     "litert",
     "LiteRT; a model that runs on LiteRT for Microcontrollers still does once it is optimised",
     kernels=kernels.KERNELS,
-    finishing=[ProtectReshapedTensors, NoteSlowOperators],
+    finishing=[RaiseRanksExplicitly, ProtectReshapedTensors, NoteSlowOperators],
     cost=relative_time,
     pins=is_protective,
     # It takes an unknown batch for the 1 that the file states.
