@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from circle_core import Context, ModelError, Module, Pass, Value
+from circle_core import Context, ModelError, Module, Node, Pass, Value, ops
 
 from .recipe import Recipe
 
@@ -44,13 +44,22 @@ class Stage(Pass):
         if any(self._counts_as_quantized(value) for node in nodes for value in node.values):
             return
         if any(
-            node.results and node.result.dtype.is_float and not self.recipe.is_left_alone(node)
+            node.results and node.result.dtype.is_float and not self._is_meant_to_be_float(node)
             for node in nodes
         ):
             raise ModelError(
                 f"{self.name} needs a quantized model, and this one is float: "
                 "run --quantize, or its plugin quantize_activation, first"
             )
+
+    def _is_meant_to_be_float(self, node: Node) -> bool:
+        """Whether the run has left it so, or it is a copy that a target has put before such a one."""
+        while not self.recipe.is_left_alone(node):
+            moves_floats = isinstance(node, ops.MovesData) and not node.result.is_quantized
+            if not (moves_floats and (reader := node.result.sole_user)):
+                return False
+            node = reader
+        return True
 
     def _counts_as_quantized(self, value: Value) -> bool:
         return value.is_quantized and not value.is_stored

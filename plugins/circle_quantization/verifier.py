@@ -36,7 +36,7 @@ class Verifier(Stage):
         found: dict[Fault, Node] = {}
         for graph in module.graphs:
             for node in graph:
-                for fault in () if self.recipe.is_left_alone(node) else self.faults(node):
+                for fault in () if self._is_meant_to_be_float(node) else self.faults(node):
                     found.setdefault(fault, node)
         if found:
             raise ModelError(

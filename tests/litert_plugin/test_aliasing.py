@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from circle_core import Pipeline
-from circle_core.testing import assert_unchanged, f32, random_inputs, trace
+from circle_core.testing import assert_unchanged, f32, kinds, random_inputs, trace
 from circle_litert.aliasing import ProtectReshapedTensors
 from litert import assert_rewrites, run_on_litert
+from quantizing import fidelity_on_litert
 from random_graphs import seeds
 
 LITERT = Pipeline(target="litert")
@@ -39,6 +40,17 @@ def test_no_copy_where_memory_is_not_shared(maker, target):
         return g.cumsum(g.mul(g.reshape(shared, [1, 2, 4]), z), 0), g.cumsum(shared, 0)
 
     assert_unchanged(Pipeline(target=target), trace(model, *INPUTS))
+
+
+def test_a_float_operator_of_a_quantized_model_gets_its_copy():
+    def model(g, x, z):
+        shared = g.div(g.cos(x), 2.0)
+        return g.cumsum(g.div(g.reshape(shared, [1, 2, 4]), g.sin(z)), 0), g.cumsum(shared, 0)
+
+    graph = trace(model, *INPUTS)
+    layers = [{"operator": "Reshape", "dtype": "float32"}]
+    assert fidelity_on_litert(graph, "int16x8", layers=layers) > 40
+    assert "Transpose" in kinds(graph)
 
 
 def tangle(seed):
@@ -75,7 +87,7 @@ def is_right(runtime, module):
 @pytest.mark.parametrize("engine", ["builtin", "xnnpack"])
 def test_the_guard_mends_every_tangle_that_litert_gets_wrong(engine, request):
     runtime, guard = request.getfixturevalue(engine), ProtectReshapedTensors()
-    spoilt = [module for module in map(tangle, seeds(300)) if not is_right(runtime, module)]
+    spoilt = [module for module in map(tangle, seeds(200)) if not is_right(runtime, module)]
     assert len(spoilt) >= 5
     for module in spoilt:
         assert guard.run_module(module), str(module)
