@@ -220,10 +220,24 @@ class FactorLayerNorm(Rewrite):
         return build.add(result, beta) if beta else result
 
 
+class FactorCommonGain(Rewrite):
+    """x * g - m * g  =  (x - m) * g, as in a norm that has been multiplied out"""
+
+    name = "factor_common_gain"
+    m, g = var("m"), var("g")
+    negated = Sub(scalar(0), Mul(m, g)) | Neg(Mul(m, g)) | Mul(Neg(m), g)
+    pattern = Add(Mul(x, g), negated) | Sub(Mul(x, g), Mul(m, g))
+
+    def replace(self, build: Builder, x: Value, m: Value, g: Value) -> Value:
+        require_float(x)
+        return build.mul(build.sub(x, m), g)
+
+
 PASSES: list[type[Pass]] = [
     FuseInstanceNormalization,
     FuseInstNormViews,
     ExpandInstNormConstants,
     FuseRmsNorm,
     FactorLayerNorm,
+    FactorCommonGain,
 ]

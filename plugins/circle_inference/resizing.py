@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import accumulate, pairwise
 from operator import mul
 
-from circle_core import Context, Graph, Inference, Module, Node, Shape, Value, ops
+from circle_core import Context, Graph, Inference, ModelError, Module, Node, Shape, Value, ops
 
 from .dims import product
 from .propagation import Propagation, contradicts, entry_graphs
@@ -76,6 +76,9 @@ class _Resizing(Propagation):
             if state.is_variable and state.rank == 2:
                 self.resize_state(node, state)
         super().operator(node)
+        for result in node.results if isinstance(node, ops.Pool2D | ops.Linear) else ():
+            if 0 in result.shape[1:] and 0 not in self.former[result]:
+                raise ModelError(f"{node}: its window is larger than {node.input.type}")
 
     def follow_axes(self, node: ops.Reshape) -> None:
         """Converters write sizes into a Reshape that only keeps axes, or merges them."""

@@ -199,3 +199,13 @@ def test_a_negation_joins_a_constant_factor():
     assert_rewrites(DEFAULT, trace(lambda g, x: g.mul(randn(4), g.neg(x)), f32(4)), into=["Mul"])
     assert_rewrites(DEFAULT, trace(lambda g, x: g.div(g.neg(x), 3), f32(4)), into=["Div"])
     assert_unchanged(DEFAULT, trace(lambda g, x: g.mul(g.neg(x), x), f32(4)))
+
+
+def test_a_norm_that_is_multiplied_out_shares_its_gain():
+    def model(g, x, mean, gain, other):
+        return g.add(g.mul(x, gain), g.sub(0.0, g.mul(other, mean)))
+
+    given = f32(2, 4), f32(2, 1), f32(2, 1)
+    graph = trace(lambda g, x, mean, gain: model(g, x, mean, gain, gain), *given)
+    assert_rewrites(DEFAULT, graph, into=["Sub", "Mul"])
+    assert_unchanged(DEFAULT, trace(model, *given, f32(2, 1)))

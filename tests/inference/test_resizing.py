@@ -185,3 +185,9 @@ def test_sizes_that_a_converter_wrote_into_reshapes_follow_the_input(batch):
     x = randn(2, 4, 10, 6)
     expected = x.cumsum(1).reshape(2, 1, 40, 6).cumsum(2)
     np.testing.assert_allclose(run_on_litert(graph.module, [x])[0], expected, atol=1e-4)
+
+
+def test_a_picture_that_is_smaller_than_a_window_is_refused():
+    graph = trace(lambda g, x: g.max_pool2d(x, filter_h=4, padding="VALID"), f32(1, 4, 4, 1))
+    with pytest.raises(ModelError, match=r"window is larger than f32\[1,3,4,1\]"):
+        optimised(graph, options={"input_shapes": "1,3,4,1"})
