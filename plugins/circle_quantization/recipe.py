@@ -29,7 +29,7 @@ class Recipe(ReleasedRecipe):
 
     Attributes:
         requested: The model's scheme. Without one, the tensors' types tell each node's.
-        exact_inputs: The graphs' inputs that must stay float32, as rounding would spoil them.
+        exact_inputs: Inputs and variables' values that must stay float32, as they hold indices.
         all_zeros: The activations that calibration saw only zeros in, whatever their range is now.
     """
 

@@ -87,6 +87,25 @@ def test_a_signature_reads_what_another_has_written():
     assert range_of(reader.outputs[0]) == (-29, 21)
 
 
+def test_a_variable_that_counts_stays_float():
+    def variable(g):
+        return g.var_handle(shared_name="calls", types=[TensorType(DType.RESOURCE, ())])
+
+    def start(g):
+        g.assign_variable(variable(g), np.zeros(1, np.float32))
+        return []
+
+    def step(g, x):
+        g.call_once(init_subgraph_index=1)
+        calls = g.add(g.read_variable(variable(g), types=[f32(1)]), 1.0)
+        g.assign_variable(variable(g), calls)
+        return g.add(calls, x)
+
+    module = trace(step, f32(1)).module
+    module.add(trace(start))
+    assert loss_on_litert(module, "int8", [[np.zeros(1)], [np.ones(1)]] * 300)[0] > 40
+
+
 def recurrence():
     """h = tanh(W h + x), five times."""
     carried = i32(), f32(1, 8), f32(1, 8)
