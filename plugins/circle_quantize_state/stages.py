@@ -57,6 +57,8 @@ class ShareStateRanges(Stage):
         for slot in (*internal_slots(module), *external_slots(module, named)):
             is_exact = any(port.value in self.recipe.exact_inputs for port in slot.readers)
             if is_exact or (covering := _covering_range(slot)) is None:
+                for carrier in slot.carriers:
+                    self.recipe.keep_float(carrier, "computes indices" if is_exact else "no range")
                 continue
             shared[slot] = low, high = self.as_written(slot, covering)
             for value in (port.value for port in slot.ports if not port.value.is_stored):
@@ -124,26 +126,32 @@ class QuantizeState(Stage):
     provides = ("integer state",)
 
     def run_module(self, module: Module) -> bool:
-        changed, pairs = False, []
-        for slot, covering in self.context.state(_shared_ranges).items():
-            if slot.is_external and not self.has_integer_ends(slot):
-                continue
-            if (chosen := self.choose(slot, covering)) is None:
-                continue
-            for reader in slot.readers:
-                _read_as(reader, chosen)
-            for writer in slot.writers:
-                _write_as(writer, chosen, keeps_name=slot.is_external)
-            changed = True
-            pairs += [slot.title] * slot.is_external
-        if changed:
+        waiting = {
+            slot: covering
+            for slot, covering in self.context.state(_shared_ranges).items()
+            if not slot.is_external or self.has_integer_ends(slot)
+        }
+        converted: list[Slot] = []
+        # A variable that only a loop reads has an integer neighbour once the loop's state is integer.
+        while ready := [slot for slot in waiting if any(_integer_neighbours(slot))]:
+            converted += [slot for slot in ready if self.convert(slot, waiting.pop(slot))]
+        if converted:
             for graph in module.graphs:
                 graph.remove_dead_nodes(node for node in graph if isinstance(node, ops.Dequantize))
-        if pairs:
+        if pairs := [slot.title for slot in converted if slot.is_external]:
             more = len(pairs) - _NAMED_IN_SUMMARY
             listed = ", ".join(pairs[:_NAMED_IN_SUMMARY]) + f" and {more} more" * (more > 0)
             self.context.note(f"state that is fed back has equal parameters: {listed}")
-        return changed
+        return bool(converted)
+
+    def convert(self, slot: Slot, covering: Range) -> bool:
+        if (chosen := self.choose(slot, covering)) is None:
+            return False
+        for reader in slot.readers:
+            _read_as(reader, chosen)
+        for writer in slot.writers:
+            _write_as(writer, chosen, keeps_name=slot.is_external)
+        return True
 
     def has_integer_ends(self, slot: Slot) -> bool:
         """The user has chosen the types of inputs and outputs, so those stay."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from circle_calibrate.api import Streams, gather_statistics
-from circle_core import DType, Pipeline, Signature, TensorType, UsageError, ops
+from circle_core import Context, DType, Pipeline, Signature, TensorType, UsageError, ops
 from circle_core.testing import f32, i32, kinds, randn, trace
 from circle_interpreter.api import sqnr
 from circle_quantization.api import range_of, same_encoding
@@ -127,6 +127,25 @@ def test_a_loop_carries_integers():
     loss, report = loss_on_litert(module, "int8", [[x] for x in randn(8, 1, 8)])
     assert loss > 30
     assert floats_in(module) == conversions_in(module) == report.facts["float_operators"] == []
+
+
+def test_a_variable_that_only_a_loop_reads_and_writes_is_integer_too():
+    def variable(g):
+        return g.var_handle(shared_name="h", types=[TensorType(DType.RESOURCE, ())])
+
+    def start(g):
+        g.assign_variable(variable(g), np.zeros((1, 8), np.float32))
+        return []
+
+    module = recurrence()
+    (loop,) = module.main.nodes
+    build = Context.standalone().builder(module.main, before=loop)
+    build.call_once(init_subgraph_index=module.add(trace(start)))
+    loop.set_operand(1, build.read_variable(variable(build), types=[f32(1, 8)]))
+    build.before = None
+    build.assign_variable(variable(build), loop.results[1])
+    assert loss_on_litert(module, "int8", [[x] for x in randn(8, 1, 8)])[0] > 30
+    assert floats_in(module) == conversions_in(module) == []
 
 
 def test_both_branches_give_one_encoding():
