@@ -57,7 +57,8 @@ class SetInputShapes(Pass):
     """The inputs get the shapes of `--input-shapes`, and every other shape follows."""
 
     name = "set_input_shapes"
-    lossy = changes_interface = True
+    default = False
+    changes_interface = True
 
     def run_module(self, module: Module) -> bool:
         inputs, shapes = module.main.inputs, input_shapes(self.context)

@@ -3,8 +3,18 @@
 import numpy as np
 import pytest
 
-from circle_core import DType, ModelError, Module, Pipeline, UsageError, Value, ops
+from circle_core import (
+    CircleError,
+    DType,
+    ModelError,
+    Module,
+    Pipeline,
+    UsageError,
+    Value,
+    ops,
+)
 from circle_core.testing import f32, i32, kinds, randn, tensor, trace
+from circle_fuse.neighbours import FuseNegationWithScale
 from circle_inference.api import known_elements
 from litert import assert_same_values, run_on_litert
 
@@ -191,3 +201,14 @@ def test_a_picture_that_is_smaller_than_a_window_is_refused():
     graph = trace(lambda g, x: g.max_pool2d(x, filter_h=4, padding="VALID"), f32(1, 4, 4, 1))
     with pytest.raises(ModelError, match=r"window is larger than f32\[1,3,4,1\]"):
         optimised(graph, options={"input_shapes": "1,3,4,1"})
+
+
+def test_the_check_compares_at_the_new_shapes_and_still_finds_a_fault(monkeypatch):
+    options = {"input_shapes": "3,6,6,2", "check": True}
+    _, report = optimised(classifier(1, 4), options=options)
+    assert "same results on" in str(report)
+
+    monkeypatch.setattr(FuseNegationWithScale, "replace", lambda self, build, x: x)
+    graph = trace(lambda g, x: g.tanh(g.mul(g.neg(x), 2.0)), f32(1, 4, 4, 2))
+    with pytest.raises(CircleError, match="the pass fuse_negation_with_scale changes the results"):
+        optimised(graph, options=options)

@@ -33,7 +33,8 @@ class Device:
         self._suffix = written.suffix if written else history.original.module.format
         self._paths: dict[Version, Path] = {}
         source, suffix = files.source, history.original.module.format
-        if source and source.is_file() and source.suffix == suffix in process.runtime.suffixes:
+        is_as_read = source and source.is_file() and not history.original.changes
+        if source and is_as_read and source.suffix == suffix in process.runtime.suffixes:
             self._paths[history.original] = source
 
     def runner(self, version: Version, entry: Entry) -> OnRuntime:

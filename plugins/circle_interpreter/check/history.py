@@ -17,6 +17,7 @@ class History:
     """Follows a run.
 
     Attributes:
+        original: The input, or the same with its inputs resized: samples must fit the result.
         lossless: The last version that should still give the original's results.
         lossy: The versions after each later step that changed the model.
     """
@@ -35,7 +36,7 @@ class History:
         return bool(self.lossy)
 
     def before_run(self, module: Module) -> None:
-        self.original = self.lossless = self._snapshot(module)
+        self._input = self.original = self.lossless = self._snapshot(module)
 
     def before_step(self, step: Step, module: Module) -> None:
         if not self.is_lossy and any(each.kind.lossy for each in step.passes):
@@ -44,6 +45,8 @@ class History:
     def after_step(self, module: Module) -> None:
         if self._lossless_changes() < len(self.context.report.changes):
             self.lossy.append(self._snapshot(module))
+        elif self._has_resized_inputs(module):
+            self.original = self.lossless = self._snapshot(module)
 
     def after_run(self, module: Module) -> None:
         self.final = Version(module, len(self.context.report.changes))
@@ -87,7 +90,8 @@ class History:
                 return False
             return faults[changes] is not None
 
-        changes = bisect.bisect_left(range(self.lossless.changes + 1), True, lo=1, key=is_wrong)
+        first = self.original.changes + 1
+        changes = bisect.bisect_left(range(self.lossless.changes + 1), True, lo=first, key=is_wrong)
         if changes > self.lossless.changes:
             return CircleError(f"check failed: a pass {deed}, and didn't say so: {fault}")
         culprit = self.context.report.changes[changes - 1]
@@ -116,12 +120,20 @@ class History:
         return self._changes_before(lambda name: self._passes[name].lossy)
 
     def _changes_before(self, is_it: Callable[[str], bool]) -> int:
-        return len(list(takewhile(lambda name: not is_it(name), self.context.report.changes)))
+        later = self.context.report.changes[self.original.changes :]
+        return self.original.changes + len(list(takewhile(lambda name: not is_it(name), later)))
+
+    def _has_resized_inputs(self, module: Module) -> bool:
+        later = self.context.report.changes[self.original.changes :]
+        if not any(self._passes[name].changes_interface for name in later):
+            return False
+        pairs = zip(self.original.module.main.inputs, module.main.inputs, strict=False)
+        return any(old.shape != new.shape for old, new in pairs)
 
     def _snapshot(self, module: Module) -> Version:
         return Version(module.copy(), len(self.context.report.changes))
 
     def _replayed(self, changes: int) -> Version:
-        module = self.original.module.copy()
+        module = self._input.module.copy()
         self.context.replay(module, changes)
         return Version(module, changes)
