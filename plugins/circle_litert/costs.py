@@ -46,10 +46,10 @@ class NoteSlowOperators(Pass):
         slow = Counter(node.kind for graph in module.graphs for node in graph if _falls_off(node))
         if slow:
             listed = ", ".join(f"{count} {kind}" for kind, count in slow.most_common())
-            advice = "" if self.context.target.delegate else "; --target xnnpack is made for speed"
+            advice = "" if self.context.target.delegate else "; for speed, see --target xnnpack"
             self.context.note(
-                f"XNNPACK, LiteRT's default, leaves {listed} to kernels that are slower than "
-                f"float{advice}"
+                f"XNNPACK, LiteRT's default, takes these only in float, so they run slowly: "
+                f"{listed}{advice}"
             )
             self.context.report.facts["slow_on_xnnpack"] = dict(slow)
         return False

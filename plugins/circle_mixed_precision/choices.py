@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from circle_core import Context, DType, Module, Node, Pass, UsageError, Value
-from circle_quantization.api import Recipe, Scheme, is_real
+from circle_quantization.api import Recipe, Scheme, range_of
 from circle_quantize_weights.api import table_of
 from circle_refine.api import WidenActivations
 from circle_report.api import rehearse
 
 Site = Node | Value
-"""What can have a type of its own: an operator, or one of the main graph's inputs and outputs."""
+"""What can have a type of its own: an operator, or one of the model's inputs and outputs."""
 Choice = Mapping[Site, Scheme | None]
 """The sites that don't have the model's scheme. None is float32."""
 
@@ -73,8 +73,14 @@ class Chooser:
         self.owner, self.module = owner, module
         self.context, self.recipe = owner.context, Recipe.of(owner.context)
         self.scheme = self.recipe.scheme  # which refuses a run without one
-        graph = module.main
-        self._interface = {"input_type": graph.inputs, "output_type": graph.outputs}
+        entries = dict.fromkeys(
+            [module.main, *(module.graphs[each.graph] for each in module.signatures)]
+        )
+        self._has_one_entry = len(entries) == 1
+        self._interface = {
+            "input_type": [value for graph in entries for value in graph.inputs],
+            "output_type": [value for graph in entries for value in graph.outputs],
+        }
 
     def scheme_of(self, node: Node) -> Scheme | None:
         """Among float activations the recipe knows only filters, but embeddings follow it too."""
@@ -102,22 +108,32 @@ class Chooser:
             return bool(
                 site.results and self.scheme_of(site)
             ) and not self.recipe.selection.has_setting(site)
-        return self.scheme.activations is not None and any(
+        return bool(self.scheme.activations and range_of(site)) and any(
             site in values and not self.context.options[option]
             for option, values in self._interface.items()
         )
 
+    def interface_types(self, choice: Choice) -> dict[Value, Scheme | None]:
+        """Those that change. The options can tell inputs or outputs apart only in a single graph."""
+        types = {site: scheme for site, scheme in choice.items() if isinstance(site, Value)}
+        for values in () if self._has_one_entry else self._interface.values():
+            if chosen := [types[value] for value in values if value in types]:
+                types |= dict.fromkeys(filter(self.is_free, values), max(chosen, key=width_of))
+        return types
+
     def options(self, choice: Choice) -> dict[str, Any]:
         """The options that come to this choice, and keep the user's own settings."""
         options: dict[str, Any] = {"layers": [*self._settings(), *_settings_for(choice)]}
+        types = self.interface_types(choice)
         for option, values in self._interface.items():
-            if not self.context.options[option] and not choice.keys().isdisjoint(values):
-                options[option] = ",".join(
-                    type_name(choice.get(value, self.scheme))
-                    if is_real(value)
-                    else str(value.dtype)
-                    for value in values
-                )
+            if self.context.options[option] or types.keys().isdisjoint(values):
+                continue
+            if not self._has_one_entry:
+                values = [next(value for value in values if value in types)]
+            options[option] = ",".join(
+                type_name(types.get(value, self.scheme)) if range_of(value) else str(value.dtype)
+                for value in values
+            )
         return options
 
     def quantized(self, choice: Choice, calibrated: Module | None = None) -> Module:

@@ -7,9 +7,10 @@ cause, and the noises to add up.
 from __future__ import annotations
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
-from circle_core import DType, Graph, Node, Value
+from circle_core import DType, Graph, Module, Node, Value
 from circle_quantization.api import Recipe, Scheme, Tie
 from circle_report.api import Source, Weights
 
@@ -47,15 +48,15 @@ class Planner:
         self._chooser, self._recipe, self._ladder = chooser, chooser.recipe, ladder
         floor = _UNSEEN * sum(harm.values())
         self._harm = {source: max(noise, floor) for source, noise in harm.items()}
-        self._prices = Prices(chooser, graph)
         self._sites = {source: _sites_of(source, self._recipe) for source in harm}
         self._sources: defaultdict[Site, list[Source]] = defaultdict(list)
         for source, sites in self._sites.items():
             for site in sites:
                 self._sources[site].append(source)
-        sites = *graph.inputs, *(node for node in graph if node.results), *graph.outputs
-        self._free = dict.fromkeys(filter(chooser.is_free, sites))
-        self._initial = {site: self._initial_scheme(site) for site in sites}
+        everywhere = list(_sites_within(graph, chooser.module))
+        self._free = dict.fromkeys(filter(chooser.is_free, everywhere))
+        self._initial = {site: self._initial_scheme(site) for site in everywhere}
+        self._prices = Prices(chooser, self._initial)
 
     def ordered_moves(self, first: Sequence[Move] = ()) -> list[Move]:
         """Greedy: after the `first`, each is the best bargain once those before it are made."""
@@ -79,16 +80,17 @@ class Planner:
     def move(self, sites: Iterable[Site] | None, rung: Scheme | None) -> Move:
         """Gives the free ones of some sites, or of all, their cheapest scheme from `rung` upwards.
 
-        It is empty if one of them has no kernel for any.
+        One that has no kernel for any keeps its own.
         """
         free = [site for site in sites or self._free if site in self._free]
         allowed = self._ladder[self._ladder.index(rung) :]
         schemes: dict[Site, Scheme | None] = {}
         for node in (site for site in free if isinstance(site, Node)):
-            if not (runnable := [each for each in allowed if self._chooser.can_have(node, each)]):
-                return ()
-            schemes[node] = min(runnable, key=lambda each: self._prices.of_site(node, each))
-        widest = max(schemes.values(), key=width_of, default=rung)
+            if runnable := [each for each in allowed if self._chooser.can_have(node, each)]:
+                schemes[node] = min(runnable, key=partial(self._prices.of_site, node))
+            else:
+                schemes[node] = self._initial[node]
+        widest = max([rung, *schemes.values()], key=width_of)
         outer = widest if widest and widest.activations else None
         return tuple((site, schemes.get(site, outer)) for site in free)
 
@@ -142,6 +144,16 @@ def _changes(
     steps: Iterable[tuple[Site, Scheme | None]], schemes: Choice
 ) -> dict[Site, Scheme | None]:
     return {site: scheme for site, scheme in steps if width_of(scheme) > width_of(schemes[site])}
+
+
+def _sites_within(graph: Graph, module: Module) -> Iterator[Site]:
+    """With those of the graphs that it calls."""
+    graphs = [graph]
+    for each in graphs:
+        yield from (*each.inputs, *each.outputs)
+        yield from (node for node in each if node.results)
+        callees = {module.graphs[index]: None for node in each for index in node.callees()}
+        graphs += [callee for callee in callees if callee not in graphs]
 
 
 def _sites_of(source: Source, recipe: Recipe) -> tuple[Site, ...]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from circle_core import DType, Graph, Node, Value
+from circle_core import DType, Node, Value
 from circle_quantization.api import Scheme, is_float_activation
 from circle_report.api import products_of, size_of
 
-from .choices import Chooser, Site, bits_of
+from .choices import Choice, Chooser, Site, bits_of
 
 _PRODUCTS_PER_ELEMENT = 10
 """To read and write an element takes XNNPACK about as long as so many multiplications in a layer."""
@@ -19,13 +19,13 @@ _CONVERSION = 0.5
 
 
 class Prices:
-    """A price of 1 is the whole time, or the whole size, of the model before any widening."""
+    """A price of 1 is the whole time, or the whole size, of the model with its `plain` schemes."""
 
-    def __init__(self, chooser: Chooser, graph: Graph) -> None:
+    def __init__(self, chooser: Chooser, plain: Choice) -> None:
         self._chooser, self._recipe = chooser, chooser.recipe
-        plain = [(node, chooser.scheme_of(node)) for node in graph if node.results]
-        self._whole_time = sum(self._time(*each) for each in plain) or 1
-        self._whole_size = sum(self._size(*each) for each in plain) or 1
+        nodes = [(site, scheme) for site, scheme in plain.items() if isinstance(site, Node)]
+        self._whole_time = sum(self._time(*each) for each in nodes) or 1
+        self._whole_size = sum(self._size(*each) for each in nodes) or 1
         self.of_site = cache(self._of_site)
 
     def of_sites(self, sites: Iterable[Site], scheme_of: Callable[[Site], Scheme | None]) -> float:

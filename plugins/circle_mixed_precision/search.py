@@ -28,16 +28,21 @@ _SECOND_THOUGHTS = 3
 """So many of the dearest moves are tried for whether later ones have made them needless."""
 
 
-class Search:
-    def __init__(self, chooser: Chooser, budget: float) -> None:
-        self.chooser, self.budget = chooser, budget
+def cheapest_choice(chooser: Chooser, budget: float) -> Choice:
+    """One with which every signature that has data reaches the budget."""
+    references = Reference(chooser.context, chooser.module).by_signature
+    return choice_of(move for each in references for move in _Search(chooser, each, budget).run())
+
+
+class _Search:
+    def __init__(self, chooser: Chooser, reference: Reference, budget: float) -> None:
+        self.chooser, self.reference, self.budget = chooser, reference, budget
         self.context = chooser.context
-        self.reference = Reference(self.context, chooser.module)
         self._calibrations = [with_ranges_exceeded(self.context, chooser.module)]
         """The float models, each with other ranges, on which a choice is tried."""
         self._scores: dict[tuple[Module, frozenset[object]], Comparison] = {}
 
-    def cheapest(self) -> Choice:
+    def run(self) -> list[Move]:
         if (count := len(self.reference.samples)) < _FEW_SAMPLES:
             self.context.warn(f"other samples may well fall short of an SQNR that {count} reach")
         moves = self._cheapest_moves()
@@ -51,7 +56,7 @@ class Search:
                 f"inputs beyond the ranges of the samples may fall short of {self.budget:g} dB; "
                 "calibrate on more"
             )
-        return choice_of(moves)
+        return moves
 
     def _cheapest_moves(self) -> list[Move]:
         """All that there are, if they don't reach the budget."""
@@ -59,16 +64,16 @@ class Search:
             return []
         planner = self._planner
         moves = self._shortest_start(planner.ordered_moves())
-        if self._slack(moves) < 0:
-            return moves
-        # Each move pays for the conversions around it, so none sees that all together need none.
-        for rung in self._ladder:
-            everything = planner.move(None, rung)
-            if everything and planner.price([everything]) < planner.price(moves):
+        # Single moves each pay for their conversions, and none reaches into a loop or a branch.
+        for everything in filter(None, (planner.move(None, rung) for rung in self._ladder)):
+            to_beat = planner.price(moves) if self._slack(moves) >= 0 else math.inf
+            if planner.price([everything]) < to_beat:
                 rival = self._shortest_start(planner.ordered_moves([everything]))
-                if self._slack(rival) >= 0:
-                    moves = min(moves, rival, key=planner.price)
-        return self._without_needless(moves)
+                if to_beat == math.inf or (
+                    self._slack(rival) >= 0 and planner.price(rival) < to_beat
+                ):
+                    moves = rival
+        return self._without_needless(moves) if self._slack(moves) >= 0 else moves
 
     @cached_property
     def _ladder(self) -> list[Scheme | None]:

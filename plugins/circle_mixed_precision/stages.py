@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections import Counter
 
-from circle_core import CircleError, Module, Node, Pass, Phase, Pipeline, UsageError, Value
+from circle_core import CircleError, Module, Node, Pass, Phase, Pipeline, UsageError
 from circle_refine.api import Refinement, WidenActivations
 from circle_report.api import KeepFloatModel, Reference
 
 from . import circle_passes
 from .choices import Choice, Chooser, adopted_options, type_name
 from .depth import bisected
-from .search import Search
+from .search import cheapest_choice
 from .settings import Settings
 
 _HEADROOM = WidenActivations.name
@@ -35,13 +35,11 @@ class Widening(Pass):
         counts = Counter(type_name(choice[node]) for node in operators)
         moved = " and ".join(f"{count} to {dtype}" for dtype, count in counts.items())
         self.context.note(f"{self.name} moves {moved or 'none'} of {total} operators")
-        for value, scheme in choice.items():
-            if isinstance(value, Value):
-                role = "output" if value.producer else "input"
-                self.context.warn(
-                    f"the {role} {value.name!r} becomes {type_name(scheme)}; "
-                    f"--{role}-type would hold it"
-                )
+        for value, scheme in chooser.interface_types(choice).items():
+            role = "output" if value.producer else "input"
+            self.context.warn(
+                f"the {role} {value.name!r} becomes {type_name(scheme)}; --{role}-type would hold it"
+            )
         return bool(choice)
 
 
@@ -67,7 +65,7 @@ class MeetSqnr(Widening):
 
     def run_module(self, module: Module) -> bool:
         chooser = Chooser(self, module)
-        return self.adopt(chooser, Search(chooser, _budget(self)).cheapest())
+        return self.adopt(chooser, cheapest_choice(chooser, _budget(self)))
 
 
 class CheckSqnr(Pass):
@@ -82,8 +80,12 @@ class CheckSqnr(Pass):
     def run_module(self, module: Module) -> bool:
         context, budget = self.context, _budget(self)
         if not any(value.is_quantized for graph in module.graphs for value in graph.values()):
-            raise CircleError(f"{budget:g} dB cannot be reached unless the whole model stays float")
-        score = Reference.for_result(context, module).compare(module)
+            raise CircleError(
+                f"{budget:g} dB cannot be reached unless the whole model stays float, or is slower "
+                "than that; ask for less, or try 16 bits with --integer-only"
+            )
+        references = Reference.for_result(context, module).by_signature
+        score = min((each.compare(module) for each in references), key=lambda each: each.sqnr)
         figure = "no error" if score.sqnr == math.inf else f"{score.sqnr:.1f} dB"
         reached = f"{figure} on {len(score.fidelities[0].signal)} samples"
         if score.sqnr < budget:

@@ -76,6 +76,14 @@ class Reference:
         """The float graph that takes the samples."""
         return self._graph_of(self.module)
 
+    @property
+    def by_signature(self) -> list[Reference]:
+        """This one, and one for each further signature that has data."""
+        others = [Reference(self.context, self.module) for _ in self._draw._others]
+        for reference, draw in zip(others, self._draw._others, strict=True):
+            reference._draw = draw
+        return [self, *others]
+
     def _graph_of(self, module: Module) -> Graph:
         return module.graphs[self._draw.graph]
 

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from circle_core import CircleError, DType, Pipeline, ops, save, to_bytes
+from circle_core import CircleError, DType, Module, Pipeline, Signature, ops, save, to_bytes
 from circle_core._cli.main import main
 from circle_core.testing import f32, i32, randn, trace
 from circle_interpreter.api import from_real, sqnr, to_real
@@ -103,6 +103,26 @@ def test_the_budget_holds_for_inputs_beyond_the_calibrated_ranges():
     expected = on_litert(trace(long_tailed, f32(1, 16)).module, few)
     assert sqnr(expected, on_litert(plain, few)) > 25 > 15 > unseen_sqnr(long_tailed, plain)
     assert unseen_sqnr(long_tailed, quantized(long_tailed, data=few, min_sqnr=20)[0]) > 20
+
+
+def test_every_signature_that_has_data_reaches_the_budget():
+    def two_signatures():
+        graphs = [trace(model, f32(1, 16)).module.main.copy() for model in (chain, offset)]
+        module = Module(graphs)
+        module.signatures = [
+            Signature(key, index, {"x": 0}, {"y": 0}) for index, key in enumerate(["easy", "hard"])
+        ]
+        return module
+
+    def hard(module):
+        graph = module.graphs[1]
+        return Module([graph.copy()])
+
+    module = two_signatures()
+    options = {"quantize": "int8", "data": {"easy": SAMPLES, "hard": SAMPLES}, "min_sqnr": 25}
+    report = Pipeline(plugins=[], target="litert", options=options).run(module)
+    assert chosen(report).keys() == {"up", "down"}
+    assert unseen_sqnr(offset, hard(module)) > 25
 
 
 def test_a_budget_that_is_met_changes_nothing():

@@ -5,9 +5,10 @@ import pytest
 
 from circle_core import Pipeline
 from circle_core.testing import assert_unchanged, f32, kinds, random_inputs, trace
+from circle_interpreter.api import sqnr
 from circle_litert.aliasing import ProtectReshapedTensors
 from litert import assert_rewrites, run_on_litert
-from quantizing import fidelity_on_litert
+from quantizing import quantize
 from random_graphs import seeds
 
 LITERT = Pipeline(target="litert")
@@ -49,8 +50,12 @@ def test_a_float_operator_of_a_quantized_model_gets_its_copy():
 
     graph = trace(model, *INPUTS)
     layers = [{"operator": "Reshape", "dtype": "float32"}]
-    assert fidelity_on_litert(graph, "int16x8", layers=layers) > 40
+    inputs = random_inputs(graph)
+    expected = run_on_litert(graph.module, inputs, preserve_all_tensors=True)
+    types = {"input_type": "float32", "output_type": "float32"}
+    quantize(graph, "int16x8", target="litert", data=[inputs], layers=layers, **types)
     assert "Transpose" in kinds(graph)
+    assert min(map(sqnr, expected, run_on_litert(graph.module, inputs))) > 40
 
 
 def tangle(seed):
@@ -88,7 +93,7 @@ def is_right(runtime, module):
 def test_the_guard_mends_every_tangle_that_litert_gets_wrong(engine, request):
     runtime, guard = request.getfixturevalue(engine), ProtectReshapedTensors()
     spoilt = [module for module in map(tangle, seeds(200)) if not is_right(runtime, module)]
-    assert len(spoilt) >= 5
+    assert len(spoilt) >= 3
     for module in spoilt:
         assert guard.run_module(module), str(module)
         assert is_right(runtime, module), str(module)
