@@ -15,7 +15,6 @@ binds a list.
 
 from __future__ import annotations
 
-import copy
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
@@ -75,14 +74,19 @@ class Pattern:
 
     def named(self, name: str) -> Self:
         """Binds what it matches: an operator's node, or else the value."""
-        twin = copy.copy(self)
+        twin = self._copy()
         twin._name = name
         return twin
 
     def where(self, condition: Callable[[Any], object]) -> Self:
         """Adds a condition on what it matches: an operator's node, or else the value."""
-        twin = copy.copy(self)
+        twin = self._copy()
         twin._conditions = (*self._conditions, condition)
+        return twin
+
+    def _copy(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
         return twin
 
     def _admits(self, source: _Source) -> bool:
@@ -229,7 +233,7 @@ class _Op(Pattern):
 
     def shared(self) -> Self:
         """Matches even if others read the result. The operator then stays, for them."""
-        twin = copy.copy(self)
+        twin = self._copy()
         twin._is_shared = True
         return twin
 

@@ -23,7 +23,7 @@ from .options import read_options
 from .origin import COMPRESSION, Origin
 from .schema import CIRCLE, OPERATOR, Dialect
 from .tensors import attach_data, read_qparam, read_value
-from .versions import versioned_facts
+from .versions import has_versions, versioned_facts
 
 T = TypeVar("T")
 
@@ -115,7 +115,7 @@ class _Reader:
                 self.complete(value, place, values, is_input=value in inputs)
         except ModelError as error:
             raise ModelError(f"{_describe(place)}: {error}") from error
-        for node in graph.nodes:
+        for node in filter(has_versions, graph.nodes):
             node._versioned_for = versioned_facts(node)
         graph._extras = {name: record[name] for name in self.dialect.subgraph_extras}
         graph._edited = 0

@@ -20,6 +20,7 @@ INT2, INT4, INT8, INT16, INT32, INT64 = (DType[f"INT{bits}"] for bits in (2, 4, 
 UINT4, UINT8, UINT16, UINT32 = (DType[f"UINT{bits}"] for bits in (4, 8, 16, 32))
 BOOL, STRING, FLOAT16, BFLOAT16 = DType.BOOL, DType.STRING, DType.FLOAT16, DType.BFLOAT16
 FLOAT8 = DType.FLOAT8_E4M3FN, DType.FLOAT8_E5M2
+_TYPED_BY_RESULT = ops.Quantize, ops.Select, ops.SelectV2, ops.Fill, ops.SparseToDense
 
 
 def required_version(node: Node) -> int:
@@ -38,7 +39,8 @@ def versioned_facts(node: Node) -> list[object]:
     """Beside the options, what a version rests on. While this stays, so does a file's version."""
     return [
         (value.dtype, len(value.shape), value.qparam and len(value.qparam.scale) > 1)
-        for value in node.values
+        for value in (*node.operands, *node.results)
+        if value
     ]
 
 
@@ -56,7 +58,7 @@ def first_release(operator: type[Node], version: int) -> str:
 
 def _data(node: Node) -> Value | None:
     """The tensor whose type picks the kernel."""
-    if isinstance(node, ops.Quantize | ops.Select | ops.SelectV2 | ops.Fill | ops.SparseToDense):
+    if isinstance(node, _TYPED_BY_RESULT):
         return node.result
     return node.input if hasattr(node, "input") else next(iter(node.values), None)
 

@@ -66,7 +66,7 @@ def _apply(rule: Callable[[Any], Any] | None, node: Node) -> list[tuple[Value, A
     except ModelError as error:
         raise ModelError(f"{node}: {error}") from error
     if not isinstance(answer, list):
-        return [(result, answer) for result in node.results]
+        answer = [answer] * len(node.results)
     if len(answer) != len(node.results):
         raise ModelError(f"{node}: it has {len(node.results)} results, not {len(answer)}")
     return list(zip(node.results, answer, strict=True))

@@ -30,6 +30,12 @@ class DType(Choice):
     """The short name of the text form."""
     bits: int
     """The stored width of an element, or 0 if it has none."""
+    is_opaque: bool
+    """Whether numpy has no type that holds its elements."""
+    is_float: bool
+    """Whether it is a real floating-point type that numpy has."""
+    is_integer: bool
+    """Whether it is an integer type, signed or not."""
     _numpy: np.dtype[Any] | None
 
     FLOAT32 = 0, "f32", 32, "<f4"
@@ -66,6 +72,9 @@ class DType(Choice):
         member = object.__new__(cls)
         member._value_, member.label, member.bits = code, label, bits
         member._numpy = np.dtype(numpy) if numpy else None
+        kind = np.dtype(numpy).kind if numpy else None
+        member.is_opaque, member.is_float = kind is None, kind == "f"
+        member.is_integer = kind in ("i", "u")
         return member
 
     def __str__(self) -> str:
@@ -77,26 +86,11 @@ class DType(Choice):
         return DType.STRING if dtype.kind in "OSU" else _BY_NUMPY[dtype]
 
     @property
-    def is_opaque(self) -> bool:
-        """Whether numpy has no type that holds its elements."""
-        return self._numpy is None
-
-    @property
     def numpy(self) -> np.dtype[Any]:
         """The type of its arrays. Elements narrower than a byte are widened to one."""
         if self._numpy is None:
             raise TypeError(f"numpy has no type for {self}")
         return self._numpy
-
-    @property
-    def is_float(self) -> bool:
-        """Whether it is a real floating-point type that numpy has."""
-        return self._numpy is not None and self._numpy.kind == "f"
-
-    @property
-    def is_integer(self) -> bool:
-        """Whether it is an integer type, signed or not."""
-        return self._numpy is not None and self._numpy.kind in "iu"
 
     @property
     def limits(self) -> tuple[int, int]:

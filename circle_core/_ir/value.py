@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Hashable, KeysView
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -117,7 +117,7 @@ class Value:
         """The shape. Raises `NotStatic` if any of it is unknown."""
         if not self.has_rank or None in self.shape:
             raise NotStatic(f"the shape of {self.name!r} is not static")
-        return cast("tuple[int, ...]", self.shape)
+        return self.shape  # type: ignore[return-value]
 
     @property
     def default_shape(self) -> tuple[int, ...]:
@@ -274,7 +274,8 @@ class Value:
             raise NotStatic(f"{self.name!r} is not a constant")
         raw = self._storage.read()
         if self.is_constant:
-            array = unpack(raw, self.dtype, self.size).reshape(self.static_shape)
+            shape = self.static_shape
+            array = unpack(raw, self.dtype, math.prod(shape)).reshape(shape)
         elif self.sparsity and self.dtype.bits and not self.dtype.is_opaque:
             stored = unpack(raw, self.dtype, raw.size * 8 // self.dtype.bits)
             array = self.sparsity.densify(stored, self.static_shape)

@@ -135,7 +135,8 @@ class Driver:
         key = type(node), *map(_source, node.operands)
         rules = self.candidates.get(key)
         if rules is None:
-            rules = [rule for rule in self.active if rule.root._admits_root(type(node), key[1:])]
+            rooted = (rule for rule in self.active if isinstance(node, rule.root._kinds))
+            rules = [rule for rule in rooted if rule.root._admits_root(type(node), key[1:])]
             self.candidates[key] = rules
         for rule in rules:
             start = perf_counter()

@@ -6,6 +6,7 @@ import dataclasses
 import enum
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .. import ops
@@ -62,13 +63,14 @@ class Precision(enum.Flag):
             return _OF_WEIGHTS.get(weights.dtype, Precision.OTHER)
         if data.dtype.is_integer and data.dtype.bits <= 16 and not data.is_quantized:
             return Precision.OTHER
-        return Precision.__members__.get(data.dtype.name, Precision.OTHER)
+        return _OF_DATA[data.dtype]
 
     def only(self, limit: Limit) -> Limit:
         """A limit that concerns just the kernels of these precisions."""
         return lambda node: limit(node) if Precision.of(node) in self else None
 
 
+_OF_DATA = {dtype: Precision.__members__.get(dtype.name, Precision.OTHER) for dtype in DType}
 _OF_WEIGHTS = dict.fromkeys([DType.INT8, DType.UINT8], Precision.WEIGHTS8)
 _OF_WEIGHTS |= dict.fromkeys([DType.INT4, DType.UINT4], Precision.WEIGHTS4)
 _DATA_OPERANDS = "input", "x", "value", "on_value", "updates", "sparse_values"
@@ -151,6 +153,8 @@ class Kernel:
         return kernels
 
     def obstacle(self, node: Node) -> str | None:
+        if self._takes_all:
+            return None
         if (precision := Precision.of(node)) not in self.precisions:
             return f"no {str(precision.name).lower()} kernel"
         if self.max_rank is not None and any(value.rank > self.max_rank for value in node.values):
@@ -165,7 +169,11 @@ class Kernel:
         for name, allowed in self.options.items():
             if (option := node.options[name]) not in allowed:
                 return f"{name}={getattr(option, 'name', option)}"
-        return _first_reason(self.limits, node) or self.fault(node)
+        return _first_reason(self.limits, node) or _first_reason(self.faults, node)
+
+    @cached_property
+    def _takes_all(self) -> bool:
+        return self == Kernel(tie=self.tie)
 
     def fault(self, node: Node) -> str | None:
         """Why its results for the node would be wrong; None if they are right, or it gives none."""
@@ -179,7 +187,10 @@ def _broadcast_rank(node: Node) -> int:
 
 
 def _first_reason(limits: Sequence[Limit], node: Node) -> str | None:
-    return next(filter(None, (limit(node) for limit in limits)), None)
+    for limit in limits:
+        if reason := limit(node):
+            return reason
+    return None
 
 
 def _cost_by_width(node: Node) -> float:
@@ -261,9 +272,11 @@ class Target:
         return dataclasses.replace(self, name=name, description=description, **changes)
 
     def kernel_of(self, node: Node) -> Kernel | None:
+        if self.lacks and isinstance(node, tuple(self.lacks)):
+            return None
         for kind in type(node).__mro__:
             if kind in self.kernels:
-                return None if isinstance(node, tuple(self.lacks)) else self.kernels[kind]
+                return self.kernels[kind]
         return None
 
     def obstacle(self, node: Node) -> str | None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from inspect import isroutine
 from traceback import walk_tb
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import pluggy
@@ -15,16 +16,23 @@ from .discovery import Entry
 
 
 class _Manager(pluggy.PluginManager):
-    """Most names of a plugin are Python's own, and inspecting those is a tenth of a short run."""
+    """Most names of a plugin are no hooks, and inspecting those is a tenth of a short run."""
 
     def __init__(self) -> None:
         super().__init__("circle_core")
 
     def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
-        return None if name.startswith("__") else super().parse_hookimpl_opts(plugin, name)
+        return super().parse_hookimpl_opts(plugin, name) if _may_be_hook(plugin, name) else None
 
     def parse_hookspec_opts(self, module_or_class: Any, name: str) -> Any:
-        return None if name.startswith("__") else super().parse_hookspec_opts(module_or_class, name)
+        is_candidate = _may_be_hook(module_or_class, name)
+        return super().parse_hookspec_opts(module_or_class, name) if is_candidate else None
+
+
+def _may_be_hook(owner: object, name: str) -> bool:
+    if isinstance(owner, ModuleType) and name in vars(owner):
+        return isroutine(vars(owner)[name])
+    return not name.startswith("__")
 
 
 class Hooks:

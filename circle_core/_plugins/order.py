@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 from .._errors import PluginError
 from .._passes.base import Pass, Phase
@@ -40,7 +41,7 @@ def order_plugins(registry: Registry, names: Iterable[str]) -> tuple[list[str], 
             declared[later].add(name)
     earlier = _closure(declared, lambda name: str(registry.entries[name]))
     _add_where_free(earlier, _by_phase({name: facts[name].phase for name in sorted(facts)}))
-    return _sorted(earlier, lambda name, _: (facts[name].when is not None, name)), earlier
+    return _sorted(earlier, sorted(facts), lambda name, _: facts[name].when is None), earlier
 
 
 def order_passes(
@@ -88,14 +89,15 @@ def order_passes(
         for name in plugins
     }
     _add_where_free(earlier, {name: inherited[each.plugin] for name, each in placed.items()})
-    position = {name: number for number, name in enumerate(passes)}
 
-    def priority(name: str, previous: str | None) -> tuple[bool, int]:
+    def suits(name: str, previous: str | None) -> bool:
         # Passes that run once go ahead of a group or after it, and split it only if they must.
         in_group = previous is not None and passes[previous].kind.repeats
-        return passes[name].kind.repeats != in_group, position[name]
+        return passes[name].kind.repeats == in_group
 
-    return [passes[name]._replace(follows=earlier[name]) for name in _sorted(earlier, priority)]
+    return [
+        passes[name]._replace(follows=earlier[name]) for name in _sorted(earlier, placed, suits)
+    ]
 
 
 def _by_phase(phases: Mapping[str, Phase | None]) -> Precedence:
@@ -124,17 +126,26 @@ def _add_where_free(earlier: Precedence, wishes: Precedence) -> None:
     """Adds to a closure each wish that doesn't contradict it."""
     for name, wished in wishes.items():
         if granted := {other for other in wished - earlier[name] if name not in earlier[other]}:
-            granted = granted.union(*(earlier[other] for other in granted))
+            implied: set[str] = set()
+            for other in granted:
+                if other not in implied:
+                    implied |= earlier[other]
+            granted |= implied
             for other, ahead in earlier.items():
                 if other == name or name in ahead:
                     ahead |= granted
 
 
-def _sorted(earlier: Precedence, priority: Callable[[str, str | None], Any]) -> list[str]:
-    order: list[str] = []
-    pending = set(earlier)
+def _sorted(
+    earlier: Precedence, ties: Iterable[str], suits: Callable[[str, str | None], bool]
+) -> list[str]:
+    """Of those that are ready, takes the first of `ties` that suits its predecessor, if any does."""
+    order: dict[str, None] = {}
+    pending, previous = list(ties), None
     while pending:
-        ready = (name for name in pending if earlier[name].isdisjoint(pending))
-        order.append(min(ready, key=lambda name: priority(name, order[-1] if order else None)))
-        pending.remove(order[-1])
-    return order
+        ready = (name for name in pending if earlier[name] <= order.keys())
+        first = next(ready)
+        previous = next((name for name in chain([first], ready) if suits(name, previous)), first)
+        pending.remove(previous)
+        order[previous] = None
+    return list(order)

@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import attrs
-
 from .._errors import CircleError, unknown
 from .declarations import Option
 
@@ -67,6 +65,8 @@ class Scope:
         return defaults | {key: held for key, _, _, held in self.given()}
 
     def settings(self, kind: type[T], values: Mapping[str, Any]) -> T:
+        import attrs
+
         registry = self.registry
         owner = next(
             (name for name in registry.usable if registry.ask(name, "circle_settings") is kind), ""

@@ -6,11 +6,12 @@ import numbers
 import types
 import typing
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
-
-import attrs
+from typing import TYPE_CHECKING, Any, Literal
 
 from .declarations import Option
+
+if TYPE_CHECKING:
+    import attrs  # a tenth of a short run, which needs no settings
 
 _OPTION = "circle_core.option"
 _ALSO: dict[Any, Any] = {
@@ -40,6 +41,8 @@ def setting(
     Args:
         parse: Converts text, if the annotation's first type doesn't. For the rest, see `Option`.
     """
+    import attrs
+
     described: dict[str, Any] = {"help": help, "metavar": metavar, "type": parse}
     described |= {"runs": runs, "needs": needs}
     described |= {"reads": reads, "writes": writes, "updates": updates, "repeatable": repeatable}
@@ -47,6 +50,8 @@ def setting(
 
 
 def options_of(settings: type) -> list[Option]:
+    import attrs
+
     return list(map(_option, attrs.fields(attrs.resolve_types(settings))))
 
 

@@ -2,8 +2,8 @@
 
 from .dims import broadcast, product, unify
 from .elements import known_elements
+from .requested_shapes import input_shapes
 from .resizing import resize_inputs, single_batches
-from .settings import input_shapes
 from .slices import SlicedAxis, slice_ranges, strided_slice_axes
 from .windows import Window, windows
 

@@ -20,7 +20,7 @@ PARTIAL_RULES: OpTable[Callable[[Any], Shape]] = OpTable()
 
 def update_shapes(node: Node, inference: Inference) -> None:
     """Applies the node's rule, which gets as constants the sizes that are the same in every run."""
-    operands = tuple(value and _as_constant(value) for value in node.operands)
+    operands = tuple(map(_as_constant, node.operands))
     is_plain = operands != node.operands and not (node.is_opaque or node.callees())
     inference.update_shapes(
         type(node)(operands, node.results, **node.options) if is_plain else node
@@ -31,8 +31,8 @@ def update_shapes(node: Node, inference: Inference) -> None:
                 _fill_in(node.result, rule(node))
 
 
-def _as_constant(value: Value) -> Value:
-    if value.producer and value.dtype.is_integer:
+def _as_constant(value: Value | None) -> Value | None:
+    if value and value.producer and value.dtype.is_integer:
         with contextlib.suppress(NotStatic):
             if None not in (elements := known_elements(value)):
                 array = np.array(elements).reshape(value.static_shape)

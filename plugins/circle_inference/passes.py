@@ -5,8 +5,8 @@ from graphlib import TopologicalSorter
 from circle_core import Context, Graph, ModelError, Module, Pass, UsageError, shape_text
 
 from .propagation import Propagation, entry_graphs, tensors
+from .requested_shapes import input_shapes
 from .resizing import resize_inputs, single_batches
-from .settings import input_shapes
 
 
 class InferTypes(Pass):

@@ -8,6 +8,8 @@ from circle_core import Graph, Inference, Module, Node, Shape, Value, ops
 
 from .computed import update_shapes
 
+_SIZED_BY_DATA = ops.Where, ops.Unique, ops.Range
+
 
 def entry_graphs(module: Module) -> list[Graph]:
     """The graphs that no operator calls."""
@@ -41,7 +43,7 @@ class Propagation:
 
     def run(self, graph: Graph) -> None:
         for node in graph.nodes:
-            if isinstance(node, ops.While | ops.If) and not node.is_opaque:
+            if isinstance(node, (ops.While, ops.If)) and not node.is_opaque:
                 self.control_flow(node)
                 continue
             for index in node.callees():
@@ -65,12 +67,11 @@ class Propagation:
         """Whether other operators rely on a shape that the numbers of a run may decide."""
         if not self.has_guesses or node.is_opaque:
             return False
-        if not isinstance(node, ops.Where | ops.Unique | ops.Range):
-            data = getattr(node, "input", None)
-            others = (value for value in node.operands if value and value is not data)
-            if not (
-                any(map(_is_computed_integer, others)) and self.inference.shape_rules.find(node)
-            ):
+        if not isinstance(node, _SIZED_BY_DATA):
+            sizes = set(filter(_is_computed_integer, node.operands))
+            if not (sizes and sizes - {getattr(node, "input", None)}):
+                return False
+            if not self.inference.shape_rules.find(node):
                 return False
         is_read = any(user.results for result in node.results for user in result.users)
         return is_read and all(value.has_rank for value in node.values)
@@ -122,5 +123,7 @@ def contradicts(shape: Shape, stated: Shape) -> bool:
     return any(old not in (None, new) for old, new in zip(stated, shape, strict=False))
 
 
-def _is_computed_integer(value: Value) -> bool:
-    return value.dtype.is_integer and not (value.is_stored or value.is_quantized)
+def _is_computed_integer(value: Value | None) -> bool:
+    if value is None or not value.dtype.is_integer:
+        return False
+    return not (value.is_stored or value.is_quantized)

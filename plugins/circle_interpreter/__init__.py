@@ -76,6 +76,8 @@ def circle_after_run(context: Context, module: Module) -> None:
 
 
 def _is_checking(context: Context) -> bool:
+    if not context.pipeline.options:  # every default run has this plugin, to fold constants
+        return False
     from .settings import Settings
 
     return context.settings(Settings).check

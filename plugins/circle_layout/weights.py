@@ -20,8 +20,6 @@ from circle_core import (
 )
 from circle_core.patterns import FullyConnected, var, weights
 
-from .settings import Settings
-
 _ROWS = 16
 
 
@@ -65,6 +63,7 @@ class SparsifyTensor(Pass):
     phase = Phase.FINISH
 
     def run_module(self, module: Module) -> bool:
+        from .settings import Settings
         from .sparse import Encoding
 
         settings = self.context.settings(Settings)

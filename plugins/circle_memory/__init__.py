@@ -25,7 +25,8 @@ def circle_passes() -> list[type[Pass]]:
 @hookimpl
 def circle_after_run(context: Context, module: Module) -> None:
     from .passes import PlanArena
-    from .summary import report_arena
 
     if PlanArena in context.passes:
+        from .summary import report_arena
+
         report_arena(module, context)

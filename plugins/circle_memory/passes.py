@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import TYPE_CHECKING
 
 from circle_core import Graph, Module, Pass, UsageError, ops
 
 from .arena import PLAN, Arena, offline_plan
-from .building import build_stripes
-from .search import Tiling, tilings
-from .settings import Settings
-from .summary import needed_bytes, over_budget
+
+if TYPE_CHECKING:
+    from .search import Tiling
 
 
 class PlanArena(Pass):
@@ -41,6 +41,9 @@ class ComputeInStripes(Pass):
     default = False
 
     def run_module(self, module: Module) -> bool:
+        from .settings import Settings
+        from .summary import needed_bytes
+
         context, budget = self.context, self.context.settings(Settings).max_ram
         if budget is None:
             raise UsageError(f"{self.name} needs --max-ram")
@@ -63,6 +66,9 @@ class ComputeInStripes(Pass):
 
     def _cheapest(self, module: Module, budget: int) -> Tiling:
         """The search only estimates, so its tilings are tried out on copies."""
+        from .search import tilings
+        from .summary import over_budget
+
         arena = self.context.analysis(Arena, module)
 
         def estimate(tiling: Tiling) -> int:
@@ -85,6 +91,8 @@ class ComputeInStripes(Pass):
         raise over_budget(budget, size(smallest))
 
     def _apply(self, tiling: Tiling, graph: Graph) -> None:
+        from .building import build_stripes
+
         nodes = graph.nodes
         for run in tiling.runs:
             with self.transaction(*nodes[run.start : run.stop]) as edit:

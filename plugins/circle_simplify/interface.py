@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from circle_core import Graph, Module, Node, Pass, UsageError, Value, unknown
 from circle_inference.api import resize_inputs, single_batches
 
-from .settings import Settings
-
 
 class DynamicBatchToSingleBatch(Pass):
     """An input whose first dimension is unknown gets a batch of 1."""
@@ -45,6 +43,8 @@ class Cut(Pass):
         raise NotImplementedError
 
     def listed_values(self, graph: Graph) -> list[Value]:
+        from .settings import Settings
+
         values = graph.values()
         bearers = Counter(value.name for value in values if value.name)
         names = getattr(self.context.settings(Settings), self.name.rpartition(":")[2]) or ()

@@ -17,6 +17,7 @@ from circle_core import Pipeline, Registry
 from circle_core._run.planning import plan
 used = {f"circle_{name}" for name in ["core", *plan(Pipeline(), Registry.default(), "circle").plugins]}
 print(*(name for name in loaded if name.startswith("circle_") and name.split(".")[0] not in used))
+assert "attrs" not in loaded, [name for name in loaded if name.endswith(".settings")]
 """
     loaded = subprocess.check_output([sys.executable, "-c", script, model], text=True).split()
     assert "circle_calibrate" in loaded
