@@ -89,7 +89,10 @@ class SetInterfaceTypes(Stage):
         return scheme.activations if scheme else None
 
     def convert_input(self, graph: Graph, inner: Value, encoding: Encoding | None) -> bool:
-        if not range_of(inner) or inner in self.recipe.exact_inputs:
+        is_exact = inner in self.recipe.exact_inputs
+        if is_exact and self.context.settings(Settings).input_type:
+            self.context.warn(f"the input {inner.name!r} stays float32, as it holds indices")
+        if is_exact or not range_of(inner):
             return False
         convert_input(graph, inner, *self.type_for(inner, encoding))
         return True

@@ -4,13 +4,17 @@ from collections.abc import Mapping
 
 import attrs
 
-from circle_core import setting
+from circle_core import UsageError, setting
 
 
 def _pairs(text: str) -> dict[str, str]:
     if text.strip().lower() == "none":
         return {}
-    halves = (pair.split("=") for pair in text.split(","))
+    halves = [pair.split("=") for pair in text.split(",")]
+    if any(len(pair) != 2 for pair in halves):
+        raise UsageError(
+            f"--state-pairs takes INPUT=OUTPUT, with commas between pairs, not {text!r}"
+        )
     return {before.strip(): after.strip() for before, after in halves}
 
 

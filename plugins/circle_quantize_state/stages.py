@@ -49,12 +49,14 @@ class ShareStateRanges(Stage):
     provides = ("shared ranges",)
 
     def run_module(self, module: Module) -> bool:
-        if not self.recipe.scheme.integer_state:
-            return False
         named = self.context.settings(Settings).state_pairs
+        if self.recipe.scheme.integer_state:
+            slots = [*internal_slots(module), *external_slots(module, named)]
+        else:
+            slots = external_slots(module, named or {})
         shared = self.context.state(_shared_ranges)
         shared.clear()
-        for slot in (*internal_slots(module), *external_slots(module, named)):
+        for slot in slots:
             is_exact = any(port.value in self.recipe.exact_inputs for port in slot.readers)
             if is_exact or (covering := _covering_range(slot)) is None:
                 for carrier in slot.carriers:

@@ -46,7 +46,8 @@ class AdoptTrainedFilters(Stage):
             changed = True
         if self.context.settings(Settings).trained_only:
             for node in graph:
-                if self.recipe.layer_of(node) and node not in trained:
+                rule = self.recipe.rule_of(node)
+                if rule and (rule.filter or rule.own) and node not in trained:
                     self.recipe.keep_float(node, "not trained for quantization")
         return changed
 

@@ -75,6 +75,14 @@ def test_pictures_without_a_range_get_a_warning():
     assert "--image-mean" in context.report.warnings[0]
 
 
+def test_a_mean_for_arrays_gets_a_warning():
+    np.save("a.npy", PIXELS)
+    for source in "a.npy", PIXELS:
+        context = Context.standalone(image_mean=127.5)
+        np.testing.assert_array_equal(read(source, f32(4, 6, 3), context)[0], PIXELS)
+        assert "--image-mean is only for picture files" in context.report.warnings[0]
+
+
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
 def test_a_recording_is_cut_into_windows(subtype):
     stereo = randn(20, 2).clip(-3, 3) / 4

@@ -204,6 +204,13 @@ def test_an_updated_input_is_a_cache_even_if_it_was_empty_in_all_samples():
     assert same_encoding(module.main.inputs[1], module.main.outputs[1])
 
 
+@pytest.mark.parametrize("pairs", [None, {"state_in": "state_out"}])
+def test_the_schemes_of_one_tie_pairs_only_on_request(pairs):
+    graph = cell("state_in", "state_out")
+    quantize(graph, "uint8", data=CELL_SAMPLES, state_pairs=pairs)
+    assert same_encoding(graph.inputs[1], graph.outputs[0]) == bool(pairs)
+
+
 def test_a_pair_that_the_model_lacks_is_refused():
     with pytest.raises(UsageError, match="unknown output 'next'"):
         quantize(cell("a", "b"), "int8", data=CELL_SAMPLES, state_pairs={"a": "next"})

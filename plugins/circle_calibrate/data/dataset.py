@@ -15,7 +15,7 @@ from circle_core import Context, Module, UsageError
 
 from ..settings import Settings
 from ..variables import writes_variables
-from .files import Reader
+from .files import Reader, warn_of_idle_settings
 from .fitting import DataError, Interface, Sample
 from .objects import read_object
 from .sources import Source, replayable, sources_of
@@ -133,6 +133,7 @@ class DataSet:
         if isinstance(content, str | os.PathLike):
             samples = Reader(interface, self._context).read(Path(content), self._format)
         else:
+            warn_of_idle_settings(self._context, "objects")
             samples = ((None, sample) for sample in read_object(content, interface))
         if (first := next(samples, None)) is None:
             raise DataError(f"{_name_of(source)} has no samples; the model takes {interface}")

@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from circle_core import Context
 
 from ..settings import Settings
@@ -31,6 +33,11 @@ _SUFFIXES = {
 _FORMATS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes}
 _IN_FOLDERS = [("npz", "npy", "h5"), ("image",), ("wav",), ("csv",)]
 """A folder is read for the first of these that it has: a table beside pictures holds labels."""
+_ONLY_FOR = {
+    **dict.fromkeys(["image_mean", "image_std", "channel_order"], ("image", "picture files")),
+    "sample_rate": ("wav", "recordings"),
+    "columns": ("csv", "tables"),
+}
 
 Found = Iterator[tuple[Path, Sample]]
 """Samples, each with the file that holds it."""
@@ -64,6 +71,7 @@ class Reader:
             elif kind == "list":
                 yield from self.read_list(path)
             else:
+                warn_of_idle_settings(self.context, kind)
                 yield from ((path, sample) for sample in self.readers[kind](path))
 
     def read_member(self, path: Path) -> Found:
@@ -114,6 +122,17 @@ class Reader:
                 with located(path):
                     sample += read_raw_file(path, [value])
             yield paths[0], sample
+
+
+def warn_of_idle_settings(context: Context | None, kind: str) -> None:
+    """Who gives a mean for an array of pixels expects it to be subtracted."""
+    if context is None:
+        return
+    given, default = context.settings(Settings), Settings()
+    for name, (own_kind, files) in _ONLY_FOR.items():
+        if kind != own_kind and not np.array_equal(getattr(given, name), getattr(default, name)):
+            flag = f"--{name.replace('_', '-')}"
+            context.warn(f"{flag} is only for {files}; other data is taken as it is")
 
 
 def _format_of(path: Path) -> str:
