@@ -5,7 +5,7 @@ from circle_core import Pass, Plugin, hookimpl
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["inference", "interpreter"])
+    return Plugin(requires=["inference", "interpreter", "trained"])
 
 
 @hookimpl

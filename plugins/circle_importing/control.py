@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
-from circle_core import Graph, Module, TensorType, Value, ops, require
+from circle_core import DType, Graph, Module, TensorType, Value, ops, require
 
 from .shapes import copied, scalar
 from .translation import OperationBuilder
@@ -40,6 +40,27 @@ def loop(
         with trial(build, body, types) as tried:
             if types == (types := _either(types, _types(tried.outputs))):
                 break
+    if any(value.shape[:1] == (0,) != held.shape[:1] for value, held in zip(start, types, strict=True)):
+        return _growing_loop(build, start, types, condition, body)
+    return _while(build, start, types, condition, body)
+
+
+def _growing_loop(
+    build: OperationBuilder, start: Sequence[Value], types: list[TensorType], condition: Body, body: Body
+) -> Sequence[Value]:
+    """LiteRT overlooks that a length changes from 0 to 1, but not a decoy that goes from 1 to 2."""
+    return _while(
+        build,
+        [*start, build.constant([0])],
+        [*types, TensorType(DType.INT32, (None,))],
+        lambda build, *held: condition(build, *held[:-1]),
+        lambda build, *held: [*body(build, *held[:-1]), build.constant([0, 0])],
+    )[:-1]
+
+
+def _while(
+    build: OperationBuilder, start: Sequence[Value], types: list[TensorType], condition: Body, body: Body
+) -> Sequence[Value]:
     test, step = (
         _subgraph(build, "condition", condition, types),
         _subgraph(build, "body", body, types),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from circle_core import Builder, Value, ops, require
+from circle_core import Builder, NotStatic, Value, ops, require
 
 from .layouts import unsqueezed
 from .shapes import concatenated, counted, hinted, reshaped
@@ -41,7 +41,8 @@ def coordinates_of_tuples(
     build: Builder, x: Value, tuples: Value, batch_dims: int = 0
 ) -> list[Value]:
     """For each leading axis of `x`, the indices that `tuples` has along its last axis."""
-    depth = tuples.shape[-1] or 0
+    if (depth := tuples.shape[-1]) is None:
+        raise NotStatic("the length of an index is not static")
     require(0 < depth <= x.rank - batch_dims, f"the indices {tuples.type} don't fit {x.type}")
     batch = [
         counted(build, length(build, tuples, axis), tuples.rank - 2 - axis)

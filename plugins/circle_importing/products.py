@@ -11,7 +11,7 @@ import numpy as np
 from circle_core import Builder, Value, require
 
 from .layouts import squeezed, stored_weights, swapped_with_last, transposed, unsqueezed
-from .shapes import counted, reshaped
+from .shapes import counted, filled, reshaped
 from .sizes import Length, length, product
 
 
@@ -26,6 +26,9 @@ def matmul(build: Builder, x: Value, y: Value, bias: Value | None = None) -> Val
         result = squeezed(build, matmul(build, unsqueezed(build, x, [0]), y), [-min(2, y.rank)])
     elif y.rank == 1:
         result = squeezed(build, matmul(build, x, unsqueezed(build, y, [1])), [-1])
+    elif 0 in (*x.shape, *y.shape):  # the kernels divide by the lengths
+        dims = np.broadcast_shapes(x.static_shape[:-2], y.static_shape[:-2])
+        result = filled(build, [*dims, x.static_shape[-2], y.static_shape[-1]], build.constant(0.0))
     elif y.rank == 2 and stored_weights(y):
         require(x.shape[-1] in (None, y.shape[0]), f"{x.type} and {y.type} cannot be multiplied")
         weights, keeps_rank = transposed_matrices(build, y), x.rank > 2

@@ -7,7 +7,7 @@ from typing import Any
 
 from circle_core import Builder, Dim, Node, Value, ops, require
 
-from .sizes import INT32_MAX, Length, static, vector
+from .sizes import INT32_MAX, Length, combined, length, static, vector
 
 Borders = Sequence[tuple[Length, Length]]
 """The amounts before and after each axis. A negative number crops."""
@@ -135,21 +135,21 @@ def _sliced_dim(pick: slice, dim: Dim) -> Dim:
 
 
 def cropped(build: Builder, x: Value, borders: Borders) -> tuple[Value, Borders]:
-    """`x` less the borders that are negative numbers, and the other borders."""
-    cuts = [[min(0, amount or 0) for amount in static(pair)] for pair in borders]
-    picks = {axis: slice(-before, after or None) for axis, (before, after) in enumerate(cuts)}
-    rest = [
-        (0 if cut[0] else pair[0], 0 if cut[1] else pair[1])
-        for pair, cut in zip(borders, cuts, strict=True)
-    ]
-    return sliced(build, x, picks), rest
+    """`x` less the borders that are negative, and what is left to add."""
+    picks, added = {}, []
+    for axis, pair in enumerate(borders):
+        before, after = (combined(build, ops.Minimum, amount, 0) for amount in pair)
+        stop = combined(build, ops.Add, length(build, x, axis), after) if isinstance(after, Value) else after or None
+        picks[axis] = slice(combined(build, ops.Sub, 0, before), stop)
+        added.append((combined(build, ops.Maximum, pair[0], 0), combined(build, ops.Maximum, pair[1], 0)))
+    return sliced(build, x, picks), added
 
 
 def padded(build: Builder, x: Value, borders: Borders, fill: Value | float = 0) -> Value:
     fill = scalar(build, fill) if isinstance(fill, Value) else build.constant(fill, x.dtype)
     if fill.is_constant and not fill.data.any():
-        return _grown(build, x, borders, ops.Pad)
-    return _grown(build, x, borders, ops.PadV2, fill)
+        return _grown(build, *cropped(build, x, borders), ops.Pad)
+    return _grown(build, *cropped(build, x, borders), ops.PadV2, fill)
 
 
 def mirrored(build: Builder, x: Value, borders: Borders, mode: ops.MirrorPadMode) -> Value:
@@ -163,7 +163,6 @@ def mirrored(build: Builder, x: Value, borders: Borders, mode: ops.MirrorPadMode
 def _grown(
     build: Builder, x: Value, borders: Borders, kind: type[Node], *fill: Value, **options: Any
 ) -> Value:
-    x, borders = cropped(build, x, borders)
     if all(pair == (0, 0) for pair in borders):
         return x
     amounts = reshaped(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Array, Builder, Value, ops, require
+from circle_core import Array, Builder, NotStatic, Value, ops, require
 from circle_importing.api import Converter, indexing, layouts, norms, products, shapes, sizes
 
 
@@ -151,8 +151,9 @@ def rotary_embedding(
         width = sizes.combined(build, ops.FloorDiv, dims[2], num_heads)
         heads = shapes.reshaped(build, x, [*dims[:2], num_heads, width])
     turning = shapes.sliced(build, heads, {3: slice(rotary_embedding_dim or None)})
-    require(turning.shape[3], "the width of a head is not static")
-    places = np.arange(turning.shape[3] or 0)
+    if turning.shape[3] is None:
+        raise NotStatic("the width of a head is not static")
+    places = np.arange(turning.shape[3])
     half = len(places) // 2
     angles, is_second = np.divmod(places, 2) if interleaved else np.divmod(places, half)[::-1]
 

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from circle_core import Builder, Declined, Value, ops, require
+from circle_core import Builder, NotStatic, Value, ops, require
 from circle_importing.api import Converter, OperationBuilder, elementwise, layouts, shapes, sizes
 
 Numbers = Value | Sequence[int]
 
 
 def reshape(build: Builder, x: Value, shape: Numbers, *, allowzero: int = 0) -> Value:
-    dims = [
-        sizes.length(build, x, axis) if dim == 0 and not allowzero else dim
-        for axis, dim in enumerate(sizes.entries(build, shape))
-    ]
+    """A 0 copies the input's dimension. What is computed from lengths is taken as it is."""
+    dims = sizes.entries(build, shape)
+    is_data = isinstance(shape, Value) and not sizes.fits_int32(shape)
+    for axis, dim in enumerate([] if allowzero else dims[: x.rank]):
+        if dim == 0:
+            dims[axis] = sizes.length(build, x, axis)
+        elif is_data and isinstance(dim, Value):
+            dims[axis] = build.select_v2(build.equal(dim, 0), sizes.length(build, x, axis), dim)
     return shapes.reshaped(build, x, dims)
 
 
@@ -163,7 +167,7 @@ def _has_channels_outermost(mode: str) -> bool:
 def _interleaved(build: Builder, image: Value, groups: Sequence[int]) -> Value:
     """Transposes the channels as a matrix of that shape."""
     if (channels := image.shape[-1]) is None:
-        raise Declined("its number of channels is not static")
+        raise NotStatic("its number of channels is not static")
     order = layouts.transposed(
         build, shapes.reshaped(build, shapes.counted(build, channels), groups), [1, 0]
     )
