@@ -40,13 +40,19 @@ def loop(
         with trial(build, body, types) as tried:
             if types == (types := _either(types, _types(tried.outputs))):
                 break
-    if any(value.shape[:1] == (0,) != held.shape[:1] for value, held in zip(start, types, strict=True)):
+    if any(
+        value.shape[:1] == (0,) != held.shape[:1] for value, held in zip(start, types, strict=True)
+    ):
         return _growing_loop(build, start, types, condition, body)
     return _while(build, start, types, condition, body)
 
 
 def _growing_loop(
-    build: OperationBuilder, start: Sequence[Value], types: list[TensorType], condition: Body, body: Body
+    build: OperationBuilder,
+    start: Sequence[Value],
+    types: list[TensorType],
+    condition: Body,
+    body: Body,
 ) -> Sequence[Value]:
     """LiteRT overlooks that a length changes from 0 to 1, but not a decoy that goes from 1 to 2."""
     return _while(
@@ -59,7 +65,11 @@ def _growing_loop(
 
 
 def _while(
-    build: OperationBuilder, start: Sequence[Value], types: list[TensorType], condition: Body, body: Body
+    build: OperationBuilder,
+    start: Sequence[Value],
+    types: list[TensorType],
+    condition: Body,
+    body: Body,
 ) -> Sequence[Value]:
     test, step = (
         _subgraph(build, "condition", condition, types),

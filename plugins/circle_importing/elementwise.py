@@ -12,19 +12,20 @@ from .sizes import cast, fits_int32, int32
 
 def unary(operator: type[Node]) -> Callable[[Builder, Value], Value]:
     """The converter of an operator that TFLite has under the same meaning."""
-    return lambda build, x: build.node(operator, x).result
+    return lambda build, x: _applied(build, operator, x)
 
 
 def binary(operator: type[Node]) -> Callable[[Builder, Value, Value], Value]:
-    """Likewise. Bytes are widened for it, as its kernels would take them for quantized numbers."""
+    return lambda build, x, y: _applied(build, operator, x, y)
 
-    def convert(build: Builder, x: Value, y: Value) -> Value:
-        if not (x.dtype.is_integer and x.dtype.bits < 32):
-            return build.node(operator, x, y).result
-        wide = build.node(operator, int32(build, x), int32(build, y)).result
-        return wide if wide.dtype is DType.BOOL else cast(build, wide, x.dtype)
 
-    return convert
+def _applied(build: Builder, operator: type[Node], *operands: Value) -> Value:
+    """Narrow integers are widened for it, as its kernels would take them for quantized numbers."""
+    dtype = operands[0].dtype
+    if not (dtype.is_integer and dtype.bits < 32):
+        return build.node(operator, *operands).result
+    wide = build.node(operator, *(int32(build, each) for each in operands)).result
+    return wide if wide.dtype is DType.BOOL else cast(build, wide, dtype)
 
 
 def variadic(operator: type[Node]) -> Callable[..., Value]:
@@ -38,11 +39,13 @@ def identity(build: Builder, x: Value) -> Value:
 
 
 def absolute(build: Builder, x: Value) -> Value:
-    return build.abs(x) if x.dtype.is_float else build.maximum(x, build.neg(x))
+    if x.dtype is DType.INT64:
+        return build.maximum(x, build.neg(x))
+    return _applied(build, ops.Abs, x)
 
 
 def sign(build: Builder, x: Value) -> Value:
-    return build.sign(x) if x.dtype.is_float else build.minimum(build.maximum(x, -1), 1)
+    return clipped(build, x, -1, 1) if x.dtype is DType.INT64 else _applied(build, ops.Sign, x)
 
 
 def relu(build: Builder, x: Value) -> Value:

@@ -134,26 +134,36 @@ def _sliced_dim(pick: slice, dim: Dim) -> Dim:
     return len(range(dim)[pick])
 
 
-def cropped(build: Builder, x: Value, borders: Borders) -> tuple[Value, Borders]:
-    """`x` less the borders that are negative, and what is left to add."""
-    picks, added = {}, []
+def cropped(build: Builder, x: Value, borders: Borders) -> Value:
+    """Less the borders that are negative."""
+    picks = {}
     for axis, pair in enumerate(borders):
         before, after = (combined(build, ops.Minimum, amount, 0) for amount in pair)
-        stop = combined(build, ops.Add, length(build, x, axis), after) if isinstance(after, Value) else after or None
-        picks[axis] = slice(combined(build, ops.Sub, 0, before), stop)
-        added.append((combined(build, ops.Maximum, pair[0], 0), combined(build, ops.Maximum, pair[1], 0)))
-    return sliced(build, x, picks), added
+        if isinstance(after, Value):
+            after = combined(build, ops.Add, length(build, x, axis), after)
+        picks[axis] = slice(combined(build, ops.Sub, 0, before), after or None)
+    return sliced(build, x, picks)
+
+
+def positive(build: Builder, borders: Borders) -> Borders:
+    """With zero for those that crop."""
+    return [
+        (combined(build, ops.Maximum, before, 0), combined(build, ops.Maximum, after, 0))
+        for before, after in borders
+    ]
 
 
 def padded(build: Builder, x: Value, borders: Borders, fill: Value | float = 0) -> Value:
     fill = scalar(build, fill) if isinstance(fill, Value) else build.constant(fill, x.dtype)
     if fill.is_constant and not fill.data.any():
-        return _grown(build, *cropped(build, x, borders), ops.Pad)
-    return _grown(build, *cropped(build, x, borders), ops.PadV2, fill)
+        grown = _grown(build, x, positive(build, borders), ops.Pad)
+    else:
+        grown = _grown(build, x, positive(build, borders), ops.PadV2, fill)
+    return cropped(build, grown, borders)
 
 
 def mirrored(build: Builder, x: Value, borders: Borders, mode: ops.MirrorPadMode) -> Value:
-    x, borders = cropped(build, x, borders)
+    x, borders = cropped(build, x, borders), positive(build, borders)
     for dim, pair in zip(x.shape, borders, strict=True):
         longest = max(amount or 0 for amount in static(pair)) + (mode is ops.MirrorPadMode.REFLECT)
         require(dim is None or longest <= max(dim, 1), f"it mirrors more than an axis of {dim} has")

@@ -17,6 +17,7 @@ from circle_core import CircleError, UsageError, run_command
 from .arguments import Parser
 from .config import Settings
 from .driver import Driver, exit_status, flag, scratch_folder
+from .one_import_onnx import OneImportOnnx
 from .one_import_tf import OneImportTf
 from .one_import_tflite import OneImportTflite
 from .one_optimize import OneOptimize
@@ -27,7 +28,7 @@ from .steps import ToolStep, config_steps, position, workflow_steps
 
 _DRIVERS: dict[str, type[Driver]] = {
     driver.name: driver
-    for driver in (OneImportTf, OneImportTflite, OneOptimize, OnePack, OneQuantize)
+    for driver in (OneImportOnnx, OneImportTf, OneImportTflite, OneOptimize, OnePack, OneQuantize)
 }
 
 
@@ -50,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     description = "Runs the steps of a .cfg file or a workflow, or a single tool."
     parser = Parser("onecc", description, version_flags=("-v", "--version"))
     parser.usage = (
-        "%(prog)s -C FILE [-O NAME] | -W FILE | import tflite|import tf|optimize|quantize|pack ..."
+        "%(prog)s -C FILE [-O NAME] | -W FILE | import tflite|tf|onnx | optimize|quantize|pack ..."
     )
     add = parser.add_argument
     add("-C", "--config", metavar="FILE", help="a .cfg file")

@@ -127,12 +127,18 @@ def run_pipeline(arguments: argparse.Namespace, pipeline: Pipeline, module: Modu
 
 
 def import_model(
-    arguments: argparse.Namespace, source: str, output: str, options: Mapping[str, object]
+    arguments: argparse.Namespace,
+    source: str,
+    output: str,
+    options: Mapping[str, object],
+    passes: Sequence[str] = (),
 ) -> None:
     """Writes a foreign model as Circle. As in ONE, it stays float and has only TFLite's operators."""
     if os.path.realpath(source) == os.path.realpath(output):
         raise UsageError(f"the output would replace {source}")
-    pipeline = Pipeline(target="litert", skip="trained", options=options)
+    pipeline = Pipeline(
+        plugins="default", passes=passes, target="litert", skip="trained", options=options
+    )
     module, report = pipeline.run_file(source)
     _shown(arguments, report)
     write_circle(arguments, module, output)

@@ -10,6 +10,8 @@ from circle_importing.api import Converter, layouts, shapes, sizes
 _MAX_PAIRS = 4096
 """Of an image and a class. Each takes half a dozen operators."""
 _CORNERS_FROM_CENTRES = [[1, 0, -0.5, 0], [0, 1, 0, -0.5], [1, 0, 0.5, 0], [0, 1, 0, 0.5]]
+_SIDES_FROM_CORNERS = [[-1.0, 0, 1, 0], [0, -1, 0, 1]]
+_FAR = 2.0**32
 
 
 def non_max_suppression(
@@ -28,6 +30,7 @@ def non_max_suppression(
     require(0 < images * classes <= _MAX_PAIRS, f"it has {images} images and {classes} classes")
     if center_point_box:
         boxes = build.fully_connected(boxes, _CORNERS_FROM_CENTRES, None, keep_num_dims=True)
+    boxes = _with_areas(build, boxes)
     (limit,) = sizes.entries(build, max_boxes or [0], saturate=True)
     limit = sizes.combined(
         build,
@@ -56,6 +59,20 @@ def non_max_suppression(
             rows = build.mul(layouts.unsqueezed(build, chosen, [1]), [0, 0, 1])
             found.append(build.add(rows, [image, label, 0]))
     return sizes.cast(build, shapes.concatenated(build, found, 0), DType.INT64)
+
+
+def _with_areas(build: Builder, boxes: Value) -> Value:
+    """LiteRT picks a box without an area again and again, as it doesn't overlap itself.
+
+    It overlaps no other either, so each such box can move to a place of its own, far away.
+    """
+    sides = build.fully_connected(boxes, _SIDES_FROM_CORNERS, None, keep_num_dims=True)
+    is_flat = build.equal(build.reduce_prod(sides, [2], keep_dims=True), 0)
+    numbers = build.cast(
+        shapes.counted(build, sizes.length(build, boxes, 1), 1), dtype=DType.FLOAT32
+    )
+    apart = build.add(build.mul(numbers, [2 * _FAR, 0, 2 * _FAR, 0]), [_FAR, 0, 2 * _FAR, 1])
+    return build.select_v2(is_flat, apart, boxes)
 
 
 CONVERTERS: dict[str, Converter] = {"NonMaxSuppression": non_max_suppression}

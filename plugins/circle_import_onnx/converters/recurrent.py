@@ -39,6 +39,13 @@ class Direction(NamedTuple):
     input_bias: Value | None
     bias: Value | None
     activations: Sequence[Activation]
+    clip: float | None
+
+    def activated(self, build: Builder, function: int, level: Value) -> Value:
+        limit = self.clip
+        return self.activations[function](
+            build, elementwise.clipped(build, level, limit and -limit, limit)
+        )
 
     def recurrence(self, build: Builder, hidden: Value, rows: slice = slice(None)) -> Value:
         weights = layouts.transposed(build, shapes.sliced(build, self.weights, {0: rows}), [1, 0])
@@ -48,22 +55,22 @@ class Direction(NamedTuple):
 
 
 def rnn_cell(build: Builder, own: Direction, x: Value, hidden: Value) -> list[Value]:
-    return [own.activations[0](build, build.add(x, own.recurrence(build, hidden)))]
+    return [own.activated(build, 0, build.add(x, own.recurrence(build, hidden)))]
 
 
 def gru_cell(
     build: Builder, own: Direction, x: Value, hidden: Value, *, resets_product: int
 ) -> list[Value]:
-    (gate, squash), units = own.activations, own.weights.static_shape[1]
+    units = own.weights.static_shape[1]
     of_gates, of_news = slice(2 * units), slice(2 * units, None)
     x_gates, x_news = shapes.split_into(build, x, [2 * units, units], 1)
-    gates = gate(build, build.add(x_gates, own.recurrence(build, hidden, of_gates)))
+    gates = own.activated(build, 0, build.add(x_gates, own.recurrence(build, hidden, of_gates)))
     update, reset = shapes.split(build, gates, 2, 1)
     if resets_product:
         recalled = build.mul(reset, own.recurrence(build, hidden, of_news))
     else:
         recalled = own.recurrence(build, build.mul(reset, hidden), of_news)
-    news = squash(build, build.add(x_news, recalled))
+    news = own.activated(build, 1, build.add(x_news, recalled))
     return [build.add(news, build.mul(update, build.sub(hidden, news)))]
 
 
@@ -77,20 +84,19 @@ def lstm_cell(
     peepholes: Value | None,
     is_coupled: int,
 ) -> list[Value]:
-    gate, squash_news, squash_cell = own.activations
     *levels, news = shapes.split(build, build.add(x, own.recurrence(build, hidden)), 4, 1)
 
     def opening(place: int, seen: Value) -> Value:
         """Of the input, output or forget gate."""
         if not peepholes:
-            return gate(build, levels[place])
+            return own.activated(build, 0, levels[place])
         weights = shapes.split(build, build.gather(peepholes, own.place), 3, 0)[place]
-        return gate(build, build.add(levels[place], build.mul(seen, weights)))
+        return own.activated(build, 0, build.add(levels[place], build.mul(seen, weights)))
 
     taken = opening(0, cell)
     kept = build.sub(1, taken) if is_coupled else opening(2, cell)
-    cell = build.add(build.mul(kept, cell), build.mul(taken, squash_news(build, news)))
-    return [build.mul(opening(1, cell), squash_cell(build, cell)), cell]
+    cell = build.add(build.mul(kept, cell), build.mul(taken, own.activated(build, 1, news)))
+    return [build.mul(opening(1, cell), own.activations[2](build, cell)), cell]
 
 
 def rnn(
@@ -136,14 +142,20 @@ class Layer:
         self.units = r.static_shape[2]
         parameters = {"alpha": iter(activation_alpha), "beta": iter(activation_beta)}
         names = activations or usual_activations * len(self.is_backwards)
-        functions = iter([_activation(name, parameters, clip) for name in names])
+        functions = iter([_activation(name, parameters) for name in names])
         self.directions = []
         for place in range(len(self.is_backwards)):
             biases = shapes.split(build, build.gather(b, place), 2, 0) if b else [None, None]
             own = [*itertools.islice(functions, len(usual_activations))]
             self.directions.append(
                 Direction(
-                    place, build.gather(w, place), build.gather(r, place), biases[0], biases[1], own
+                    place,
+                    build.gather(w, place),
+                    build.gather(r, place),
+                    biases[0],
+                    biases[1],
+                    own,
+                    clip,
                 )
             )
 
@@ -191,9 +203,7 @@ class Layer:
         return [*states, build.reverse_v2(outputs, [0]) if is_backwards else outputs]
 
 
-def _activation(
-    name: str, parameters: dict[str, Iterator[float]], clip: float | None
-) -> Activation:
+def _activation(name: str, parameters: dict[str, Iterator[float]]) -> Activation:
     known = next((each for each in _PARAMETERS if each.lower() == name.lower()), "")
     require(known, f"there is no translation of its activation {name!r}")
     given = {
@@ -203,9 +213,7 @@ def _activation(
     }
 
     def activate(build: Builder, x: Value) -> Value:
-        result = ELEMENTWISE[known](
-            build, elementwise.clipped(build, x, clip and -clip, clip), **given
-        )
+        result = ELEMENTWISE[known](build, x, **given)
         assert isinstance(result, Value)
         return result
 

@@ -27,7 +27,10 @@ def grid_sample(
     require(
         padding_mode in ("zeros", "border", "reflection"), f"there is no padding {padding_mode!r}"
     )
-    require(x.rank in (4, 5) and grid.shape[-1] in (None, x.rank - 2), f"{grid.type} doesn't fit {x.type}")
+    require(
+        x.rank in (4, 5) and grid.shape[-1] in (None, x.rank - 2),
+        f"{grid.type} doesn't fit {x.type}",
+    )
     image, taps = layouts.channels_last(build, x), []
     for axis in range(1, x.rank - 1):
         count = build.cast(sizes.length(build, image, axis), dtype=DType.FLOAT32)

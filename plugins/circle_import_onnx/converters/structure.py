@@ -102,10 +102,23 @@ def slice_(
     steps: Value | None = None,
 ) -> Value:
     first, last = (sizes.entries(build, bounds, saturate=True) for bounds in (starts, ends))
-    picks = map(slice, first, last, sizes.integers(steps) or [1] * len(first))
-    return shapes.sliced(
-        build, x, dict(zip(sizes.integers(axes) or range(len(first)), picks, strict=True))
+    chosen, strides = (
+        sizes.integers(axes) or range(len(first)),
+        sizes.integers(steps) or [1] * len(first),
     )
+    picks = dict(zip(chosen, map(slice, first, last, strides), strict=True))
+    for axis, pick in picks.items():
+        if pick.step < 0:
+            picks[axis] = _backwards(build, pick, sizes.length(build, x, axis))
+    return shapes.sliced(build, x, picks)
+
+
+def _backwards(build: Builder, pick: slice, length: sizes.Length) -> slice:
+    """Unlike in numpy, a start before the axis is its first element, and the greatest stop its end."""
+    start = pick.start
+    if isinstance(start, Value) or start < -1:
+        start = sizes.combined(build, ops.Maximum, start, sizes.combined(build, ops.Sub, 0, length))
+    return slice(start, None if pick.stop == sizes.INT32_MAX else pick.stop, pick.step)
 
 
 def pad(
@@ -127,8 +140,8 @@ def pad(
     if mode == "reflect":
         return shapes.mirrored(build, x, borders, ops.MirrorPadMode.REFLECT)
     require(mode in ("edge", "wrap"), f"there is no mode {mode!r}")
-    x, added = shapes.cropped(build, x, borders)
-    for axis, (before, after) in enumerate(added):
+    x = shapes.cropped(build, x, borders)
+    for axis, (before, after) in enumerate(shapes.positive(build, borders)):
         if (before, after) != (0, 0):
             count = sizes.length(build, x, axis)
             total = sizes.combined(

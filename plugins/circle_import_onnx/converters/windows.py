@@ -38,9 +38,7 @@ def _slides(
         slides = [slide._replace(borders=None) for slide in slides]
     if auto_pad == "SAME_LOWER":
         return list(map(_with_more_padding_first, slides, x.shape[2:]))
-    return (
-        list(map(_rounded_up, slides, x.shape[2:])) if ceil_mode and auto_pad != "VALID" else slides
-    )
+    return list(map(_rounded_up, slides, x.shape[2:])) if ceil_mode else slides
 
 
 def _with_more_padding_first(slide: Slide, length: Dim) -> Slide:
