@@ -6,6 +6,7 @@ import contextlib
 import os
 import stat
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
@@ -13,6 +14,8 @@ from .._errors import CircleError, UsageError
 
 StrPath = str | os.PathLike[str]
 _BUFFER = 1 << 20
+LARGE_FILE = 1 << 24
+"""From this size on, writing takes long enough to prepare for it."""
 
 
 def is_standard_output(path: StrPath) -> bool:
@@ -61,21 +64,57 @@ class Draft:
         self._path, self._real_path = path, os.path.realpath(path)
         name = f".circle-run-{os.urandom(6).hex()}.tmp"
         self._temporary = os.path.join(os.path.dirname(self._real_path), name)
+        self._file: BinaryIO | None = None
+        self._filler: threading.Thread | None = None
+        self._stop_filling = threading.Event()
+
+    def reserve(self, size: int) -> None:
+        """Fills the file with zeros, in a thread, until it has that size or `open` is called.
+
+        Most of the time of writing goes on getting the pages, which can be done beside other work.
+        """
+
+        def fill(file: BinaryIO) -> None:
+            zeros = bytes(LARGE_FILE)
+            with contextlib.suppress(OSError):  # the real content may yet fit
+                for _ in range(size // len(zeros)):
+                    if not self._stop_filling.is_set():
+                        os.write(file.fileno(), zeros)  # past the buffer, which could keep a rest
+
+        with _writing(self._path):
+            self._filler = threading.Thread(target=fill, args=[self._created()])
+        self._filler.start()
 
     @contextlib.contextmanager
     def open(self) -> Iterator[BinaryIO]:
-        with _writing(self._path), open(self._temporary, "xb", _BUFFER) as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(self._temporary, stat.S_IMODE(os.stat(self._real_path).st_mode))
+        self._end_filling()
+        with _writing(self._path), self._file or self._created() as file:
+            file.seek(0)
             yield file
+            file.truncate()
 
     def put_in_place(self) -> None:
         with _writing(self._path):
             os.replace(self._temporary, self._real_path)
 
     def discard(self) -> None:
+        self._end_filling()
+        with contextlib.suppress(OSError):
+            if self._file:
+                self._file.close()
         with contextlib.suppress(OSError):
             os.unlink(self._temporary)
+
+    def _created(self) -> BinaryIO:
+        self._file = open(self._temporary, "xb", _BUFFER)  # noqa: SIM115
+        with contextlib.suppress(FileNotFoundError):
+            os.chmod(self._temporary, stat.S_IMODE(os.stat(self._real_path).st_mode))
+        return self._file
+
+    def _end_filling(self) -> None:
+        self._stop_filling.set()
+        if self._filler:
+            self._filler.join()
 
 
 def _open_stream(path: StrPath) -> BinaryIO:

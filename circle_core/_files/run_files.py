@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .._errors import CircleError, UsageError
 from .formats import FileFormat, Pieces
-from .output import Draft, StrPath, atomic_output, is_stream
+from .output import LARGE_FILE, Draft, StrPath, atomic_output, is_stream
 
 
 class _Input(NamedTuple):
@@ -35,6 +35,7 @@ class RunFiles:
         self._inputs: dict[object, _Input] = {}
         self._outputs: dict[object, str] = {}
         self._drafts: dict[object, Draft] = {}
+        self._reserved: dict[object, Draft] = {}
         self._streams: list[tuple[StrPath, bytes]] = []
         self._replaceable: set[object] = set()
         self._is_collecting = False
@@ -100,14 +101,20 @@ class RunFiles:
         finally:
             probe.discard()
 
+    def _reserve(self, path: StrPath, size: int) -> None:
+        if size >= LARGE_FILE and (os.cpu_count() or 1) > 1 and not is_stream(path):
+            self._reserved[_identity(path)] = draft = Draft(path)
+            draft.reserve(size)
+
     def _draft(self, path: StrPath, pieces: Pieces) -> int:
         """Gives the size. A stream is written at once, so only the model comes here as one."""
         if is_stream(path):
             with atomic_output(path) as file:
                 return sum(map(file.write, pieces))
-        if earlier := self._drafts.get(_identity(path)):
+        identity = _identity(path)
+        if earlier := self._drafts.get(identity):
             earlier.discard()
-        draft = self._drafts[_identity(path)] = Draft(path)
+        draft = self._drafts[identity] = self._reserved.pop(identity, Draft(path))
         with draft.open() as file:
             return sum(map(file.write, pieces))
 
@@ -129,9 +136,10 @@ class RunFiles:
             for draft in self._drafts.values():
                 draft.put_in_place()
         finally:
-            for draft in self._drafts.values():
+            for draft in (*self._drafts.values(), *self._reserved.values()):
                 draft.discard()
-            self._drafts, self._streams, self._is_collecting = {}, [], False
+            self._drafts, self._reserved, self._streams = {}, {}, []
+            self._is_collecting = False
 
 
 def _collision(output_role: str, path: StrPath, input_role: str) -> UsageError:

@@ -64,9 +64,18 @@ def order_passes(
         for provided in planned.kind.provides:
             providers[provided].add(name)
 
-    def meant(names: Iterable[str]) -> set[str]:
-        named = ({name} if name in passes else members[name] for name in registry._unbundled(names))
-        return set().union(*named)
+    # To follow a plugin is not to wait for a pass that it has put off to a later phase.
+    put_off = {
+        name
+        for name, each in passes.items()
+        if (own := registry.entries[each.plugin].facts.phase) and each.phase and each.phase > own
+    }
+
+    def meant(names: Iterable[str], less: Set[str] = frozenset()) -> set[str]:
+        unbundled = registry._unbundled(names)
+        return set().union(
+            *({name} if name in passes else members[name] - less for name in unbundled)
+        )
 
     placed = {name: each for name, each in passes.items() if name not in anchors}
     declared: Precedence = {name: set() for name in placed}
@@ -78,14 +87,14 @@ def order_passes(
 
     for name, (kind, *_) in passes.items():
         needed = map(providers.__getitem__, kind.needs)
-        for ahead in meant((*kind.requires, *kind.after)).union(*needed):
+        for ahead in meant((*kind.requires, *kind.after), less=put_off).union(*needed):
             declare(ahead, name)
         for later in meant(kind.before):
             declare(name, later)
     earlier = _closure(declared, lambda name: f"{name} of {registry.entries[passes[name].plugin]}")
     _add_where_free(earlier, _by_phase({name: each.phase for name, each in placed.items()}))
     inherited = {
-        name: set().union(*(members[other] for other in plugins[name])) & placed.keys()
+        name: set().union(*(members[other] for other in plugins[name])) & (placed.keys() - put_off)
         for name in plugins
     }
     _add_where_free(earlier, {name: inherited[each.plugin] for name, each in placed.items()})

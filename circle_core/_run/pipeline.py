@@ -197,8 +197,10 @@ class Pipeline:
             if save_pipeline is not None:
                 pinned = self.replace(target=target).pinned(registry=registry)
                 save_pipeline_file(files, pinned, save_pipeline)
-            module = build(context)
             report.bytes_before = os.path.getsize(source) or None  # a pipe has none
+            if output is not None and not any(kind.lossy for kind in context.passes):
+                files._reserve(output, report.bytes_before or 0)  # the size will hardly change
+            module = build(context)
             _carry_out(context, module, **settings)
             if output is not None:
                 write_result(context, module, output)

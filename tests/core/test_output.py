@@ -8,9 +8,10 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 
-from circle_core import CircleError, atomic_output, load, run, save
+from circle_core import CircleError, Pipeline, atomic_output, load, run, save, to_bytes
 from circle_core.testing import f32, randn, trace
 
 
@@ -129,3 +130,17 @@ def test_derived_constants_are_written_in_order_and_their_failures_reach_the_cal
     with pytest.raises(ZeroDivisionError):
         save(module(lambda data: 1 // 0), tmp_path / "other.circle")
     assert list(tmp_path.iterdir()) == [tmp_path / "out.circle"]
+
+
+def test_the_room_that_is_reserved_for_a_large_output_never_shows(tmp_path):
+    def build(g, x):
+        g.add(x, g.constant(np.ones(10_000_000, np.float32)))  # nothing needs it
+        return g.neg(x)
+
+    save(trace(build, f32(1)).module, source := tmp_path / "in.circle")
+    with pytest.raises(CircleError, match="unknown pass"):
+        Pipeline().run_file(source, tmp_path / "out.circle", explain="nothing")
+    assert list(tmp_path.iterdir()) == [source]
+    module, _ = Pipeline().run_file(source, tmp_path / "out.circle")
+    assert (tmp_path / "out.circle").read_bytes() == to_bytes(module)
+    assert len(to_bytes(module)) < 1000

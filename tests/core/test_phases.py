@@ -65,3 +65,15 @@ def test_an_analysis_is_computed_once_for_each_state_of_the_graph():
     context.builder(graph).abs(graph.inputs[0])
     assert context.analysis(size, graph) == 2
     assert calls == [1, 2]
+
+
+def test_following_a_plugin_does_not_wait_for_its_passes_of_a_later_phase(registry_of):
+    registry = registry_of(
+        installed=False,
+        a=[Plugin(phase=Phase.OPTIMISE), idle("main"), idle("last", phase=Phase.FINISH)],
+        b=[Plugin(phase=Phase.LOWER), idle("lowering")],
+        c=[Plugin(after="a", before="b"), idle("by_plugin")],
+        d=[Plugin(), idle("by_pass", after="a", before="b")],
+    )
+    planned = names(Pipeline(plugins="a,b,c,d"), registry)
+    assert planned == ["main", "by_plugin", "by_pass", "lowering", "last"]

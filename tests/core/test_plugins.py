@@ -333,7 +333,7 @@ def test_an_installed_package_is_found_ordered_and_run(install, tmp_path):
     save(trace(lambda g, x: g.mul(x, x), f32(2)).module, tmp_path / "in.circle")
     assert "squaring (squares 1.0)" in command("--list").stdout
     plan = command("--plan", "--plugins", "fuse,squaring,simplify").stdout
-    assert plan.rindex(" simplify:") < plan.index("square_products") < plan.index("fuse_prelu")
+    assert plan.index("canonicalize") < plan.index("square_products") < plan.index("fuse_prelu")
     assert "Square(" in command(tmp_path / "in.circle", "--plugins", "squaring", "--print").stdout
 
 

@@ -248,3 +248,24 @@ def test_what_cannot_be_checked_is_said_and_is_no_success(build, gap):
 def test_both_sides_of_an_operator_without_a_kernel_are_checked(build):
     with pytest.raises(CircleError, match="the pass wrong"):
         checked("wrong", trace(build, f32(20)))
+
+
+def test_no_loss_is_claimed_for_an_output_that_nothing_computed():
+    graph = trace(lambda g, x: mystery(g, g.fully_connected(x, randn(4, 4), name="y")), f32(9, 4))
+    assert [each["name"] for each in checked("rough", graph).facts["check"]["lossy_outputs"]] == [
+        "y"
+    ]
+
+
+def test_the_summary_gives_the_worst_outputs_each_with_its_signature():
+    def layer(size):
+        return trace(lambda g, x: g.fully_connected(x, size * randn(4, 4), name="y"), f32(9, 4))
+
+    graph = layer(1)
+    indices = [0, *(graph.module.add(layer(2.0**power)) for power in range(1, 20, 2))]
+    graph.module.signatures = [Signature(f"s{n}", n, {"x": 0}, {"y": 0}) for n in indices]
+    report = checked("rough", graph)
+    assert len(report.facts["check"]["lossy_outputs"]) == 11
+    assert "y of s0: SQNR" in str(report)
+    assert "y of s10" not in str(report)
+    assert "and 3 better outputs" in str(report)

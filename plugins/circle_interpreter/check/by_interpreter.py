@@ -85,7 +85,9 @@ class InterpreterJudge:
 
     def _measure(self, lossy: OnInterpreter, trial: Trial) -> None:
         try:
-            self.losses.add(self._outcomes(self._history.final, lossy, trial))
+            made_up = self.original.graph.inputs[self.original.own_inputs :]
+            found = self._outcomes(self._history.final, lossy, trial)
+            self.losses.add(each for each in found if each.output not in made_up)
         except Incomparable as reason:
             self.gaps[f"the loss, as {reason}"] = None
         except CircleError as fault:

@@ -57,7 +57,7 @@ class _Checker:
         except Incomparable as reason:
             findings.gaps[f"the results{entry.qualifier}, as {reason}"] = None
         else:
-            self._conclude(simulation, runtime, source)
+            self._conclude(entry, simulation, runtime, source)
 
     def _start(self, runtime: type[Runtime] | None, subject: str) -> RuntimeProcess | None:
         if runtime is None:
@@ -93,7 +93,11 @@ class _Checker:
         return streams or ()
 
     def _conclude(
-        self, simulation: InterpreterJudge, runtime: RuntimeJudge | None, source: SourceJudge | None
+        self,
+        entry: Entry,
+        simulation: InterpreterJudge,
+        runtime: RuntimeJudge | None,
+        source: SourceJudge | None,
     ) -> None:
         findings = self.findings
         real = [judge for judge in (runtime, source) if judge and not judge.gap]
@@ -109,9 +113,11 @@ class _Checker:
 
         simulated = {output.name: loss for output, loss in simulation.losses.items()}
         if source and not source.gap:
-            findings.add_losses(source.losses, f"{INTERPRETER}, against {source.title}")
+            findings.add_losses(
+                entry.key, source.losses, f"{INTERPRETER}, against {source.title}", {}
+            )
         if runtime and not runtime.gap:
-            findings.add_losses(runtime.losses, runtime.title, simulated)
+            findings.add_losses(entry.key, runtime.losses, runtime.title, simulated)
             runtime.warn_of_gaps(simulated, least=self.context.options.get("min_sqnr"))
         else:
-            findings.add_losses(simulation.losses, INTERPRETER, simulated)
+            findings.add_losses(entry.key, simulation.losses, INTERPRETER, simulated)

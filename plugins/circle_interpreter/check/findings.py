@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from circle_core import CircleError, Context, Value
 
@@ -12,6 +12,7 @@ from ..fidelity import Fidelity
 from .comparison import Outcome
 
 INTERPRETER = "our interpreter"
+_MOST_LINES = 8
 
 
 class Losses(dict[Value, Fidelity]):
@@ -27,6 +28,32 @@ class Losses(dict[Value, Fidelity]):
                 self[output].add(expected, actual)
 
 
+class _Loss(NamedTuple):
+    signature: str
+    output: Value
+    judge: str
+    fidelity: Fidelity
+    simulated: Fidelity | None
+
+    def __str__(self) -> str:
+        name = f"{self.output.name} of {self.signature}" if self.signature else self.output.name
+        figures = {"SQNR": f"{self.fidelity.sqnr:.1f} dB", **self.fidelity.figures()}
+        listed = ", ".join(f"{label} {text}" for label, text in figures.items())
+        return f"{name}: {listed} on {self.judge}"
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.output.name,
+            "signature": self.signature or None,
+            "judge": self.judge,
+            "sqnr": _decibels(self.fidelity),
+            "simulated_sqnr": self.simulated and _decibels(self.simulated),
+            "cosine": self.fidelity.cosine,
+            "kl_divergence": self.fidelity.kl_divergence,
+            "top1_agreement": self.fidelity.top1_agreement,
+        }
+
+
 class Findings:
     """Of all entry points together.
 
@@ -34,7 +61,6 @@ class Findings:
         gaps: What could not be checked.
         judges: What ran the result.
         remarks: Further lines of the summary.
-        losses: For each output, its judge, its loss there, and that in our simulation.
     """
 
     def __init__(self) -> None:
@@ -43,13 +69,15 @@ class Findings:
         self.gaps: dict[str, None] = {}
         self.judges: dict[str, None] = {}
         self.remarks: dict[str, None] = {}
-        self.losses: list[tuple[Value, str, Fidelity, Fidelity | None]] = []
+        self.losses: list[_Loss] = []
 
     def add_losses(
-        self, losses: Losses, judge: str, simulated: Mapping[str, Fidelity] | None = None
+        self, signature: str, losses: Losses, judge: str, simulated: Mapping[str, Fidelity]
     ) -> None:
         for output, fidelity in losses.items():
-            self.losses.append((output, judge, fidelity, (simulated or {}).get(output.name)))
+            self.losses.append(
+                _Loss(signature, output, judge, fidelity, simulated.get(output.name))
+            )
 
     def tell(self, context: Context, *, is_lossy: bool) -> None:
         if self.gaps:
@@ -57,10 +85,11 @@ class Findings:
         lines = [self._verdict(is_lossy), *self.remarks]
         if self.samples["given"] and self.without_data:
             lines.append(f"no data, so generated samples, for {', '.join(self.without_data)}")
-        for output, judge, fidelity, _ in self.losses:
-            figures = {"SQNR": f"{fidelity.sqnr:.1f} dB", **fidelity.figures()}
-            listed = ", ".join(f"{label} {text}" for label, text in figures.items())
-            lines.append(f"{output.name}: {listed} on {judge}")
+        # The summary of a model with many outputs, such as caches, gives the worst.
+        worst = sorted(self.losses, key=lambda loss: loss.fidelity.sqnr)[:_MOST_LINES]
+        lines += [str(loss) for loss in self.losses if loss in worst]
+        if others := len(self.losses) - len(worst):
+            lines.append(f"and {others:,} better outputs, which --json lists")
         for line in lines:
             context.note(f"check      {line}")
         context.report.facts["check"] = {
@@ -69,7 +98,7 @@ class Findings:
             "judges": list(self.judges),
             "samples": sum(self.samples.values()),
             "source": "given" if self.samples["given"] else "generated",
-            "lossy_outputs": [_loss_facts(*each) for each in self.losses],
+            "lossy_outputs": [loss.as_dict() for loss in self.losses],
         }
 
     def _verdict(self, is_lossy: bool) -> str:
@@ -81,20 +110,6 @@ class Findings:
         if self.gaps:
             return f"incomplete: no difference in the rest {basis}"
         return f"same results {'up to the first lossy pass ' * is_lossy}{basis}"
-
-
-def _loss_facts(
-    output: Value, judge: str, fidelity: Fidelity, simulated: Fidelity | None
-) -> dict[str, Any]:
-    return {
-        "name": output.name,
-        "judge": judge,
-        "sqnr": _decibels(fidelity),
-        "simulated_sqnr": simulated and _decibels(simulated),
-        "cosine": fidelity.cosine,
-        "kl_divergence": fidelity.kl_divergence,
-        "top1_agreement": fidelity.top1_agreement,
-    }
 
 
 def _decibels(fidelity: Fidelity) -> float | str:

@@ -16,7 +16,7 @@ from ..runtimes import RuntimeFailure, RuntimeProcess
 
 
 class Entry(NamedTuple):
-    """An entry point: the main graph under the empty key, or another under its signature's."""
+    """An entry point: a graph, and its signature's key if the model has several."""
 
     key: str
     graph: int
@@ -29,7 +29,8 @@ class Entry(NamedTuple):
 
 def entry_points(module: Module) -> list[Entry]:
     others = {each.graph: Entry(each.key, each.graph) for each in module.signatures if each.graph}
-    return [Entry("", 0), *others.values()]
+    main_keys = (each.key for each in module.signatures if others and not each.graph)
+    return [Entry(next(main_keys, ""), 0), *others.values()]
 
 
 class Version:
