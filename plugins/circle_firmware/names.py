@@ -10,6 +10,7 @@ class StripNames(Pass):
 
     name = "strip_names"
     default = False
+    after = ("report",)  # which finds the layers by name
 
     def run_module(self, module: Module) -> bool:
         entry_points = {0, *(signature.graph for signature in module.signatures)}
@@ -27,5 +28,5 @@ def _number(graph: Graph, is_entry_point: bool) -> bool:
         value: name for value, name in zip(inner, numbers, strict=False) if value.name != name
     }
     for value, name in renamed.items():
-        graph.absorbed[value.name], value.name = name, name
+        value.name = name
     return bool(renamed)

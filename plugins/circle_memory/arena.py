@@ -143,9 +143,10 @@ class Arena:
 
 
 def _preparing(node: Node) -> int:
-    """A kernel may unpack each tensor twice, with a zero point for each scale."""
+    """A kernel unpacks its tensors, with a zero point for each scale. Some do that twice."""
+    times = 1 if isinstance(node, ops.UnidirectionalSequenceLSTM) else 2
     scales = sum(len(value.qparam.scale) for value in node.values if value.qparam)
-    return 2 * (_PREPARING_PER_TENSOR * len(node.values) + 4 * scales)
+    return times * (_PREPARING_PER_TENSOR * len(node.values) + 4 * scales)
 
 
 def owner(value: Value) -> Value:

@@ -39,6 +39,7 @@ class ComputeInStripes(Pass):
 
     name = "compute_in_stripes"
     default = False
+    after = ("report",)  # which compares whole layers
 
     def run_module(self, module: Module) -> bool:
         from .settings import Settings

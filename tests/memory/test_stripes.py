@@ -157,3 +157,11 @@ def test_a_budget_is_bytes(text, count):
 def test_a_request_that_makes_no_sense(target, budget, message):
     with pytest.raises(UsageError, match=message):
         Pipeline(target=target, options={"max_ram": budget}).run(bottleneck(lambda g, x: x).module)
+
+
+def test_the_error_report_sees_the_layers_before_stripes_and_stripping(tmp_path):
+    graph = bottleneck(lambda g, x: conv(g, x, 32, 3))
+    options = {"max_ram": 50_000, "strip_names": True, "report": tmp_path / "report.html"}
+    report = quantize(graph, "int8", target="micro", data=[random_inputs(graph)], **options)
+    assert kinds(graph).count("Conv2D") > 3
+    assert not [warning for warning in report.warnings if "leaves out" in warning]
