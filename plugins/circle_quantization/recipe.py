@@ -98,8 +98,10 @@ class Recipe(ReleasedRecipe):
         self._assigned[node] = scheme
 
     def keep_float(self, node: Node, reason: str) -> None:
-        """Rules quantization out for the node. The summary gives the reason."""
+        """Rules quantization out for the node, whatever it was assigned. The summary says why."""
         self._kept_float[node] = reason
+        if self._assigned.get(node):
+            del self._assigned[node]
 
     def is_left_alone(self, node: Node) -> bool:
         """Whether this run has settled that the node stays as it is."""
