@@ -39,6 +39,8 @@ class NarrowSaturatedRanges(Stage):
 
     def band_of(self, reader: Node, bands: Mapping[Value, Band]) -> Band:
         """The numbers that make a difference to it. `bands` has those of the later tensors."""
+        if band := _BANDS.get(type(reader)):  # in float too
+            return band
         scheme = self.recipe.scheme_of(reader) if reader.results else None
         if not (scheme and scheme.activations):
             return _EVERYTHING
@@ -48,7 +50,7 @@ class NarrowSaturatedRanges(Stage):
             # From here on, 1 - logistic(x) is under half a step. Tanh is twice as steep.
             reach = math.log(2 ** (scheme.dtype.bits + 1)) / (1 + isinstance(reader, ops.Tanh))
             return -reach, reach
-        return _BANDS.get(type(reader), _EVERYTHING)
+        return _EVERYTHING
 
 
 def _union(bands: list[Band]) -> Band:

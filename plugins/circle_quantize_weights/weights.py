@@ -37,6 +37,7 @@ class QuantizeWeights(Stage):
                 continue
             before = node.operands
             if rule.filter and (layer := rule.layer(node)) and layer.filter.is_constant:
+                self.recipe.assign(node, scheme)  # the target may answer otherwise from now on
                 setattr(node, rule.filter, self.quantized_filter(layer, scheme))
                 if isinstance(node, ops.FullyConnected) and not scheme.activations:
                     # LiteRT rounds the input as it runs, and would otherwise waste a bit on its sign.

@@ -7,10 +7,11 @@ import pytest
 
 from circle_core import Precision, ops
 from circle_core.ops import Activation
-from circle_core.testing import randn
+from circle_core.testing import f32, randn, trace
 from circle_litert.delegate import DELEGATE
 from circle_litert.targets import LITERT, TFLITE_2_14
 from kernel_examples import BOTH, MATRIX, X, Y, example, examples, form
+from quantizing import quantize
 from runtimes import Refused
 
 
@@ -111,3 +112,15 @@ def test_the_delegate_takes_just_what_its_table_says(off_the_delegate):
         if DELEGATE.supports(case.node) == bool(off_the_delegate(case.module))
     ]
     assert not surprises
+
+
+@pytest.mark.parametrize("scheme", ["w8", "int16x8"])
+def test_dense_layers_get_one_scale_where_an_old_runtime_would_misread_more(scheme):
+    graph = trace(
+        lambda g, x: g.fully_connected(x, randn(32, 64), None, keep_num_dims=True), f32(1, 2, 64)
+    )
+    report = quantize(graph, scheme, target="tflite-2.14", data=[[randn(1, 2, 64)]])
+    (layer,) = (node for node in graph if isinstance(node, ops.FullyConnected))
+    assert layer.filter.is_quantized
+    assert layer.filter.qparam.is_per_tensor
+    assert any("gets one scale" in warning for warning in report.warnings)

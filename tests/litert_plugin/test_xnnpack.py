@@ -94,3 +94,12 @@ def test_a_single_number_may_raise_the_rank_of_a_quantized_tensor(operator, shap
     (found,) = xnnpack.run(module, [x])
     assert found.shape == expected.shape
     assert sqnr(expected, found) > 30
+
+
+def test_a_float_hard_swish_still_lets_its_input_lose_the_range_that_it_ignores(xnnpack):
+    module, _, _ = quantized(
+        lambda g, x: g.hard_swish(g.sub(g.mul(x, 4.0), 6.0)), "int8", "xnnpack", xnnpack
+    )
+    (swish,) = (node for node in module.main if isinstance(node, ops.HardSwish))
+    grid = swish.input.producer.input.qparam
+    assert (-128 - grid.zero_point[0]) * grid.scale[0] == pytest.approx(-3, abs=grid.scale[0])
