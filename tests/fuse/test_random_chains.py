@@ -1,10 +1,13 @@
 """Random graphs of layers, constants and what lies between them keep their values on LiteRT."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
-from circle_core import Pipeline
+from circle_core import Pipeline, Rewrite, require
 from circle_core.ops import Activation, Padding
+from circle_core.patterns import ANY, Conv2D, Mul, constant
 from circle_core.testing import assert_unchanged, f32, trace
 from litert import assert_same_values
 
@@ -58,6 +61,22 @@ class Grower:
             lambda: g.fully_connected(x, self.filter(3, channels), keep_num_dims=True, **plain),
         )()
 
+    def batch_norm(self, x):
+        """With a layer on either side or on both, as ONE's flags look for it."""
+        g, (layer_before, layer_after) = (
+            self.g,
+            self.pick((True, False), (False, True), (True, True)),
+        )
+        if layer_before:
+            x = g.conv2d(
+                x, self.filter(3, 1, 1, x.shape[3]), self.numbers(3), activation=self.activation()
+            )
+        scaled = g.mul(x, self.numbers(x.shape[3]))
+        x = g.add(
+            scaled, self.numbers(x.shape[3]), activation=self.pick(Activation.NONE, Activation.RELU)
+        )
+        return self.layer(x) if layer_after else x
+
     def between(self, x):
         g, (_, height, width, channels) = self.g, x.shape
         pool = {"filter_h": 2, "filter_w": 2, "activation": self.activation()}
@@ -83,7 +102,9 @@ class Grower:
 
     def grow(self):
         for _ in range(8):
-            step = self.pick(self.affine, self.affine, self.layer, self.between, self.join)
+            step = self.pick(
+                self.affine, self.affine, self.layer, self.batch_norm, self.between, self.join
+            )
             self.values.append(step(self.pick(*self.values[-1:] * 8, self.pick(*self.values))))
         return [value for value in self.values[1:] if not value.users or self.rng.random() < 0.05]
 
@@ -94,13 +115,47 @@ def random_graph(seed):
     return graph
 
 
-@pytest.mark.parametrize("change", [DEFAULT, FLAGS], ids=["default", "flags"])
-def test_values_are_kept_and_the_result_is_final(change):
-    changed = 0
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (DEFAULT, ["fuse_affine_with_producer", "fuse_affine_with_consumers"]),
+        (FLAGS, FLAGS.passes),
+    ],
+    ids=["default", "flags"],
+)
+def test_values_are_kept_and_the_result_is_final(change, expected):
+    fired = Counter()
     for seed in range(60):
         before, after = random_graph(seed), random_graph(seed)
-        changed += bool(change.run(after.module).changes)
+        fired.update(set(change.run(after.module).changes))
         assert_same_values(before, after)
         assert_unchanged(change, after)
         assert change is FLAGS or len(after) <= len(before)
-    assert changed >= 3
+    assert all(fired[name] >= 5 for name in expected), fired
+
+
+class ScalesBeforeTheClamp(Rewrite):
+    """Wrong behind a Relu6, and for a negative scale behind a Relu."""
+
+    name = "scales_before_the_clamp"
+    pattern = Mul(Conv2D(activation=ANY).named("conv"), constant("scale"))
+
+    def replace(self, build, conv, scale):
+        require(scale.size == scale.shape[-1] if scale.rank else True, "it is not by channel")
+        factors = scale.data.ravel()
+        return build.like(
+            conv,
+            filter=conv.filter.data * factors[:, None, None, None],
+            bias=conv.bias.data * factors,
+        )
+
+
+def test_the_graphs_show_a_careless_fusion_up():
+    def fuse_all():
+        for seed in range(60):
+            before, after = random_graph(seed), random_graph(seed)
+            if ScalesBeforeTheClamp().run(after):
+                assert_same_values(before, after)
+
+    with pytest.raises(AssertionError, match="Mismatch"):
+        fuse_all()

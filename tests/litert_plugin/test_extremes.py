@@ -81,8 +81,10 @@ OPERATORS = {
     "conv": (IMAGE, lambda g, x: g.conv2d(x, randn(4, 3, 3, 4), randn(4))),
     "conv_relu6": (IMAGE, lambda g, x: g.conv2d(x, randn(4, 3, 3, 4), randn(4), **RELU6)),
     "deep_conv": ((1, 3, 3, 2048), lambda g, x: g.conv2d(x, positive(2, 3, 3, 2048), np.zeros(2))),
-    "wide_depthwise": ((1, 40, 40, 2), lambda g, x: g.depthwise_conv2d(x, positive(1, 31, 31, 2), np.zeros(2))),
-    "transpose_conv": ((1, 3, 3, 2048), lambda g, x: g.transpose_conv([1, 3, 3, 2], positive(2, 3, 3, 2048), x)),
+    "wide_depthwise": ((1, 40, 40, 2),
+                       lambda g, x: g.depthwise_conv2d(x, positive(1, 31, 31, 2), np.zeros(2))),
+    "transpose_conv": ((1, 3, 3, 2048),
+                       lambda g, x: g.transpose_conv([1, 3, 3, 2], positive(2, 3, 3, 2048), x)),
     "matmul": (ROW, lambda g, x: g.batch_matmul(x, x, adj_y=True)),
     "long_matmul": (LONG_ROW, lambda g, x: g.batch_matmul(x, x, adj_y=True)),
 }
