@@ -12,6 +12,7 @@ def circle_plugin() -> Plugin:
 def circle_passes() -> list[type[Pass]]:
     from . import (
         broadcasts,
+        conversions,
         convolutions,
         elementwise,
         moving,
@@ -28,6 +29,6 @@ def circle_passes() -> list[type[Pass]]:
     # The first that applies wins, so those that keep an operator precede those that replace it.
     families = (
         one_names, weights, ranks, moving, picking, broadcasts, elementwise, reductions, norms,
-        convolutions, products, recurrent,
+        convolutions, products, recurrent, conversions,
     )  # fmt: skip
     return [kind for family in families for kind in family.PASSES]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from circle_core import Plugin, Target, hookimpl
+from circle_core import Pass, Plugin, Target, hookimpl
 
 if TYPE_CHECKING:
     from circle_quantization.api import Scheme
@@ -20,6 +20,13 @@ def circle_targets() -> list[Target]:
     from .targets import CIRCLE, ONERT, RESCALING
 
     return [CIRCLE, ONERT, RESCALING]
+
+
+@hookimpl
+def circle_passes() -> list[type[Pass]]:
+    from .outputs import CopyOutputsThatAreRead
+
+    return [CopyOutputsThatAreRead]
 
 
 @hookimpl(optionalhook=True)

@@ -57,7 +57,8 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (Kernel(FLOAT | INT64, max_rank=4), [ops.FloorMod]),
     (Kernel(BOOL, max_rank=4), [ops.LogicalAnd, ops.LogicalOr, ops.LogicalNot]),
     (Kernel(COMMON), [ops.Cast]),
-    (Kernel(FLOAT | BYTES, limits=[limits.changes_type]), [ops.Quantize]),
+    (Kernel(FLOAT | BYTES, limits=[limits.changes_type], faults=[FLOAT.only(limits.to_uint8)]),
+     [ops.Quantize]),
     (Kernel(BYTES, faults=[one_weight_scale]), [ops.Dequantize]),
 
     (Kernel(FLOAT | UINT8, max_rank=4, limits=[limits.usual_axes_of_an_image]), [ops.Mean]),
@@ -71,7 +72,7 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
             faults=[limits.one_group, WEIGHTS8.only(limits.one_image)]), [ops.Conv2D]),
     (Kernel(FLOAT | BYTES | WEIGHTS8, options=CLAMPED, limits=_CONVOLUTION,
             faults=[WEIGHTS8.only(limits.one_image)]), [ops.DepthwiseConv2D]),
-    (Kernel(FLOAT | UINT8 | WEIGHTS8, options=CLAMPED, limits=[limits.rows_last],
+    (Kernel(FLOAT | UINT8 | WEIGHTS8, options=CLAMPED, limits=[limits.several_axes, limits.rows_last],
             faults=[limits.matrix_result, one_weight_scale]), [ops.FullyConnected]),
     (Kernel(FLOAT, max_rank=4, limits=[limits.computed_first]), [ops.BatchMatMul]),
     (Kernel(FLOAT | BYTES, options=CLAMPED), [ops.AveragePool2D]),

@@ -15,6 +15,10 @@ def rows_last(node: ops.FullyConnected) -> str | None:
     return None if is_row else "ONE's tools infer a wrong shape unless the last axis is a row"
 
 
+def several_axes(node: ops.FullyConnected) -> str | None:
+    return None if node.input.rank > 1 else "an input of one axis"
+
+
 def matrix_result(node: ops.FullyConnected) -> str | None:
     return None if node.result.rank == 2 else "it ignores keep_num_dims"
 
@@ -58,6 +62,10 @@ def changes_type(node: ops.Quantize) -> str | None:
     source, result = node.input.dtype, node.result.dtype
     is_known = result in (DType.INT8, DType.UINT8) and result is not source
     return None if is_known else f"no conversion from {source} to {result}"
+
+
+def to_uint8(node: ops.Quantize) -> str | None:
+    return None if node.result.dtype is DType.UINT8 else "it gets int8 wrong from float"
 
 
 def unit_grid(node: ops.L2Normalization) -> str | None:

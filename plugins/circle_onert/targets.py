@@ -4,6 +4,7 @@ from circle_core import Kernel, Target, ops
 
 from .kernels import KERNELS
 from .limits import rows_last
+from .outputs import CopyOutputsThatAreRead
 from .runtime import OnertRuntime
 
 _ANY_CIRCLE = Target("circle")
@@ -21,6 +22,7 @@ ONERT = _ANY_CIRCLE.derive(
     "onert",
     "ONE's runtime, with its CPU backend",
     kernels=KERNELS,
+    finishing=[CopyOutputsThatAreRead],
     refuses={
         **dict.fromkeys(["int16", "int16x8"], "it has no 16-bit kernels; choose uint8"),
         **dict.fromkeys(["w4", "w16", "float16"], "it has no kernels for such weights; choose w8"),

@@ -35,6 +35,7 @@ class QuantizeWeights(Stage):
                 continue
             if scheme.activations and not node.result.is_quantized:
                 continue
+            self.recipe.assign(node, scheme)  # its new filter would give another answer
             before = node.operands
             if rule.filter and (layer := rule.layer(node)) and layer.filter.is_constant:
                 self.recipe.assign(node, scheme)  # the target may answer otherwise from now on
