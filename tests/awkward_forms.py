@@ -53,6 +53,8 @@ _ROWS = [
     ("int64", [ops.ArgMax], form(SPREAD, 2, output_type=DType.INT64)),
 
     ("no bias", [ops.Conv2D], form(X, SQUARE_3)),
+    ("small image", [ops.Conv2D], form(X[:, :2, :2], SQUARE_3[:, :2, :2], BIAS)),
+    ("vector", [ops.FullyConnected], form(ROW, SQUARE_3[:, 0, 0], BIAS)),
     ("groups", [ops.Conv2D], form(X, randn(4, 3, 3, 2), BIAS)),
     ("dilated", [ops.Conv2D], form(IMAGE, SQUARE_3, BIAS, dilation_h=2, dilation_w=3)),
     ("uneven strides", [ops.Conv2D], form(IMAGE, SQUARE_3, BIAS, stride_h=2)),

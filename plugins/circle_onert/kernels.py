@@ -56,7 +56,7 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (Kernel(FLOAT | INT32, max_rank=4), [ops.FloorDiv]),
     (Kernel(FLOAT | INT64, max_rank=4), [ops.FloorMod]),
     (Kernel(BOOL, max_rank=4), [ops.LogicalAnd, ops.LogicalOr, ops.LogicalNot]),
-    (Kernel(COMMON), [ops.Cast]),
+    (Kernel(COMMON, faults=[limits.plain_numbers]), [ops.Cast]),
     (Kernel(FLOAT | BYTES, limits=[limits.changes_type], faults=[FLOAT.only(limits.to_uint8)]),
      [ops.Quantize]),
     (Kernel(BYTES, faults=[one_weight_scale]), [ops.Dequantize]),
@@ -69,7 +69,8 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     (Kernel(FLOAT | UINT8 | INT32), [ops.ArgExtreme]),
 
     (Kernel(FLOAT | BYTES | WEIGHTS8, options=CLAMPED, limits=_CONVOLUTION,
-            faults=[limits.one_group, WEIGHTS8.only(limits.one_image)]), [ops.Conv2D]),
+            faults=[limits.one_group, FLOAT.only(limits.one_window), WEIGHTS8.only(limits.one_image)]),
+     [ops.Conv2D]),
     (Kernel(FLOAT | BYTES | WEIGHTS8, options=CLAMPED, limits=_CONVOLUTION,
             faults=[WEIGHTS8.only(limits.one_image)]), [ops.DepthwiseConv2D]),
     (Kernel(FLOAT | UINT8 | WEIGHTS8, options=CLAMPED, limits=[limits.several_axes, limits.rows_last],

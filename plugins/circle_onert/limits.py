@@ -27,6 +27,14 @@ def one_group(node: ops.Conv2D) -> str | None:
     return None if node.input.shape[-1:] == node.filter.shape[-1:] else "it ignores groups"
 
 
+def one_window(node: ops.Conv2D) -> str | None:
+    """A filter as large as the image is one product to it, unless there is padding in front."""
+    plane = node.filter.shape[1:3]
+    is_mistaken = plane == node.input.shape[1:3] and set(plane) <= {1, 2}
+    is_wrong = is_mistaken and node.result.shape[1:3] != (1, 1)
+    return "it overlooks the padding behind so small an image" if is_wrong else None
+
+
 def one_image(node: ops.Linear) -> str | None:
     """It overruns the buffer into which it quantizes a larger batch."""
     return None if node.input.shape[:1] == (1,) else "a batch other than 1"
@@ -62,6 +70,10 @@ def changes_type(node: ops.Quantize) -> str | None:
     source, result = node.input.dtype, node.result.dtype
     is_known = result in (DType.INT8, DType.UINT8) and result is not source
     return None if is_known else f"no conversion from {source} to {result}"
+
+
+def plain_numbers(node: ops.Cast) -> str | None:
+    return "it ignores scales" if any(value.is_quantized for value in node.values) else None
 
 
 def to_uint8(node: ops.Quantize) -> str | None:

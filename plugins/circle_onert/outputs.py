@@ -28,5 +28,6 @@ class CopyOutputsThatAreRead(Pass):
 
     def copy_of(self, value: Value, graph: Graph) -> Value:
         build = self.context.builder(graph)
-        shape = np.array(value.shape, np.int32) if value.is_static else build.shape(value)
-        return build.node(ops.Reshape, value, shape, types=[value.type]).result
+        if value.is_static:
+            return build.reshape(value, np.array(value.shape, np.int32))
+        return build.concatenation(value, axis=0, qparam=value.qparam)

@@ -44,6 +44,7 @@ class Recipe(ReleasedRecipe):
         self._kept_float: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
         self._filters: WeakKeyDictionary[Graph, set[DType]] = WeakKeyDictionary()
         self._refusals: dict[tuple[Any, ...], str | None] = {}
+        self._is_settled = False
         self._warned: set[str] = set()
 
     @staticmethod
@@ -85,6 +86,8 @@ class Recipe(ReleasedRecipe):
             return self._assigned[node]
         if self.requested is None:
             return self.recognise(node)
+        if self._is_settled and not any(value.is_quantized for value in node.values):
+            return None
         scheme = self.selection.for_node(node)
         if scheme is None or not self.obstacle(node, scheme):
             return scheme
@@ -97,6 +100,10 @@ class Recipe(ReleasedRecipe):
         """Settles the node's scheme for the rest of the run."""
         self._assigned[node] = scheme
 
+    def settle(self) -> None:
+        """Says that the activations have their types: a float node that is added later stays float."""
+        self._is_settled = True
+
     def keep_float(self, node: Node, reason: str) -> None:
         """Rules quantization out for the node, whatever it was assigned. The summary says why."""
         self._kept_float[node] = reason
@@ -105,7 +112,7 @@ class Recipe(ReleasedRecipe):
 
     def is_left_alone(self, node: Node) -> bool:
         """Whether this run has settled that the node stays as it is."""
-        return node in self._assigned and self._assigned[node] is None
+        return (node in self._assigned or self._is_settled) and self.scheme_of(node) is None
 
     def obstacle(self, node: Node, scheme: Scheme) -> str | None:
         """Why the node cannot have that scheme. Missing ranges aren't counted."""

@@ -43,6 +43,7 @@ class QuantizeActivations(Stage):
                 for value in filter(is_float_activation, graph.values()):
                     value.qparam = None
             self.quantize_graph(graph)
+        self.recipe.settle()
         self.report_float_operators()
         return bool(self.quantized)
 

@@ -15,7 +15,7 @@ class WidenAccumulators(Stage):
     """
 
     name = "widen_accumulators"
-    needs = ("ranges",)
+    needs = ("ranges", "exact indices")
     provides = ("wider operators",)
 
     def run_module(self, module: Module) -> bool:

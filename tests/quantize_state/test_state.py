@@ -106,12 +106,16 @@ def test_a_variable_that_counts_stays_float():
     assert loss_on_litert(module, "int8", [[np.zeros(1)], [np.ones(1)]] * 300)[0] > 40
 
 
-def recurrence():
-    """h = tanh(W h + x), five times."""
+def elman(g, h, x):
+    return g.tanh(g.add(g.fully_connected(h, randn(8, 8) / 4, None), x))
+
+
+def recurrence(update=elman):
+    """h = update(h, x), five times."""
     carried = i32(), f32(1, 8), f32(1, 8)
 
     def step(g, count, h, x):
-        return g.add(count, 1), g.tanh(g.add(g.fully_connected(h, randn(8, 8) / 4, None), x)), x
+        return g.add(count, 1), update(g, h, x), x
 
     def body(g, x):
         g.graph.module.add(trace(lambda g, count, h, x: g.less(count, 5), *carried))
@@ -146,6 +150,19 @@ def test_a_variable_that_only_a_loop_reads_and_writes_is_integer_too():
     build.assign_variable(variable(build), loop.results[1])
     assert loss_on_litert(module, "int8", [[x] for x in randn(8, 1, 8)])[0] > 30
     assert floats_in(module) == conversions_in(module) == []
+
+
+def test_a_running_sum_gets_16_bits():
+    samples = [[x] for x in randn(8, 1, 8)]
+
+    def loss(**options):
+        module = recurrence(lambda g, h, x: g.add(g.mul(h, g.logistic(x)), g.tanh(x)))
+        figure, _ = loss_on_litert(module, "int8", samples, **options)
+        return figure, module.graphs[2].inputs[1].dtype
+
+    (wide, wide_type), (narrow, narrow_type) = loss(), loss(skip=["widen_accumulators"])
+    assert (wide_type, narrow_type) == (DType.INT16, DType.INT8)
+    assert wide > narrow
 
 
 def test_both_branches_give_one_encoding():
