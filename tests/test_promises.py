@@ -1,5 +1,6 @@
 """What is public stays, and the manual says what the code does."""
 
+import json
 import os
 import re
 import runpy
@@ -81,12 +82,39 @@ def test_the_tutorial_runs(run_here, tmp_path):
     assert kinds(load(tmp_path / "composite.tflite").graphs[1]).count("Conv2D") == 3
 
 
+def test_the_guides_to_further_extensions_run(run_here, tmp_path):
+    for text in blocks("docs/extending.md", "python"):
+        (tmp_path / text.split()[1]).write_text(text, encoding="utf-8")
+    lines = [line for block in blocks("docs/extending.md", "sh") for line in block.splitlines()]
+    plan, amended, depths, _, unpacked, timed, checked = [run_here(*shlex.split(n)) for n in lines]
+
+    assert "it replaces fuse_activation_function" in plan
+    assert "it extends fuse_squared_difference" in plan
+    assert re.search(r" 3  fuse_relu_with_conv\n", amended)
+    assert re.search(r"the longest path has \d+ operators", depths)
+    assert "same results" in unpacked
+    assert "fuse_activation_function" not in timed
+    assert "fuse_affine_with_producer" in timed
+    assert "judged by LiteRT's reference kernels" in checked
+
+
+def test_the_manual_lists_the_keys_of_the_summary(run_here):
+    words = "model.tflite --quantize int8 --data samples.npz --target micro --check --errors --json"
+    summary = json.loads(run_here("circle-run", *words.split()))
+    check = summary["facts"]["check"]
+    manual = (ROOT / "docs/command-line.md").read_text() + (ROOT / "docs/checking.md").read_text()
+    keys = [*summary, *summary["facts"], *check, *check["lossy_outputs"][0]]
+    assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
 def test_the_python_examples_run(run_here, tmp_path):
     run_here("python", "-c", "\n".join(blocks("docs/python.md", "python")))
     assert (tmp_path / "model.int8.tflite").exists()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/from-one.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/command-line.md", "docs/checking.md", "docs/from-one.md"]
+)
 def test_the_commands_run(run_here, tmp_path, page):
     with h5py.File(tmp_path / "samples.h5", "w") as file:
         file["value/0/0"] = np.load(tmp_path / "samples.npz")["input_0"][:1]

@@ -59,6 +59,11 @@ class _Parser(argparse.ArgumentParser):
             self._jobs[title] = self.add_argument_group(title)
         return self._jobs[title]
 
+    def format_help(self) -> str:
+        """The plugins' own headings go before those that are about the run itself."""
+        self._action_groups.sort(key=lambda group: group.title in (_CHOOSING, _SHOWING))
+        return super().format_help()
+
     def has_flag(self, flag: str) -> bool:
         return flag in self._option_string_actions
 

@@ -31,7 +31,10 @@ def claim_files(context: Context, source: StrPath | None, output: StrPath | None
     for word in context.registry._local_names:
         files.add_input(word, "a plugin")
     if output is not None:
-        files._add_output(output, "the output", may_replace=[source] if source else [])
+        # A front end's source cannot be made again from the result.
+        is_writable = files.source_format and files.source_format.can_write
+        may_replace = [source] if source and is_writable else []
+        files._add_output(output, "the output", may_replace=may_replace)
     claim_options(files, context._scope, {kind.name for kind in context.passes})
 
 

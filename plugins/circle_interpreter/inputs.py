@@ -100,6 +100,8 @@ def _integer_range(value: Value) -> tuple[int, int]:
 def _passes_on(user: Node, carrier: Value) -> bool:
     if isinstance(user, ops.MovesData | ops.Cast):
         return user.input is carrier
+    if isinstance(user, ops.FloorMod):  # as for an index that may count from the end
+        return user.x is carrier
     return isinstance(user, ops.Join)
 
 

@@ -5,7 +5,7 @@ from circle_core import Pass, Plugin, hookimpl
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["refine", "quantize_weights"])
+    return Plugin(requires=["refine", "quantize_weights"], job="winning back accuracy")
 
 
 @hookimpl

@@ -1,10 +1,12 @@
 """Passes that replace or extend another."""
 
+from pathlib import Path
+
 import pytest
 
 from circle_core import Pass, Pipeline, Plugin, PluginError, Rewrite, ops
 from circle_core.patterns import Relu, var
-from circle_core.testing import f32, randn, trace
+from circle_core.testing import assert_rewrites, f32, randn, trace
 
 FUSE = "fuse_activation_function"
 
@@ -36,6 +38,16 @@ def test_a_replacement_runs_in_place_of_the_built_in_pass(registry_of):
     report = Pipeline(plugins="fuse,mine").run(graph.module, registry=registry)
     assert [type(node) for node in graph] == [ops.FullyConnected, ops.LeakyRelu]
     assert report.changes == [ReluAsLeaky.name]
+
+
+def test_the_example_amends_the_default_run_and_keeps_the_values():
+    def build(g, x):
+        features = g.relu6(g.conv2d(x, randn(2, 3, 3, 2), randn(2)))
+        return g.relu(g.add(g.square(g.abs(g.sub(features, x))), x))
+
+    example = Pipeline(plugins=["default", Path(__file__).parents[2] / "examples/amendments.py"])
+    left = ["Conv2D", "SquaredDifference", "Add", "Relu"]
+    assert_rewrites(example, trace(build, f32(1, 4, 4, 2)), into=left)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from circle_core import (
 from circle_core.patterns import Abs, Add, Mul, Neg, Relu6, Sqrt, Sub, constant, scalar, var
 from circle_core.testing import f32, i32, randn, trace
 from circle_interpreter.api import sqnr
+from circle_interpreter.inputs import generated_inputs
 from litert import run_on_litert
 
 x = var("x")
@@ -169,6 +170,11 @@ def test_generated_inputs_include_masks():
 
     with pytest.raises(CircleError, match="the pass wrong_for_masks changes"):
         checked("wrong_for_masks", trace(attention, f32(4, 4), f32(16)))
+
+
+def test_generated_indices_are_in_range_behind_a_modulo():
+    graph = trace(lambda g, ids: g.gather([5.0, 7.0], g.floor_mod(ids, 2)), i32(100))
+    assert set(generated_inputs(graph)[0]) == {0, 1}
 
 
 def test_a_change_that_no_pass_admits_fails_too():

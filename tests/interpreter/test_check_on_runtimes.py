@@ -105,5 +105,7 @@ def test_a_translation_is_checked_against_its_source(tmp_path):
     np.savetxt(line, [2, 3])
     np.savetxt(parabola, [1, 2, 3])
     assert "NumPy" in run(line, plugins=PLANTED, check=True).facts["check"]["judges"]
+    with pytest.raises(CircleError, match=r"would overwrite .*line\.poly, which is the input"):
+        run(line, line, plugins=PLANTED)
     with pytest.raises(CircleError, match=r"the translation differs from parabola\.poly on NumPy"):
         run(parabola, plugins=PLANTED, check=True)
