@@ -19,7 +19,7 @@ from .tensors import Tensors, numpy_type
 
 def translate_model(path: Path, context: Context) -> Module:
     model = _parsed(path)
-    reader = Reader(Tensors(path), opsets_of(model))
+    reader = Reader(Tensors(path, context), opsets_of(model))
     region, functions = reader.graph(model.graph), Functions(model, reader)
     functions.check_calls(region)
     converters: dict[Any, Converter] = dict(context.table("circle_onnx_converters"))

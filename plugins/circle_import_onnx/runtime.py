@@ -17,6 +17,7 @@ class OnnxRuntime(Runtime):
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4  # its exceptions say the same
         # Its own rewrites change results: some quantize activations that the model leaves float.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from circle_core import Array, ModelError
+from circle_core import Array, Context, ModelError
 from circle_importing.api import files
 
 
@@ -23,8 +23,8 @@ def numpy_type(code: int) -> np.dtype[Any]:
 class Tensors:
     """Decodes them. External data is mapped, and so costs no memory until it is used."""
 
-    def __init__(self, model: Path) -> None:
-        self._model = model
+    def __init__(self, model: Path, context: Context) -> None:
+        self._model, self._context = model, context
         self._mapped: dict[str, Array] = {}
 
     def array(self, tensor: onnx.TensorProto) -> Array:
@@ -79,6 +79,9 @@ class Tensors:
                 raise ModelError(
                     f"its weights are in the file {location!r}, which is not beside it"
                 )
+            self._context.files.add_input(path, "the model's weights")
+            report = self._context.report
+            report.bytes_before = (report.bytes_before or 0) + path.stat().st_size
             return np.asarray(np.memmap(path, np.uint8, "r"))
         except (OSError, RuntimeError) as error:
             raise ModelError(f"cannot read its weights from {location!r}: {error}") from error

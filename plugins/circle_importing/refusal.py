@@ -1,8 +1,30 @@
-"""The last word on an imported model."""
+"""How a model is refused: all faults in one message, and what the target lacks only at the end."""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from circle_core import ModelError, Module, Pass, Phase
+
+_NAMED = 8
+"""Of the operators that share a fault. A model may repeat a block a hundred times."""
+
+
+def refusal(heading: str, faults: Iterable[tuple[object, str]]) -> ModelError:
+    """The error for pairs of an operator and a reason, with a line for each reason."""
+    culprits = defaultdict(list)
+    for operator, reason in faults:
+        culprits[reason].append(str(operator))
+    lines = []
+    for reason, names in culprits.items():
+        more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
+        lines.append(f"{', '.join(names[:_NAMED])}{more}: {reason}")
+    return (
+        ModelError(f"{heading} these operators:", *lines)
+        if lines[1:]
+        else ModelError(f"{heading} {lines[0]}")
+    )
 
 
 class RefuseUnrunnable(Pass):
@@ -13,12 +35,14 @@ class RefuseUnrunnable(Pass):
 
     def run_module(self, module: Module) -> bool:
         target = self.context.target
-        faults = [
-            f"{node}: {reason}"
-            for graph in module.graphs
-            for node in graph
-            if (reason := target.obstacle(node))
-        ]
-        if faults:
-            raise ModelError(f"the target {target.name} cannot run these operators:", *faults)
+        if target.static_shapes and (
+            open_input := next((x for x in module.main.inputs if not x.is_static), None)
+        ):
+            raise ModelError(
+                f"the target {target.name} needs static shapes, and the input {open_input.name!r} "
+                f"is {open_input.type}: fix its axes with --input-shapes"
+            )
+        nodes = (node for graph in module.graphs for node in graph)
+        if faults := [(node, reason) for node in nodes if (reason := target.obstacle(node))]:
+            raise refusal(f"the target {target.name} cannot run", faults)
         return False

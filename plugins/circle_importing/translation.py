@@ -28,6 +28,7 @@ from circle_interpreter.api import Interpreter
 
 from .files import COMPUTED_TYPES
 from .folding import fold
+from .refusal import refusal
 from .shapes import copied
 from .source import Operation, Region
 
@@ -123,13 +124,7 @@ def translate(
     try:
         results = translation.translate(region, graph, widened, Scope())
     except _RefusedInside:
-        first, *others = translation.refusals
-        lines = (
-            ["cannot translate these operators:", first]
-            if others
-            else [f"cannot translate {first}"]
-        )
-        raise ModelError(*lines, *others) from None
+        raise refusal("cannot translate", translation.refusals) from None
     dtypes = output_types or [None] * len(results)
     for name, result, dtype in zip(region.outputs, results, dtypes, strict=True):
         graph.outputs = [*graph.outputs, _as_output(build, result, name, dtype)]
@@ -166,7 +161,7 @@ class _Translation:
     ) -> None:
         self.context, self.converter_for = context, converter_for
         self.interpreter = Interpreter(context)
-        self.refusals: dict[str, None] = {}
+        self.refusals: dict[tuple[str, str], None] = {}
         self._stems: Counter[str] = Counter()
 
     def new_name(self, stem: str) -> str:
@@ -186,14 +181,17 @@ class _Translation:
             except _RefusedInside:
                 pass
             except NotStatic as reason:
-                self.refusals[f"{operation}: {reason}; --input-shapes may settle that"] = None
+                self._refuse(operation, f"{reason}; --input-shapes may settle that")
             except (Declined, CircleError) as reason:
-                self.refusals[f"{operation}: {reason}"] = None
+                self._refuse(operation, str(reason))
             except _MALFORMED as reason:
-                self.refusals[f"{operation}: {_in_graph_terms(str(reason))}"] = None
+                self._refuse(operation, _in_graph_terms(str(reason)))
         if not all(name in scope for name in region.outputs):
             raise _RefusedInside
         return [scope[name] for name in region.outputs]
+
+    def _refuse(self, operation: Operation, reason: str) -> None:
+        self.refusals[str(operation), reason] = None  # a loop's body is translated more than once
 
     def _converter(self, operation: Operation) -> Converter:
         if (converter := self.converter_for(operation)) is None:

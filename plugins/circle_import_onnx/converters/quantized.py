@@ -44,10 +44,23 @@ def taking_quantized(kind: str, converter: Converter) -> Converter:
         if kind in _ONLY_MOVE and (x := inputs[0]) and x.is_quantized:
             moved = converter(build, build.dequantize(x), *inputs[1:], **attributes)
             return build.quantize(moved, dtype=x.dtype, qparam=x.qparam)
-        plain = (build.cast(x, dtype=x.dtype) if x and x.is_quantized else x for x in inputs)
+        plain = (x and _plain(build, x) for x in inputs)
         return converter(build, *plain, **attributes)
 
     return converter if kind in CONVERTERS else convert
+
+
+def _plain(build: Builder, x: Value) -> Value:
+    """The same integers, in a tensor without parameters."""
+    return sizes.cast(build, _levels(build, x), x.dtype) if x.is_quantized else x
+
+
+def _levels(build: Builder, x: Value) -> Value:
+    """The integers themselves, as floats."""
+    if not (x.qparam and x.is_quantized):
+        return sizes.cast(build, x, DType.FLOAT32)
+    (scale,), (zero_point,) = x.qparam.scale, x.qparam.zero_point
+    return build.add(build.round(build.div(build.dequantize(x), scale)), zero_point)
 
 
 def _qparam(
@@ -132,9 +145,7 @@ def dequantize(
         return build.dequantize(x)
     if x.is_constant and x.dtype.bits < 8:
         x = x.derive(np.asarray, dtype=_in_bytes(x.dtype))
-    levels = build.sub(
-        sizes.cast(build, x, DType.FLOAT32), _spread(build, zero_point, x, axis, block_size)
-    )
+    levels = build.sub(_levels(build, x), _spread(build, zero_point, x, axis, block_size))
     return build.mul(levels, _spread(build, scale, x, axis, block_size))
 
 
@@ -184,7 +195,7 @@ def on_integers(product: Callable[..., Value], output_axis: int) -> Converter:
     ) -> Value:
         one = build.constant(np.ones(w_zero.shape if w_zero else ()))
         weights = dequantize(build, w, one, w_zero, axis=output_axis)
-        levels = build.sub(sizes.cast(build, x, DType.FLOAT32), _spread(build, x_zero, x, -2, 0))
+        levels = build.sub(_levels(build, x), _spread(build, x_zero, x, -2, 0))
 
         def times_weights(factor: Value) -> Value:
             return sizes.int32(build, product(build, factor, weights, **attributes))
