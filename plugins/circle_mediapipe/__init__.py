@@ -1,6 +1,8 @@
 """Turns MediaPipe's custom operators into builtin ones, which any runtime has and can quantize."""
 
-from circle_core import Pass, Phase, Plugin, hookimpl
+from collections.abc import Callable
+
+from circle_core import Array, Pass, Phase, Plugin, hookimpl
 
 
 @hookimpl
@@ -13,3 +15,10 @@ def circle_passes() -> list[type[Pass]]:
     from .operators import ResolveTransposeConvBias, ResolveUnpooling
 
     return [ResolveTransposeConvBias, ResolveUnpooling]
+
+
+@hookimpl(optionalhook=True)
+def circle_kernels() -> dict[str, Callable[..., Array]]:
+    from .kernels import transpose_conv_bias
+
+    return {"Convolution2DTransposeBias": transpose_conv_bias}

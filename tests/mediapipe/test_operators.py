@@ -38,8 +38,9 @@ def xnnpack():
     [((SAME, 2, 2), 2, (8, 10)), ((SAME, 3, 2), 4, (8, 15)), ((VALID, 2, 2), 3, (9, 11))],
 )
 def test_transposed_convolution(xnnpack, options, size, result):
-    graph = upsampling(options, size, result)
-    assert_rewrites(RESOLVE, graph, into=["TransposeConv"], evaluate=xnnpack)
+    for judge in (xnnpack, None):  # None is our interpreter
+        graph = upsampling(options, size, result)
+        assert_rewrites(RESOLVE, graph, into=["TransposeConv"], evaluate=judge)
 
 
 @pytest.mark.parametrize("options", [(SAME, 2), (7, 2, 2), (SAME, 0, 2), (SAME, 3, 3)])
