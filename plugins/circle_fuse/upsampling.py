@@ -44,7 +44,7 @@ class FuseUpsampling(Rewrite):
 
         source = batch, height // down, width // across, channels
         if x.shape != source:
-            x = build.reshape(x, [batch or -1, *source[1:]])
+            x = build.reshape(x, [-1, *source[1:]])
         is_centred = not (_has_exact_inverse(down) and _has_exact_inverse(across))
         return build.resize_nearest_neighbor(x, [height, width], half_pixel_centers=is_centred)
 

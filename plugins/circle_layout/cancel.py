@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 
-from circle_core import Graph, Node, Pass, Value, ops
+from circle_core import Graph, Node, Pass, Shape, Value, ops
 
 from .index_map import (
     SAFE_RANK,
@@ -13,11 +13,10 @@ from .index_map import (
     ViewSteps,
     inverse,
     matching_perm,
-    untangled,
     without_ones,
 )
 from .moves import Layout, Move, try_move
-from .permutation import Permutation, SplitAxes, UnitAxes
+from .permutation import Permutation, UnitAxes
 from .regions import Region
 from .regrouping import Regrouping
 from .views import Cost, source_of, step_of
@@ -27,13 +26,11 @@ _ROUNDING = (ops.Mean, ops.Sum, ops.ReduceProd, ops.ResizeBilinear)
 _FUSIBLE = (ops.Arithmetic, ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Minimum, ops.Maximum)
 _FORWARDING = {"forward_transpose_op", "forward_reshape_to_unaryop"}
 
-Layouts = tuple[Layout | None, Layout]
-
 
 class CancelViews(Pass):
     repeats = True
 
-    def layouts(self, source: Value, step: ViewStep) -> Layouts | None:
+    def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         """The layouts in which the operators before a view, and those after it, don't need it."""
         raise NotImplementedError
 
@@ -55,11 +52,11 @@ class CancelViews(Pass):
     def _seeds(self, graph: Graph) -> Iterator[tuple[Layout, Node]]:
         for view in graph:
             step = step_of(view)
-            if step and (layouts := self.layouts(source_of(view), step)):
+            if step and (layouts := self.layouts(source_of(view).shape, step)):
                 upstream, downstream = layouts
                 neighbours = [(downstream, user) for user in view.result.users]
                 for layout, node in [(upstream, source_of(view).producer), *neighbours]:
-                    if layout and node and node.graph is graph and node.results:
+                    if node and node.graph is graph and node.results:
                         yield layout, node
 
     def _pays(self, region: Region) -> bool:
@@ -80,8 +77,7 @@ class CancelTransposes(CancelViews):
 
     name = "cancel_transposes"
 
-    def layouts(self, source: Value, step: ViewStep) -> Layouts | None:
-        shape = source.shape
+    def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         perm = step.perm
         if len(shape) == len(step.shape) and without_ones(shape) == without_ones(step.shape):
             perm = perm or matching_perm(shape, step.shape)
@@ -96,8 +92,7 @@ class CancelReshapes(CancelViews):
 
     name = "cancel_reshapes"
 
-    def layouts(self, source: Value, step: ViewStep) -> Layouts | None:
-        shape = source.shape
+    def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         if step.perm:
             return None
         return Regrouping.between(shape, step.shape), Regrouping.between(step.shape, shape)
@@ -112,37 +107,13 @@ class CancelUnitAxes(CancelViews):
 
     name = "cancel_unit_axes"
 
-    def layouts(self, source: Value, step: ViewStep) -> Layouts | None:
-        shape = source.shape
+    def layouts(self, shape: Shape, step: ViewStep) -> tuple[Layout, Layout] | None:
         if step.perm or len(shape) == len(step.shape):
             return None
         if len(shape) < len(step.shape):
             return UnitAxes.both_ways(shape, step.shape)
         pair = UnitAxes.both_ways(step.shape, shape)
         return pair and (pair[1], pair[0])
-
-
-class CancelMergingTransposes(CancelViews):
-    """f(reshape(transpose(x)))  =  f(reshape(x)) on split axes, for reductions and elementwise f
-
-    A group norm of PyTorch's merges channels with pixels, but doesn't mind their order.
-    """
-
-    name = "cancel_merging_transposes"
-
-    def layouts(self, source: Value, step: ViewStep) -> Layouts | None:
-        first = step_of(source.producer)
-        if step.perm or not (first and first.perm) or len(step.shape) >= source.rank:
-            return None
-        split = untangled(source_of(source.producer).shape, (first, step))
-        return split and (None, SplitAxes(*split))
-
-    def _pays(self, region: Region) -> bool:
-        """It is enough that the transpose ends up behind the norm, where it may meet its inverse."""
-        reduces = any(isinstance(node, ops.Reduction) for node in region.moves)
-        is_free = region.cost == Cost() and not region.duplicates_weights
-        sinks = not any(step.perm for way in region.entries.values() for step in way.steps)
-        return (reduces and is_free and sinks) or super()._pays(region)
 
 
 def _connected(
@@ -238,9 +209,4 @@ def _allows_fusion(region: Region) -> bool:
     )
 
 
-PASSES: list[type[Pass]] = [
-    CancelTransposes,
-    CancelReshapes,
-    CancelUnitAxes,
-    CancelMergingTransposes,
-]
+PASSES: list[type[Pass]] = [CancelTransposes, CancelReshapes, CancelUnitAxes]

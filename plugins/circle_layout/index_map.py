@@ -96,21 +96,6 @@ def simplest(shape: Shape, steps: ViewSteps) -> ViewSteps:
     return min([*chains, steps], key=len)
 
 
-def untangled(shape: Shape, steps: ViewSteps) -> tuple[tuple[Shape, ...], Perm] | None:
-    """Splits each axis of the steps' result into factors that are in order in the source.
-
-    Gives these factors, and the transpose that puts all of them into the source's order.
-    """
-    try:
-        axes = _by_axis(*_index_map(_with_stand_ins(shape), steps))
-    except _Tangled:
-        return None
-    groups = [runs or [_Run(1, stride=0)] for runs in axes]
-    strides = [run.stride or math.inf for runs in groups for run in runs]
-    perm = tuple(sorted(range(len(strides)), key=lambda axis: -strides[axis]))
-    return tuple(_without_stand_ins(tuple(run.size for run in runs)) for runs in groups), perm
-
-
 def _with_stand_ins(shape: Shape) -> Sizes:
     if shape.count(None) > len(_STAND_INS):
         raise _Tangled

@@ -1,11 +1,10 @@
-"""Layouts that go axis by axis: they reorder axes, add and drop those of length 1, or split them."""
+"""Layouts that go axis by axis: they reorder the axes, or add and drop those of length 1."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from circle_core import Node, Shape, Value, ops, require
-from circle_inference.api import product
 
 from .axis_rules import RULES, Sources, changes_for, missing_axes
 from .index_map import Perm, ViewStep, ViewSteps, transposing
@@ -85,32 +84,3 @@ class UnitAxes(NamedTuple):
         require(not has_channels(value), "an operand is quantized by channel")
         kept = (old for old in self.sources if old not in missing)
         return (ViewStep(tuple(1 if old is None else dims[old] for old in kept)),)
-
-
-class SplitAxes(NamedTuple):
-    """The layout in which each axis is split into its `factors`, and these are then transposed."""
-
-    factors: tuple[Shape, ...]
-    perm: Perm
-
-    def move(self, node: Node) -> Move:
-        is_reduction = isinstance(node, ops.Reduction) and node.keep_dims
-        require(is_reduction or isinstance(node, ops.Elementwise), "it depends on its shape")
-        require(len(frame_of(node)) == len(self.factors), "the rank differs")
-        operands = {value: self._steps(value) for value in data_operands(node, len(self.perm))}
-        changes = {}
-        if isinstance(node, ops.Reduction):
-            owners = [axis for axis, factors in enumerate(self.factors) for _ in factors]
-            changes["axis"] = [new for new, old in enumerate(self.perm) if owners[old] in node.axes]
-            require(changes["axis"], "it reduces nothing")
-        return Move(node, operands, {node.result: self._steps(node.result)}, changes)
-
-    def _steps(self, value: Value) -> ViewSteps:
-        split: Shape = ()
-        for dim, factors in zip(padded(value.shape, len(self.factors)), self.factors, strict=True):
-            require(dim in (1, product(factors)), "an axis has another length")
-            require(dim or len(factors) == 1, "an axis of unknown length would be split")
-            split += (1,) * len(factors) if dim == 1 else factors
-        require(split.count(None) <= 1, "several dimensions are unknown")
-        require(not has_channels(value), "an operand is quantized by channel")
-        return ViewStep(split), transposing(split, self.perm)

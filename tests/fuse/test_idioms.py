@@ -7,6 +7,7 @@ from circle_core import Context, DType, Pipeline, QParam
 from circle_core.testing import assert_unchanged, f32, kinds, quantized, randn, tensor, trace
 from circle_fuse.dilation import FuseDilatedConv
 from circle_fuse.functions import FuseHardSwish, FuseLogSoftmax
+from circle_fuse.group_norm import GroupNormByChannel
 from circle_fuse.neighbours import MergeSiblingLayers
 from circle_fuse.operators import Erf
 from circle_fuse.upsampling import FuseUpsampling
@@ -209,3 +210,27 @@ def test_a_norm_that_is_multiplied_out_shares_its_gain():
     graph = trace(lambda g, x, mean, gain: model(g, x, mean, gain, gain), *given)
     assert_rewrites(DEFAULT, graph, into=["Sub", "Mul"])
     assert_unchanged(DEFAULT, trace(model, *given, f32(2, 1)))
+
+
+def group_norm(g, x, groups, perm=(0, 3, 1, 2)):
+    """As PyTorch exports it, between two convolutions."""
+    turned = g.transpose(x, perm)
+    grouped = g.reshape(turned, [-1, groups, 4 * 5 * 6 // groups])
+    centred = g.sub(grouped, g.mean(grouped, [2], keep_dims=True))
+    variance = g.mean(g.mul(centred, centred), [-1], keep_dims=True)
+    y = g.reshape(g.mul(centred, g.rsqrt(g.add(variance, 0.1))), [-1, *turned.shape[1:]])
+    return g.transpose(g.mul(y, randn(turned.shape[1], 1, 1)), np.argsort(perm))
+
+
+@pytest.mark.parametrize("batch", [1, 2, None])
+@pytest.mark.parametrize("groups", [1, 2, 6])
+def test_a_group_norm_needs_no_views(groups, batch):
+    graph = trace(lambda g, x: group_norm(g, x, groups), f32(batch, 4, 5, 6))
+    assert_rewrites(DEFAULT, graph)
+    assert not {"Transpose", "Reshape"} & set(kinds(graph))
+
+
+@pytest.mark.parametrize("grouping", [(4,), (2, (0, 3, 2, 1))])
+def test_other_groups_stay(grouping):
+    graph = trace(lambda g, x: group_norm(g, x, *grouping), f32(1, 4, 5, 6))
+    assert_unchanged(GroupNormByChannel(), graph)

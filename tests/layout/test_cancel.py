@@ -237,27 +237,3 @@ def test_an_axis_that_is_padded_does_not_go():
         return g.reshape(g.pad(g.expand_dims(x, 1), [[0, 0], [1, 0], [0, 0]]), [4, 3])
 
     assert_unchanged(CancelUnitAxes(), trace(model, f32(2, 3)))
-
-
-def group_norm(g, x, last=lambda g, y: y):
-    """As PyTorch exports it, between two convolutions."""
-    groups = g.reshape(g.transpose(x, TO_NCHW), [-1, 2, 3 * 4 * 5])
-    centred = g.sub(groups, g.mean(groups, [2], keep_dims=True))
-    variance = g.mean(g.mul(centred, centred), [-1], keep_dims=True)
-    y = last(g, g.mul(centred, g.rsqrt(g.add(variance, 1e-5))))
-    return g.transpose(g.mul(g.reshape(y, [-1, 6, 4, 5]), randn(6, 1, 1)), TO_NHWC)
-
-
-@pytest.mark.parametrize("batch", [1, 2, None])
-@pytest.mark.parametrize(
-    "last", [lambda g, y: y, lambda g, y: g.add(g.mul(y, randn(2, 1)), randn(60))]
-)
-def test_a_group_norm_needs_no_transposes(batch, last):
-    graph = trace(lambda g, x: group_norm(g, x, last), f32(batch, 4, 5, 6))
-    assert_rewrites(Pipeline(plugins="layout"), graph)
-    assert "Transpose" not in kinds(graph)
-
-
-def test_an_operator_that_minds_the_order_of_merged_axes_keeps_its_transposes():
-    graph = trace(lambda g, x: group_norm(g, x, lambda g, y: g.cumsum(y, 2)), f32(1, 4, 5, 6))
-    assert_unchanged(Pipeline(plugins="layout"), graph)
