@@ -93,7 +93,10 @@ class Interpreter:
         session = Session(
             lambda callee, arguments: [each[0, ...] for each in finish(callee, [arguments])], state
         )
-        return finish(graph, samples)
+        try:
+            return finish(graph, samples)
+        finally:
+            del session  # or its cycle with `finish` would keep all that `observe` has kept
 
     def walk(
         self, graph: Graph, samples: Sequence[Sequence[Array]], observe: Observer | None = None

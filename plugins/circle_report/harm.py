@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import ChainMap, defaultdict
+from collections import ChainMap
 from collections.abc import Sequence
+from functools import partial
 
 from circle_core import Array, Module, Value
-from circle_interpreter.api import Fidelity, batches, can_stack
+from circle_interpreter.api import Fidelity, batches, can_stack, in_parallel
 
 from .reference import Reference
 from .sources import Source, Stacks, counterparts, sources_of
@@ -33,12 +34,10 @@ def harm_of(reference: Reference, quantized: Module) -> dict[Source, float]:
     chosen = list(batches(graph, reference.samples[:count]))
     is_probed = can_stack(graph)
 
-    own: defaultdict[Source, float] = defaultdict(float)
+    own = dict.fromkeys(sources, 0.0)
     at_outputs = [[Fidelity() for _ in reference._parts] for _ in groups]
-    traces = reference._traces(graph, chosen)
-    trials = ((exact, number) for exact in traces for number in range(len(groups)))
-    total = len(chosen) * len(groups)
-    for exact, number in reference.context.progress(trials, "tracing the error", total):
+
+    def probe(exact: Stacks, number: int) -> None:
         for source in groups[number] if size > 1 or not is_probed else ():
             own[source] += _own_noise(reference, source, exact)
         if is_probed:
@@ -48,6 +47,11 @@ def harm_of(reference: Reference, quantized: Module) -> dict[Source, float]:
             )
             for part, fidelity in zip(reference._parts, at_outputs[number], strict=True):
                 fidelity.add_energies(part.select(expected), part.select(actual))
+
+    for exact in reference._traces(graph, chosen):
+        numbers = reference.context.progress(range(len(groups)), "tracing the error")
+        for _ in in_parallel(partial(probe, exact), numbers):
+            pass
     if not is_probed:
         return {source: own[source] / len(chosen) for source in sources}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import attrs
@@ -12,17 +12,21 @@ import numpy as np
 
 from circle_calibrate.api import TensorStatistics
 from circle_core import Array, Module, Value
-from circle_interpreter.api import Fidelity, to_real
+from circle_interpreter.api import Fidelity, batches, in_parallel, to_real
 from circle_quantization.api import Recipe, Tie
 
 from .harm import harm_of
 from .reference import Reference
 from .sources import Source, Stacks, Weights, coarsest, counterparts
 
+_WORK, _LEAST_SAMPLES = 100_000_000, 8
+"""Each sample runs three times here. The figures of a layer settle sooner than the outputs' do."""
 _WIDE = 4
 """A grid that is so many times as wide as need be wastes two bits."""
 _BULK = 0.999
+"""If this share of the numbers would fit a grid that much narrower, the rest are outliers."""
 _MASK = -5e3
+"""Half of the least number by which exporters mask attention."""
 
 
 class Cause(enum.Enum):
@@ -125,21 +129,23 @@ def analyse(reference: Reference, module: Module) -> list[Layer]:
         layers[source.value].sources.append(source)
         layers[source.value].shares[type(source)] = noise / all_noise
 
-    traces = zip(*(reference._traces(graph, reference._batches) for graph in graphs), strict=True)
-    total = len(reference._batches)
-    for exact, actual in reference.context.progress(traces, "comparing the layers", total):
-        for layer in layers.values():
-            _observe(reference, layer, exact, to_real(layer.twin, actual[layer.twin]))
+    count = max(_WORK // reference._work, _LEAST_SAMPLES)
+    chosen = list(batches(reference.graph, reference.samples[:count]))
+    traces = [reference._traces(graph, chosen) for graph in graphs]
+    for _ in reference.context.progress(chosen, "comparing the layers"):
+        exact, actual = in_parallel(next, traces)
+        for _ in in_parallel(partial(_observe, reference, exact, actual), layers.values()):
+            pass
     for layer in layers.values():
         layer.cause = _cause(layer, reference._recipe)
     return list(layers.values())
 
 
-def _observe(reference: Reference, layer: Layer, exact: Stacks, actual: Array) -> None:
+def _observe(reference: Reference, exact: Stacks, actual: Stacks, layer: Layer) -> None:
     disturbed = exact[layer.value]
     expected = _without_mask(disturbed, layer)
     layer.seen.observe(expected, histogram=True)
-    layer.accumulated.add_energies(expected, actual)
+    layer.accumulated.add_energies(expected, to_real(layer.twin, actual[layer.twin]))
     for source in layer.sources:
         disturbed = source.disturb(reference._interpreter, disturbed, exact)
         if isinstance(source, Weights):
