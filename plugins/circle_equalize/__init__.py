@@ -15,9 +15,10 @@ def circle_plugin() -> Plugin:
 @hookimpl
 def circle_passes() -> list[type[Pass]]:
     from .passes import ApplyEqualization, DetectEqualization, Equalize
+    from .prescaling import PrescaleNorms
     from .smoothing import SmoothOutliers
 
-    return [DetectEqualization, ApplyEqualization, Equalize, SmoothOutliers]
+    return [DetectEqualization, ApplyEqualization, Equalize, SmoothOutliers, PrescaleNorms]
 
 
 @hookimpl

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import partial
 
 from circle_calibrate.api import CalibrationSettings
-from circle_core import Module, Phase
+from circle_core import Array, Module, Node, Phase, Value
 from circle_refine.api import Refinement
 from circle_report.api import Samples, rehearse
 
@@ -20,6 +21,18 @@ class Rescaling(Refinement):
 
     def applies_to(self, module: Module) -> bool:
         return True
+
+    def multiply(
+        self, value: Value, factor: Value | Array, name: str, readers: Collection[Node] = ()
+    ) -> None:
+        """Gives `value * factor` to some of the value's readers, or by default to all."""
+        readers = list(readers or value.users)
+        graph = readers[0].graph
+        assert graph is not None
+        first = next((node for node in graph if node in readers), None)
+        product = self.context.builder(graph, first).mul(value, factor, name=name)
+        for node in readers:
+            node.replace_operand(value, product)
 
     def refine(self, module: Module, samples: Samples) -> bool:
         if not self.applies_to(module):

@@ -90,29 +90,20 @@ class SmoothOutliers(Rescaling):
 
     def scale_inputs(self, siblings: Sequence[Layers], scale: Array) -> None:
         """Siblings, such as the query, key and value of an attention, share the new Mul."""
-        smoothed: dict[Value, Value] = {}
+        readers: defaultdict[Value, list[Node]] = defaultdict(list)
         for layers in siblings:
             _scale_operand(layers, "filter", scale)
             for layer in layers:
-                if layer.input not in smoothed:
-                    smoothed[layer.input] = self.times(layer.input, 1 / scale)
-                layer.input = smoothed[layer.input]
+                readers[layer.input].append(layer)
+        for value, nodes in readers.items():
+            self.multiply(value, 1 / scale, f"{value.name}_smoothed", nodes)
 
     def scale_results(self, layers: Layers, scale: Array) -> None:
         _scale_operand(layers, "filter", 1 / scale[:, None])
         for layer in layers:
             if layer.bias:
                 _scale_operand([layer], "bias", 1 / scale)
-            users = list(layer.result.users)
-            restored = self.times(layer.result, scale)
-            for user in users:
-                user.replace_operand(layer.result, restored)
-
-    def times(self, value: Value, factors: Array) -> Value:
-        """The product, ahead of all that read the value."""
-        graph = next(user.graph for user in value.users if user.graph)
-        first = next(node for node in graph if value in node.operands)
-        return self.context.builder(graph, first).mul(value, factors, name=f"{value.name}_smoothed")
+            self.multiply(layer.result, scale, f"{layer.result.name}_restored")
 
 
 def _layers(readers: Iterable[Node]) -> Layers:

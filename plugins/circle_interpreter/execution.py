@@ -96,7 +96,9 @@ class Interpreter:
         try:
             return finish(graph, samples)
         finally:
-            del session  # or its cycle with `finish` would keep all that `observe` has kept
+            observe = (
+                None  # `finish` and the session are a cycle, which would keep all that it kept
+            )
 
     def walk(
         self, graph: Graph, samples: Sequence[Sequence[Array]], observe: Observer | None = None

@@ -15,7 +15,6 @@ from circle_report.api import Comparison, Reference, harm_of
 from .choices import Choice, Chooser, wider_schemes
 from .excess import with_ranges_exceeded
 from .moves import Move, Planner, choice_of
-from .settings import Settings
 
 _FEW_SAMPLES = 8
 _CLOSE_ENOUGH = 1.0
@@ -78,7 +77,7 @@ class _Search:
     @cached_property
     def _ladder(self) -> list[Scheme | None]:
         wider = wider_schemes(self.chooser.recipe)
-        if not self.context.settings(Settings).integer_only:
+        if not self.chooser.recipe.selection.integer_only:
             return [*wider, None]
         has_activations = self.chooser.scheme.activations
         return [scheme for scheme in wider if scheme.activations or not has_activations]

@@ -16,9 +16,6 @@ class Settings:
         runs=["check_sqnr"],
         metavar="DB",
     )
-    integer_only: bool = setting(
-        False, "with --min-sqnr, leave no further operator in float", needs=["min_sqnr"]
-    )
     save_choice: str | PathLike[str] | None = setting(
         None,
         "write what --min-sqnr chose as a pipeline file",

@@ -17,7 +17,7 @@ from .settings import Settings
 
 _HEADROOM = WidenActivations.name
 """Without it, what limits 16 bits is the first input that exceeds the calibrated ranges."""
-_SEARCH_OPTIONS = ("min_sqnr", "integer_only", "save_choice", "bisection", "report", "errors")
+_SEARCH_OPTIONS = ("min_sqnr", "save_choice", "bisection", "report", "errors")
 
 
 class Widening(Pass):

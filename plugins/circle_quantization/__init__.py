@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .rules import Rule
     from .scheme import Scheme
 
-_NEED_A_SCHEME = ("layers", "float_signatures", "input_type", "output_type")
+_NEED_A_SCHEME = ("layers", "float_signatures", "integer_only", "input_type", "output_type")
 
 
 @hookimpl

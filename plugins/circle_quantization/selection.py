@@ -21,11 +21,13 @@ class Selection:
     Attributes:
         schemes: Those of the built-in plugins, of the run's, and of the requested one's plugin.
         requested: The model's scheme, if there is one.
+        integer_only: Whether the user forbids float as a way to win accuracy.
     """
 
     def __init__(self, context: Context) -> None:
         self._context, self._options = context, context.settings(Settings)
         self.schemes: list[Scheme] = context.collect("circle_schemes", builtin=True)
+        self.integer_only = self._options.integer_only
         self.requested: Scheme | None = None
         if name := self._options.quantize:
             registry = context.registry
@@ -47,6 +49,11 @@ class Selection:
             names = ", ".join(scheme.name for scheme in self.schemes)
             raise UsageError(f"name a scheme with --quantize: {names}")
         return self.requested
+
+    @property
+    def prefers_integers(self) -> bool:
+        """Whether the user or the target would rather lose accuracy than have a float operator."""
+        return self.integer_only or self._context.target.prefers_integers
 
     def add_layers(self, layers: Sequence[Mapping[str, Any]] | Any) -> None:
         """Adds per-layer settings, in any form that the option `layers` takes."""

@@ -29,6 +29,7 @@ class Settings:
         parse=lambda text: [key.strip() for key in text.split(",")],
         metavar="KEY,KEY",
     )
+    integer_only: bool = setting(False, "let no operator stay float just for its accuracy")
     tie_max_pool: bool = setting(False, "tie MaxPool2D to its input even if the target rescales")
     force_quantparam: Sequence[Any] | None = setting(
         None,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from circle_core import Array, Builder, DType, Graph, Node, TensorType, Value, ops
 from circle_quantization.api import Scheme, Stage
 
@@ -9,6 +11,7 @@ from .filters import Filters
 
 _LEAST_SIZE = 1024
 """A smaller table saves less than its scales and the new operators cost."""
+_SAMPLED_ROWS = 64
 _MASKING = 1e4
 """The least of the numbers by which exporters mask attention."""
 
@@ -80,5 +83,5 @@ def table_of(node: Node) -> Value | None:
 
 
 def _holds_weights(table: Array) -> bool:
-    """A causal mask is looked up by position too."""
-    return bool(table.min() > -_MASKING and table.max() < _MASKING)
+    """A causal mask is looked up by position too. Any few of its rows show that."""
+    return bool(np.abs(table[:: len(table) // _SAMPLED_ROWS + 1]).max() < _MASKING)

@@ -13,7 +13,7 @@ from circle_quantization.api import Scheme, Stage, is_float_activation, range_of
 
 from .norms import Norm, find_norms
 
-_STREAM = ops.Elementwise, ops.View, ops.Transpose, ops.Mean, ops.Sum
+_STREAM = ops.Elementwise, ops.View, ops.Transpose, ops.Mean, ops.Sum, ops.ReduceMax
 """They hand an outlier channel on as it is. A layer with weights ends it."""
 _LEVELS_FOR_A_SMOOTHED_SIDE = 1 << 9
 """Stands for any need that 8 bits don't meet and 16 do."""
@@ -64,10 +64,7 @@ class WidenNorms(Stage):
             for node in stream
             if recipe.scheme_of(node) and not recipe.selection.has_setting(node)
         ]
-        context = self.context
-        must_be_integer = context.target.prefers_integers or bool(
-            context.options.get("integer_only")
-        )
+        must_be_integer = recipe.selection.prefers_integers
         wider = recipe.selection.wider(despite_cautions=must_be_integer)
         squares = [node for node in free if isinstance(node, ops.SquaredDifference)]
         if must_be_integer and wider and any(recipe.obstacle(node, wider) for node in squares):
