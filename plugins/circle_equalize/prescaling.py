@@ -28,7 +28,6 @@ class PrescaleNorms(Rescaling):
     """
 
     name = "prescale_norms"
-    after = ("smooth_outliers",)
 
     def applies_to(self, module: Module) -> bool:
         return Recipe.of(self.context).selection.prefers_integers

@@ -38,7 +38,6 @@ class SmoothOutliers(Rescaling):
     """
 
     name = "smooth_outliers"
-    after = ("equalize",)
     weights_only = True
 
     def applies_to(self, module: Module) -> bool:

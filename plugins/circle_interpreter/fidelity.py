@@ -86,14 +86,19 @@ class Fidelity:
         return 10 * math.log10(ratio) if ratio > 0 else -math.inf
 
     @property
-    def assured_sqnr(self) -> float:
-        """What other samples of the same kind can be expected to reach, given how these vary."""
+    def standard_error(self) -> float:
+        """That of the SQNR, in decibels, going by how the samples vary."""
         if not math.isfinite(self.sqnr):
-            return self.sqnr
+            return 0
         signal, noise = np.array(self.signal), np.array(self.noise)
         # A few samples often hold most of the noise, so its error is a factor, not a difference.
         error = float(np.linalg.norm(noise / noise.sum() - signal / signal.sum()))
-        return self.sqnr - 10 * math.log10(math.e) * _STANDARD_ERRORS * error - _ALLOWANCE
+        return 10 * math.log10(math.e) * error
+
+    @property
+    def assured_sqnr(self) -> float:
+        """What other samples of the same kind can be expected to reach."""
+        return self.sqnr - _STANDARD_ERRORS * self.standard_error - _ALLOWANCE
 
     @property
     def top1_agreement(self) -> float | None:

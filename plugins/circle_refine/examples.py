@@ -18,6 +18,8 @@ _ROWS_PER_INPUT, _MIN_ROWS, _MAX_ROWS = 32, 1 << 11, 1 << 14
 """How many of a layer's rows are drawn. More hardly change the result."""
 _MAX_GROUPED_ELEMENTS = 1 << 23
 """A depthwise layer's rows hold each element many times, and it has few weights to fit."""
+_MOST_DRIFT = 5
+"""Times its channel's mean size. Making up for an outlier token's drift would harm all others."""
 _CUT_OFF = np.float32(0.01)
 """What a result counts for that the activation cuts off. It settles a channel that has no others."""
 
@@ -60,6 +62,8 @@ class Examples:
         rows, errors = zip(*in_parallel(draw, range(len(inputs))), strict=True)
         self.drift = product(np.concatenate(errors, axis=1), original.exact_matrix)
         del errors
+        limit = _MOST_DRIFT * np.abs(self.drift).mean(axis=1, keepdims=True)
+        self.drift.clip(-limit, limit, out=self.drift)
         self.rows = np.concatenate(rows, axis=1)
         self.mean = self.rows.mean(axis=1, keepdims=True) * layer.has_own_bias
         self.rows -= self.mean

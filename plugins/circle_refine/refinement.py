@@ -8,7 +8,7 @@ from typing import ClassVar
 from circle_calibrate.api import CalibrationSettings
 from circle_core import Context, Module, Pass, UsageError
 from circle_quantization.api import Recipe
-from circle_report.api import Reference, Samples
+from circle_report.api import Comparison, Reference, Samples
 
 from .settings import Settings
 
@@ -51,7 +51,10 @@ class Refinement(Pass):
         """The model that the samples and the reference are taken from."""
         return module
 
-    def credited(self) -> list[str]:
+    def _allowed_loss(self, before: Comparison) -> float:
+        return self.tolerance
+
+    def _credited(self) -> list[str]:
         """The names of the passes whose work the change is."""
         return [self.name]
 
@@ -72,20 +75,18 @@ class Refinement(Pass):
         )
         if not self.refine(module, samples):
             return False
-        rivals = self.rivals(original, module, samples)
-        before, after = (
-            min(max(judge.reference.compare(each).sqnr, -_EXACT), _EXACT) for each in rivals
-        )
-        helps = after > before - self.tolerance
+        scores = list(map(judge.reference.compare, self.rivals(original, module, samples)))
+        before, after = (min(max(score.sqnr, -_EXACT), _EXACT) for score in scores)
+        helps = after > before - self._allowed_loss(scores[0])
         if not helps:
             undo()
         self.context.note(
-            f"{', '.join(self.credited())}: {before:.1f} -> {after:.1f} dB "
+            f"{', '.join(self._credited())}: {before:.1f} -> {after:.1f} dB "
             f"on {len(samples.held_out)} held-out samples"
             + ("" if helps else ", so it is left out")
         )
         facts = self.context.report.facts.setdefault("refinements", {})
-        for name in self.credited():
+        for name in self._credited():
             facts[name] = {"sqnr_before": before, "sqnr_after": after, "kept": helps}
         return helps
 

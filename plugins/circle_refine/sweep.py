@@ -8,7 +8,7 @@ from circle_core import CircleError, Context, Module, NotStatic, Phase, PluginEr
 from circle_interpreter.api import Interpreter, in_parallel
 from circle_quantization.api import Recipe
 from circle_quantize_weights.api import SharedWeights
-from circle_report.api import KeepFloatModel, Samples, float_model
+from circle_report.api import Comparison, KeepFloatModel, Samples, float_model
 
 from .examples import Examples, FloatLayer
 from .layers import QuantizedLayer, Weights, is_editable
@@ -56,7 +56,11 @@ class LayerRefinement(Refinement):
             self.context.warn(f"weights are not refined any further: {obstacle}")
         return bool(sweep.contributors)
 
-    def credited(self) -> list[str]:
+    def _allowed_loss(self, before: Comparison) -> float:
+        """Each layer has gained on the held-out samples, so a loss within chance is taken as that."""
+        return min(before.fidelities, key=lambda each: each.sqnr).standard_error
+
+    def _credited(self) -> list[str]:
         sweep = self.context.state(_Sweep)
         return [name for name in sweep.passes if name in sweep.contributors]
 
@@ -78,7 +82,7 @@ class _Sweep:
     def refine(self, module: Module, samples: Samples) -> None:
         """Refines the layers of one signature, but for those whose weights another has shared."""
         graphs = [each.graphs[samples.graph] for each in (float_model(self.context), module)]
-        if any(map(graphs[1].has_effects, graphs[1])):
+        if samples.keeps_state or any(value.is_variable for value in graphs[0].values()):
             raise NotStatic("the model has state")
         shared = SharedWeights(module)
         layers = [self._layer(node, shared) for node in layers_of(graphs[1])]
