@@ -5,7 +5,7 @@ Calibration cannot tell: it either counts the mask or, if that is the lowest flo
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,12 +38,33 @@ def is_masking(constant: Value) -> bool:
     return constant.dtype is DType.FLOAT32 and _of_constant(constant).sign < 0
 
 
-def find_masked(graph: Graph, scores: Sequence[Value]) -> dict[Value, Masked]:
-    """The tensors through which masks reach `scores`, which are the inputs of Softmaxes."""
+def softmaxes_of(graph: Graph) -> list[ops.Softmax]:
+    return [
+        node
+        for node in graph
+        if isinstance(node, ops.Softmax) and node.beta > 0 and node.input.rank
+    ]
+
+
+def _scores_of(graph: Graph) -> list[Value]:
+    """Where masks end: in a Softmax, or in a composite that hands them on to one."""
+    scores = [node.input for node in softmaxes_of(graph)]
+    for node in graph:
+        if isinstance(node, ops.StablehloComposite) and graph.module:
+            body = graph.module.graphs[node.decomposition_subgraph_index]
+            reaching = _upstream(body, _scores_of(body))
+            arguments = zip(_floats(node.operands), _floats(body.inputs), strict=False)
+            scores += [given for given, taken in arguments if taken in reaching]
+    return scores
+
+
+def find_masked(graph: Graph) -> dict[Value, Masked]:
+    """The tensors through which masks reach a Softmax."""
+    scores = _scores_of(graph)
     found = {value: _of_source(value) for value in _upstream(graph, scores)}
     spoilt: list[Value] = []
     for node in graph:
-        parts = [found.get(value) for value in _float_operands(node)]
+        parts = [found.get(value) for value in _floats(node.operands)]
         if (
             isinstance(node, _CARRIERS)
             and node.result in found
@@ -60,12 +81,12 @@ def _upstream(graph: Graph, scores: Sequence[Value]) -> dict[Value, None]:
     values = dict.fromkeys(scores)
     for node in reversed(graph):
         if isinstance(node, _CARRIERS) and not values.keys().isdisjoint(node.results):
-            values.update(dict.fromkeys((*_float_operands(node), *node.results)))
+            values.update(dict.fromkeys((*_floats(node.operands), *node.results)))
     return values
 
 
-def _float_operands(node: Node) -> list[Value]:
-    return [value for value in node.operands if value and value.dtype is DType.FLOAT32]
+def _floats(values: Iterable[Value | None]) -> list[Value]:
+    return [value for value in values if value and value.dtype is DType.FLOAT32]
 
 
 def _of_constant(constant: Value) -> Masked:

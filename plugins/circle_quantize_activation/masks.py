@@ -10,7 +10,7 @@ import numpy as np
 from circle_core import Array, Graph, Node, QParam, Value, ops
 from circle_quantization.api import Stage
 
-from .masked import MASKING, Masked, find_masked
+from .masked import MASKING, Masked, find_masked, softmaxes_of
 
 _USUAL_LENGTH = 1024
 
@@ -22,12 +22,7 @@ class NarrowMasks(Stage):
     needs = ("ranges",)
 
     def run(self, graph: Graph) -> bool:
-        softmaxes = [
-            node
-            for node in graph
-            if isinstance(node, ops.Softmax) and node.beta > 0 and node.input.rank
-        ]
-        masked = find_masked(graph, [node.input for node in softmaxes])
+        softmaxes, masked = softmaxes_of(graph), find_masked(graph)
         margins: dict[Node, float] = {
             node: _margin(node, scheme.dtype.bits)
             for node in softmaxes

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from circle_calibrate.api import CalibrationSettings
 from circle_core import Context, Module, Pass, UsageError
+from circle_interpreter.api import Interpreter
 from circle_quantization.api import Recipe
 from circle_report.api import Comparison, Reference, Samples
 
@@ -66,6 +67,12 @@ class Refinement(Pass):
         samples = Samples.of(context, self.float_model(module))
         if not samples.held_out:
             context.warn("with a single sample nothing can be held out, so nothing is refined")
+            return False
+
+        interpreter = Interpreter(context)
+        nodes = (node for graph in module.graphs for node in graph)
+        if unknown := next((node for node in nodes if not interpreter.can_run(node)), None):
+            context.warn(f"there is no kernel for {unknown.kind}, so nothing is refined")
             return False
 
         original, undo = module.copy(), _snapshot(module)

@@ -82,7 +82,7 @@ class _Sweep:
     def refine(self, module: Module, samples: Samples) -> None:
         """Refines the layers of one signature, but for those whose weights another has shared."""
         graphs = [each.graphs[samples.graph] for each in (float_model(self.context), module)]
-        if samples.keeps_state or any(value.is_variable for value in graphs[0].values()):
+        if samples.keeps_state:
             raise NotStatic("the model has state")
         shared = SharedWeights(module)
         layers = [self._layer(node, shared) for node in layers_of(graphs[1])]
