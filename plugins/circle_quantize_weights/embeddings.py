@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Array, Builder, DType, Graph, Node, TensorType, Value, ops
-from circle_quantization.api import Scheme, Stage
+from circle_core import Array, Builder, DType, Graph, Node, QParam, TensorType, Value, ops
+from circle_quantization.api import Recipe, Scheme, Stage
 
 from .filters import Filters
 
@@ -35,6 +35,8 @@ class QuantizeEmbeddings(Stage):
                     integers = self.context.state(Filters).quantize(table, 0, scheme)
                     if isinstance(node, ops.Gather):
                         edit.replace(node.result, self.looked_up(edit.build, node, integers))
+                        for new in edit.build.created:
+                            self.recipe.assign(new, None)
                     else:
                         edit.update(node, {"input": integers})
                 changed |= bool(edit)
@@ -44,12 +46,12 @@ class QuantizeEmbeddings(Stage):
         asked = self.recipe.selection.for_node(lookup)
         if asked is None or asked.weights.dtype.bits > 8:
             return None
-        if (
-            asked.activations
-        ):  # which has no kernel for an EmbeddingLookup, but the table can shrink
-            is_fit = isinstance(lookup, ops.EmbeddingLookup) and asked.weights.symmetric
-            return asked if is_fit and asked.per_channel else None
-        return None if self.recipe.is_left_alone(lookup) else self.recipe.scheme_of(lookup) or asked
+        given = self.recipe.scheme_of(lookup)
+        if not asked.activations:
+            return None if self.recipe.is_left_alone(lookup) else given or asked
+        # With the model's own formulas for weights, a head that is tied to the table still shares it.
+        is_meant = given is not None or isinstance(lookup, ops.EmbeddingLookup)
+        return asked if is_meant and _has_row_scales(asked) else None
 
     def looked_up(self, build: Builder, gather: ops.Gather, table: Value) -> Value:
         ids = gather.indices
@@ -62,6 +64,30 @@ class QuantizeEmbeddings(Stage):
         if gather.indices.rank != 1:
             rows = build.reshape(rows, [-1 if dim is None else dim for dim in gather.result.shape])
         return rows
+
+
+def keep_rows_float(recipe: Recipe, lookup: Node) -> None:
+    """Among integer activations, has a lookup give floats from an integer table, where that runs.
+
+    Each row then has a scale of its own, which the table of an integer lookup cannot have.
+    """
+    table, scheme = table_of(lookup), recipe.scheme_of(lookup)
+    if table and scheme and _has_row_scales(scheme) and not recipe.selection.has_setting(lookup):
+        rows = table.static_shape[0]
+        qparam = QParam(np.ones(rows), np.zeros(rows))
+        if recipe.context.target.supports(stand_in_lookup(table, DType.INT8, qparam)):
+            recipe.assign(lookup, recipe.selection.compatible("w8"))
+
+
+def stand_in_lookup(table: Value, dtype: DType, qparam: QParam) -> ops.EmbeddingLookup:
+    """One that gives floats from such a table, to ask the target about."""
+    integers = table.derive(np.zeros_like, dtype=dtype, qparam=qparam)
+    row = Value(DType.FLOAT32, (1, table.shape[1]))
+    return ops.EmbeddingLookup([Value(DType.INT32, (1,)), integers], [row])
+
+
+def _has_row_scales(scheme: Scheme) -> bool:
+    return scheme.weights.dtype is DType.INT8 and scheme.weights.symmetric and scheme.per_channel
 
 
 def table_of(node: Node) -> Value | None:

@@ -12,7 +12,7 @@ from circle_core import Context, DType, Module, Node, UsageError, Value, ops
 from circle_quantization.api import Recipe, Scheme, Stage, dequantized, extremes
 
 from .blocks import BLOCKS, blockwise_qparam
-from .embeddings import table_of
+from .embeddings import stand_in_lookup, table_of
 from .filters import Filters
 from .settings import USUAL_BLOCK_SIZE
 from .sharing import SharedWeights
@@ -187,11 +187,7 @@ def _with_blocks(reader: Node, weights: Value, size: int) -> Node:
     rows, columns = weights.static_shape
     scales = np.ones((rows, max(columns // size, 1)), np.float16)
     qparam = blockwise_qparam(scales, size, weights.name)
+    if not isinstance(reader, ops.FullyConnected):
+        return stand_in_lookup(weights, BLOCKS.dtype, qparam)
     blocks = weights.derive(np.zeros_like, dtype=BLOCKS.dtype, qparam=qparam)
-    if isinstance(reader, ops.FullyConnected):
-        return ops.FullyConnected(
-            [reader.input, blocks, reader.bias], reader.results, **reader.options
-        )
-    return ops.EmbeddingLookup(
-        [Value(DType.INT32, (1,)), blocks], [Value(DType.FLOAT32, (1, columns))]
-    )
+    return ops.FullyConnected([reader.input, blocks, reader.bias], reader.results, **reader.options)

@@ -7,7 +7,7 @@ from circle_core import Pass, Phase, Plugin, hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
         phase=Phase.QUANTIZE,
-        requires=["quantization"],
+        requires=["quantization", "quantize_weights"],
         when=lambda pipeline: pipeline.options.get("quantize"),
     )
 

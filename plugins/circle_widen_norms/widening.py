@@ -10,6 +10,7 @@ import numpy as np
 
 from circle_core import Module, Node, Value, ops
 from circle_quantization.api import Scheme, Stage, is_float_activation, range_of
+from circle_quantize_weights.api import keep_rows_float
 
 from .norms import Norm, find_norms
 
@@ -80,6 +81,10 @@ class WidenNorms(Stage):
             elif wider and not recipe.obstacle(node, wider):
                 recipe.assign(node, wider)
                 self.widened[str(wider.dtype)] += 1
+        if not must_be_integer:  # one scale for a whole table would undo much of the gain
+            for source in {value.producer for node in free for value in node.values}:
+                if source:
+                    keep_rows_float(recipe, source)
 
 
 def _levels_of(scheme: Scheme) -> int:

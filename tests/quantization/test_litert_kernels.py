@@ -111,7 +111,7 @@ def test_litert_runs_the_operator(name, scheme, decibels):
 @pytest.mark.parametrize("name", LAYERS)
 def test_litert_runs_the_layer_with_integer_weights(name, scheme, decibels):
     graph = trace(CASES[name], IMAGE, IMAGE)
-    assert fidelity_on_litert(graph, scheme, [X, POSITIVE]) > decibels
+    assert fidelity_on_litert(graph, scheme, [X, POSITIVE], skip="choose_weight_widths") > decibels
     assert graph.nodes[0].filter.is_quantized
 
 
