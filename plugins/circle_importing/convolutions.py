@@ -34,9 +34,10 @@ def convolve(
         x, weights = unsqueezed(build, x, [1]), unsqueezed(build, weights, [1])
         return squeezed(build, convolve(build, x, weights, bias, [Slide(1), *slides], groups), [1])
     x, padding = bordered(build, x, slides)
-    options = {"padding": padding} | by_axis(
+    options = by_axis(
         stride=[slide.stride for slide in slides], dilation=[slide.dilation for slide in slides]
     )
+    options["padding"] = padding
     if len(slides) == 3:
         filters = transposed(build, weights, [1, 2, 3, 4, 0])
         parts = (split(build, each, groups, -1) for each in (x, filters, bias))
@@ -75,8 +76,10 @@ def convolve_transposed(
         spread = product(build, [length(build, x, axis), slide.stride])
         dims.append(combined(build, ops.Add, spread, slide.size - slide.stride - min(0, after)))
     dims.append(weights.static_shape[0])
-    options = {"padding": ops.Padding.VALID} | by_axis(stride=[slide.stride for slide in slides])
-    full = build.transpose_conv(vector(build, dims), weights, x, bias, **options)
+    strides = by_axis(stride=[slide.stride for slide in slides])
+    full = build.transpose_conv(
+        vector(build, dims), weights, x, bias, padding=ops.Padding.VALID, **strides
+    )
     kept = (slice(before, -after if after > 0 else None) for before, after in crops)
     return sliced(build, hinted(full, static(dims)), dict(enumerate(kept, 1)))
 

@@ -20,11 +20,9 @@ def refusal(heading: str, faults: Iterable[tuple[object, str]]) -> ModelError:
     for reason, names in culprits.items():
         more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
         lines.append(f"{', '.join(names[:_NAMED])}{more}: {reason}")
-    return (
-        ModelError(f"{heading} these operators:", *lines)
-        if lines[1:]
-        else ModelError(f"{heading} {lines[0]}")
-    )
+    if len(lines) == 1:
+        return ModelError(f"{heading} {lines[0]}")
+    return ModelError(f"{heading} these operators:", *lines)
 
 
 class RefuseUnrunnable(Pass):
@@ -35,9 +33,8 @@ class RefuseUnrunnable(Pass):
 
     def run_module(self, module: Module) -> bool:
         target = self.context.target
-        if target.static_shapes and (
-            open_input := next((x for x in module.main.inputs if not x.is_static), None)
-        ):
+        open_input = next((x for x in module.main.inputs if not x.is_static), None)
+        if target.static_shapes and open_input:
             raise ModelError(
                 f"the target {target.name} needs static shapes, and the input {open_input.name!r} "
                 f"is {open_input.type}: fix its axes with --input-shapes"

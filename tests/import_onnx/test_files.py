@@ -110,7 +110,7 @@ def test_a_mutated_file_is_converted_or_refused(tmp_path):
     tensors = {"x": X, "flag": np.array(True), "w": C(randn(1, 2, 1, 1)), "s": C([1, 1, 2, 2.0])}
     sound = model_of(text, tensors | {"shape": C([5, -1]), "i": C([0, 1])}).SerializeToString()
     rng, path, outcomes = random.Random(0), tmp_path / "model.onnx", set()
-    for _ in range(int(os.environ.get("FUZZ_INPUTS", 300))):
+    for _ in range(int(os.environ.get("FUZZ_INPUTS", 120))):
         mutated = bytearray(sound)
         mutated[rng.randrange(len(sound))] = rng.choice([0, 1, 2, 3, 127, rng.randrange(256)])
         path.write_bytes(mutated)

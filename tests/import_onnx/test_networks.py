@@ -165,7 +165,7 @@ def test_the_commands_of_the_manual_run(tmp_path, monkeypatch):
     page = (ROOT / "docs/importing.md").read_text(encoding="utf-8")
     (plugin,) = re.findall(r"(?ms)^```python\n(.*?)^```", page)
     Path("my_operators.py").write_text(plugin, encoding="utf-8")
-    lines = re.findall(r"(?m)^(?:circle-run|one-import-onnx) .*\.onnx.*", page)
+    lines = re.findall(r"(?m)^(?:circle-run|one-import-onnx) .* -o .*", page)
     assert len(lines) > 3
     for line in lines:
         assert commands.run(shlex.split(line, comments=True)) == 0, line

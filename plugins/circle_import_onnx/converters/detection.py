@@ -9,8 +9,8 @@ from circle_importing.api import Converter, layouts, shapes, sizes
 
 _MAX_PAIRS = 4096
 """Of an image and a class. Each takes half a dozen operators."""
-_CORNERS_FROM_CENTRES = [[1, 0, -0.5, 0], [0, 1, 0, -0.5], [1, 0, 0.5, 0], [0, 1, 0, 0.5]]
-_SIDES_FROM_CORNERS = [[-1.0, 0, 1, 0], [0, -1, 0, 1]]
+_CORNERS_FROM_CENTRES = np.array([[2, 0, -1, 0], [0, 2, 0, -1], [2, 0, 1, 0], [0, 2, 0, 1]]) / 2
+_SIDES_FROM_CORNERS = np.array([[-1, 0, 1, 0], [0, -1, 0, 1]], np.float32)
 _FAR = 2.0**32
 
 

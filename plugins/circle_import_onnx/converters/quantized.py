@@ -36,7 +36,7 @@ _ONLY_MOVE = {
 _EXACT_IN_FLOAT = 2**24
 
 
-def taking_quantized(kind: str, converter: Converter) -> Converter:
+def taking_quantized(kind: str, converter: Callable[..., Any]) -> Converter:
     """The same converter, which is never given a quantized tensor unless it is one of these."""
 
     @functools.wraps(converter)
