@@ -13,34 +13,44 @@ import numpy as np
 from circle_core import ModelError
 from circle_importing.api import Operation, Region
 
-_PASSING_ON = "Identity", "PlaceholderWithDefault", "Squeeze", "Switch"
+_PASSING_ON = "Identity", "PlaceholderWithDefault", "Squeeze"
 
 
 def without_control_flow(region: Region) -> Region:
-    """The operations that are alive, with no control inputs. A settled Switch or Merge passes on."""
+    """The operations that are alive, without control inputs. What is settled becomes an Identity."""
     flags: dict[str, bool] = {}
     dead: set[str] = set()
     alive = []
     for operation in region.schedule():
-        *tensors, _ = operation.outputs
-        live_inputs = [name for name in operation.inputs if name not in dead]
-        if operation.kind == "Merge" and len(live_inputs) == 1:
-            operation = operation._replace(kind="Identity", inputs=live_inputs)
-        elif not dead.isdisjoint(operation.needs) and not (
-            operation.kind == "Merge" and live_inputs
-        ):
+        if _is_dead(operation, dead):
             dead.update(filter(None, operation.outputs))
             continue
+        *results, _has_run = operation.outputs
+        operation = _settled(operation._replace(outputs=results, dependencies=()), flags, dead)
+        dead.update(name for name in results if name and name not in operation.outputs)
         if (flag := _flag(operation, flags)) is not None:
-            flags |= dict.fromkeys(filter(None, tensors), flag)
-        if operation.kind == "Switch" and len(live_inputs) == 2 and live_inputs[1] in flags:
-            taken = tensors[flags[live_inputs[1]] :][:1]
-            dead.update(name for name in tensors if name and name not in taken)
-            operation, tensors = operation._replace(kind="Identity", inputs=live_inputs[:1]), taken
-        alive.append(operation._replace(outputs=tensors, dependencies=()))
+            flags |= dict.fromkeys(operation.outputs, flag)
+        alive.append(operation)
     for name in dead.intersection(region.outputs):
         raise ModelError(f"the output {name!r} lies in a branch that is never taken")
     return region._replace(operations=alive)
+
+
+def _is_dead(operation: Operation, dead: set[str]) -> bool:
+    if operation.kind == "Merge":
+        return dead.issuperset(operation.inputs)
+    return not dead.isdisjoint(operation.needs)
+
+
+def _settled(operation: Operation, flags: dict[str, bool], dead: set[str]) -> Operation:
+    """A Switch on a known flag keeps only the output that is taken, and a Merge its live input."""
+    match operation.kind, [name for name in operation.inputs if name not in dead]:
+        case "Merge", [source]:
+            return operation._replace(kind="Identity", inputs=[source])
+        case "Switch", [source, condition] if condition in flags:
+            taken = operation.outputs[1:2] if flags[condition] else operation.outputs[:1]
+            return operation._replace(kind="Identity", inputs=[source], outputs=taken)
+    return operation
 
 
 def _flag(operation: Operation, flags: dict[str, bool]) -> bool | None:
