@@ -21,6 +21,8 @@ _CLOSE_ENOUGH = 1.0
 """Decibels above the budget that aren't worth another trial."""
 _NEGLIGIBLE_PRICE = 0.05
 """Nor is this share of the time or the size: the estimates are no better than that."""
+_TOLERANCE = 0.5
+"""So much of the margin may go, rather than cost a second search."""
 _GUESSES = 4
 """After so many trials, the estimates have proved poor guides, and bisection takes over."""
 _SECOND_THOUGHTS = 3
@@ -47,9 +49,9 @@ class _Search:
         moves = self._cheapest_moves()
         # The true ranges are wider, and so round more coarsely. That seldom matters.
         self._calibrations.append(self.chooser.module)
-        if self._slack(moves) < 0:
+        if self._slack(moves) < -_TOLERANCE:
             moves = self._cheapest_moves()
-        if self._slack(moves) < 0:
+        if self._slack(moves) < -_TOLERANCE:
             self._require_reached(self._score(moves, self.chooser.module))
             self.context.warn(
                 f"inputs beyond the ranges of the samples may fall short of {self.budget:g} dB; "
@@ -96,8 +98,12 @@ class _Search:
 
     def _slack(self, moves: Sequence[Move]) -> float:
         """By how many decibels the model is better than it has to be, on samples yet unseen."""
-        scores = (self._score(moves, module) for module in self._calibrations)
-        return min(score.assured_sqnr for score in scores) - self.budget
+        slack = math.inf
+        for module in self._calibrations:
+            slack = min(slack, self._score(moves, module).assured_sqnr - self.budget)
+            if slack < -_TOLERANCE:
+                break
+        return slack
 
     def _shortest_start(self, moves: list[Move]) -> list[Move]:
         """The fewest of the first moves that reach the budget, or about; all if none do."""
