@@ -5,6 +5,7 @@ Each bound follows from the kernel's source. A sweep of sizes and ranges found w
 
 from __future__ import annotations
 
+import itertools
 import math
 
 from circle_core import DType, Kernel, Node, Precision, ops
@@ -22,8 +23,10 @@ _WIDE_SUM_LIMIT = 2**47
 """What the kernels that sum in 64 bits can rescale."""
 _TABLE_STEP = 128
 """An int16 function is interpolated in a table that has an entry for so many levels."""
-_LONGEST_SOFTMAX = 512
-"""Its table ends at exp(-10), which all smaller terms count as: so many can be 2% of the sum."""
+_LONGEST_SOFTMAX = 256
+"""Its table ends at exp(-10), which all smaller terms count as: so many can be 1% of the sum."""
+_LONGEST_RUN = 2 * 16 * 256
+"""With AVX2, XNNPACK adds neighbouring bytes up in two registers of 16 int16 lanes, good for 256 each."""
 _RATIO_UNIT = 1024
 """ResizeBilinear holds the ratio of the sizes in 10 bits."""
 _GREATEST_DRIFT = {Precision.INT8: 1 / 64, Precision.INT16: 1 / 256}
@@ -39,6 +42,13 @@ def long_sum(node: ops.Reduction | ops.AveragePool2D) -> str | None:
         return None
     largest = _INT16_LIMIT if node.input.dtype is DType.INT16 else 2**8
     return f"a sum of {count} elements, which overflows" if count * largest > _INT32_LIMIT else None
+
+
+def long_run(node: ops.Reduction) -> str | None:
+    summed = node.axes if node.axis.is_constant and node.input.rank else ()
+    innermost = itertools.takewhile(summed.__contains__, reversed(range(node.input.rank)))
+    count = math.prod(node.input.shape[axis] or 1 for axis in innermost)
+    return f"a sum of {count} neighbours, which overflows" if count > _LONGEST_RUN else None
 
 
 def long_norm(node: ops.L2Normalization) -> str | None:
@@ -57,25 +67,31 @@ def sum_without_bias(node: ops.FullyConnected) -> str | None:
 
 
 def large_products(node: ops.Linear | ops.BatchMatMul) -> str | None:
-    if isinstance(node, ops.Linear):
-        x, y = node.input, node.filter
-        lengths = [length for axis, length in enumerate(y.shape) if axis != node.output_axis]
-    else:
-        x, y = node.x, node.y
-        lengths = list(x.shape[-1 - node.adj_x :][:1])
-    terms = math.prod(length or math.inf for length in lengths)
+    x, y = (node.input, node.filter) if isinstance(node, ops.Linear) else (node.x, node.y)
     limit = _WIDE_SUM_LIMIT if x.dtype is DType.INT16 else _INT32_LIMIT
-    largest = min(reach_of(node.result), terms * reach_of(x) * reach_of(y))
+    largest = min(reach_of(node.result), _greatest_result(node))
     return "sums that overflow" if largest >= limit * scale_of(x) * scale_of(y) else None
 
 
-def far_beyond_the_clamp(node: ops.Add | ops.Mul) -> str | None:
+def far_beyond_the_clamp(node: ops.Add | ops.Mul | ops.Linear) -> str | None:
     """The result wraps around before it is clamped. Without a clamp its grid would have room."""
-    x, y = reach_of(node.x), reach_of(node.y)
-    largest = x * y if isinstance(node, ops.Mul) else x + y
     limit = _INT32_LIMIT if node.result.dtype is DType.INT16 else _INT16_LIMIT
-    wraps = node.activation is not ops.Activation.NONE and largest >= limit * scale_of(node.result)
+    is_clamped = node.options.get("activation") in ops.CLAMPS
+    wraps = is_clamped and _greatest_result(node) >= limit * scale_of(node.result)
     return "operands so far beyond its activation that it overflows" if wraps else None
+
+
+def _greatest_result(node: ops.Add | ops.Mul | ops.Linear | ops.BatchMatMul) -> float:
+    """What its operands' grids allow, before any clamp."""
+    if isinstance(node, ops.Add):
+        return reach_of(node.x) + reach_of(node.y)
+    if isinstance(node, ops.Linear):
+        x, y = node.input, node.filter
+        summed = [length for axis, length in enumerate(y.shape) if axis != node.output_axis]
+    else:
+        x, y = node.x, node.y
+        summed = list(x.shape[-1 - node.adj_x :][:1]) if isinstance(node, ops.BatchMatMul) else []
+    return math.prod(length or math.inf for length in summed) * reach_of(x) * reach_of(y)
 
 
 def distant_clamp(node: ops.Activated) -> str | None:
@@ -119,11 +135,13 @@ def awkward_ratio(node: ops.ResizeBilinear) -> str | None:
 
 FAULTS: list[tuple[Kernel, list[type[Node]]]] = [
     (Kernel(faults=[QUANTIZED.only(long_sum)]), [ops.Mean, ops.Sum, ops.AveragePool2D]),
+    (Kernel(faults=[INT8.only(long_run)]), [ops.Mean, ops.Sum]),
     (Kernel(faults=[BYTES.only(long_norm)]), [ops.L2Normalization]),
     (Kernel(faults=[INT16.only(sum_without_bias)]), [ops.FullyConnected]),
     (Kernel(faults=[QUANTIZED.only(large_products)]), [ops.Linear, ops.BatchMatMul]),
     (Kernel(faults=[INT8.only(far_beyond_the_clamp)]), [ops.Add]),
     (Kernel(faults=[QUANTIZED.only(far_beyond_the_clamp)]), [ops.Mul]),
+    (Kernel(faults=[INT16.only(far_beyond_the_clamp)]), [ops.Linear]),
     (Kernel(limits=[QUANTIZED.only(distant_clamp)]), [ops.AbsorbsActivation]),
     (Kernel(faults=[INT16.only(steep_near_zero)]), [ops.Rsqrt, ops.Log]),
     (Kernel(faults=[INT16.only(long_steps)]), [ops.Exp, ops.Gelu]),

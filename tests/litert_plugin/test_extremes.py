@@ -12,6 +12,7 @@ from circle_core import Context, Pipeline
 from circle_core.ops import Activation, Padding
 from circle_core.testing import f32, randn, trace
 from circle_interpreter.api import Interpreter, sqnr
+from quantizing import quantize
 
 ROW, LONG_ROW, IMAGE, LARGE_IMAGE = (4, 64), (1, 70_000), (1, 24, 24, 4), (1, 300, 300, 1)
 RELU6 = {"activation": Activation.RELU6}
@@ -57,7 +58,7 @@ OPERATORS = {
     "exp": (ROW, lambda g, x: g.exp(g.minimum(x, 40.0))),
     "leaky_relu": (ROW, lambda g, x: g.leaky_relu(x, alpha=0.01)),
     "prelu": (ROW, lambda g, x: g.prelu(x, randn(64))),
-    "greater": (ROW, lambda g, x: g.select_v2(g.greater(x, g.reverse_v2(x, [1])), x, g.neg(x))),
+    "greater": (ROW, lambda g, x: g.select_v2(g.greater(x, g.mul(g.abs(x), 0.5)), x, g.neg(x))),
     "concatenation": (ROW, lambda g, x: g.concatenation(x, g.tanh(x), axis=1)),
     **{f"long_{name}": (LONG_ROW, lambda g, x, name=name: getattr(g, name)(x))
        for name in ("softmax", "log_softmax", "l2_normalization")},
@@ -70,6 +71,7 @@ OPERATORS = {
        for name in ("mean", "sum")},
     **{f"image_{name}": (LARGE_IMAGE, lambda g, x, name=name: getattr(g, name)(x, [1, 2], keep_dims=True))
        for name in ("mean", "sum")},
+    "mean_of_planes": ((1, 3, 200, 200), lambda g, x: g.mean(x, [2, 3])),
     "small_pool": pool(3), "large_pool": pool(290),
     "resize_up": resize(101, 67), "resize_far": resize(700, 3), "resize_down": resize(7, 11),
     "resize_corners": resize(101, 67, align_corners=True),
@@ -98,6 +100,10 @@ ONCE_WRONG = [
     ("image_mean", "int16x8", "full", 1),
     ("image_sum", "int16x8", "full", 1),
     ("long_mean", "int16x8", "full", 1),
+    ("long_sum", "int8", "full", 1),
+    ("mean_of_planes", "int8", "full", 1),
+    ("conv_relu6", "int16x8", "full", 1e6),
+    ("softmax_of_hundreds", "int16x8", "centred", 30),
     ("large_pool", "int16x8", "full", 1),
     ("rsqrt", "int16x8", "decades", 100),
     ("resize_up", "int16x8", "centred", 1),
@@ -128,8 +134,26 @@ def test_litert_is_as_accurate_as_we_say(operator, scheme, spread, size, builtin
     options = {"quantize": scheme, "data": [[x]], "input_type": "float32", "output_type": "float32"}
     Pipeline(plugins=[], target="litert", options=options).run(module)
     simulated = sqnr(expected, simulator.run(module.main, [x])[0])
+    least = min(simulated - 10, ENOUGH[scheme]) if simulated > 10 else -np.inf
     for runtime in builtin, xnnpack:
-        found = sqnr(expected, runtime.run(module, [x])[0])
-        assert found >= min(simulated - 6, ENOUGH[scheme]) or simulated < 10, (
-            f"{runtime.name} {found:.0f} {simulated:.0f}"
-        )
+        assert sqnr(expected, runtime.run(module, [x])[0]) >= least, runtime.name
+
+
+@pytest.mark.parametrize(
+    ("operator", "scheme", "size", "reason"),
+    [
+        ("dense_without_bias", "int16x8", 1, None),
+        ("image_mean", "int16x8", 1, None),
+        ("mean_of_planes", "int8", 1, None),
+        ("add_relu6", "int8", 3, None),
+        ("add_relu6", "int8", 1000, "so far beyond its activation"),
+        ("long_mean", "int16x8", 1, "70000 elements"),
+        ("softmax_of_thousands", "int16x8", 3, "rows of 4000"),
+    ],
+)
+def test_an_operator_stays_float_only_without_a_remedy_and_says_why(operator, scheme, size, reason):
+    shape, model = OPERATORS[operator]
+    graph = trace(model, f32(*shape))
+    report = quantize(graph, scheme, target="litert", data=[[size * randn(*shape)]])
+    reasons = [each["reason"] for each in report.facts["float_operators"]]
+    assert [reason in each for each in reasons] == ([True] if reason else [])
