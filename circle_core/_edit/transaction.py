@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from .. import ops
@@ -63,13 +63,14 @@ class Transaction:
         inference: Inference,
         targets: Sequence[Target],
         on_decline: Callable[[Node, Exception], None],
+        delegate: Target | None = None,
     ) -> None:
         graph = nodes[0].graph
         assert graph is not None
         self.build = Builder(graph, inference, before=nodes[0])
         self.erased: list[Node] = []
         self._nodes, self._targets, self._on_decline = nodes, targets, on_decline
-        self._last_edit = graph._edited
+        self._delegate, self._last_edit = delegate, graph._edited
         self._replacements: dict[Value, Value] = {}
         self._updated: dict[Node, Node] = {}  # with a twin of each as it was
         self._postponed: dict[Node, Node] = {}  # with the node before which each will run
@@ -156,12 +157,21 @@ class Transaction:
                     return Declined(
                         f"the target {target.name} lacks such a {node.kind}: {obstacle}"
                     )
+            # Or a lowering would put it back on the delegate, and the two would never settle.
+            if (delegate := self._delegate) and (obstacle := delegate.obstacle(node)):
+                sources = self._sources(node)
+                if any(map(delegate.supports, sources)):
+                    return Declined(f"{delegate.name} lacks such a {node.kind}: {obstacle}")
         return None
 
     def _is_no_worse(self, node: Node, target: Target) -> bool:
         """Whether the target could not run what the node comes from either."""
-        sources: Iterable[Node] = [self._updated[node]] if node in self._updated else self._nodes
-        return any(type(old) is type(node) and not target.supports(old) for old in sources)
+        return not all(map(target.supports, self._sources(node)))
+
+    def _sources(self, node: Node) -> list[Node]:
+        """The operators of its own kind that a new or changed node comes from."""
+        nodes = [self._updated[node]] if node in self._updated else self._nodes
+        return [old for old in nodes if type(old) is type(node)]
 
     def _commit(self) -> None:
         graph = self.build.graph

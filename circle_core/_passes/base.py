@@ -99,7 +99,9 @@ class Pass:
         is_custom = any(isinstance(each, Custom | DeclaredCustom) for each in (node, *others))
         kept = () if is_custom or self._is_opted_into else context._kept_targets
         note = partial(context._note_decline, self)
-        return Transaction((node, *others), context.inference, [context.target, *kept], note)
+        delegate = None if self.requested else context.target.delegate
+        targets = [context.target, *kept]
+        return Transaction((node, *others), context.inference, targets, note, delegate)
 
     @cached_property
     def _is_opted_into(self) -> bool:

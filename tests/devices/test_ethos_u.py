@@ -31,6 +31,12 @@ def test_a_model_of_awkward_forms_runs_wholly_on_the_npu(vela):
     assert vela.run(graph.module, []) == []
 
 
+def test_a_mean_over_channels_keeps_the_view_that_puts_it_on_the_npu(vela):
+    graph = trace(lambda g, x: g.sub(x, g.mean(x, [3], keep_dims=True)), f32(1, 3, 3, 4))
+    quantize(graph)
+    assert vela.run(graph.module, []) == []
+
+
 def test_the_summary_lists_what_vela_leaves_to_the_cpu(vela):
     graph = trace(lambda g, x: g.select_v2(g.less(x, 0.5), g.sin(x), g.tanh(x)), f32(1, 8))
     report = quantize(graph)
