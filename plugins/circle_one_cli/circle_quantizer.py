@@ -29,6 +29,7 @@ _NOT_IN_ONE = [
     "unify_roundings",
     "adopt_trained_ranges",
     "keep_indices_exact",
+    "keep_poles_float",
     "narrow_masks",
     "narrow_saturated_ranges",
     "widen_vanishing_ranges",

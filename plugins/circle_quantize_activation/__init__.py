@@ -27,6 +27,7 @@ def circle_passes() -> list[type[Pass]]:
     from .indices import KeepIndicesExact
     from .interface import SetInterfaceTypes
     from .masks import NarrowMasks
+    from .poles import KeepPolesFloat
     from .saturation import NarrowSaturatedRanges
     from .special import QuantizeSpecialActivations
     from .widening import WidenVanishingRanges
@@ -34,6 +35,7 @@ def circle_passes() -> list[type[Pass]]:
     return [
         KeepIndicesExact,
         NarrowMasks,
+        KeepPolesFloat,
         NarrowSaturatedRanges,
         WidenVanishingRanges,
         QuantizeActivations,

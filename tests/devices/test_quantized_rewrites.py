@@ -132,3 +132,14 @@ def test_quantization_makes_a_clamp_idle_that_could_not_be_fused(clamp):
     Pipeline(target="litert", options=options).run(graph.module)
     assert kinds(graph) == ["Quantize", "Sum", "Dequantize"]
     assert sqnr(expected, run_on_litert(graph.module, inputs)[0]) > 28
+
+
+@pytest.mark.parametrize(("epsilon", "floats"), [(1e-10, ["Mul", "Add", "Log"]), (1.0, ["Log"])])
+def test_an_epsilon_reaches_a_float_logarithm(micro, epsilon, floats):
+    graph = trace(lambda g, x: g.tanh(g.log(g.add(g.mul(x, x), epsilon))), f32(64))
+    inputs = [np.linspace(-2, 2, 64, dtype=np.float32)]
+    expected = run_on_litert(graph.module, inputs)[0]
+    interface = {"input_type": "float32", "output_type": "float32"}
+    report = quantize(graph, "int8", target="micro", data=[inputs], **interface)
+    assert [fact["operator"] for fact in report.facts["float_operators"]] == floats
+    assert sqnr(expected, micro.run(graph.module, inputs)[0]) > 25
