@@ -99,7 +99,7 @@ class Pass:
         is_custom = any(isinstance(each, Custom | DeclaredCustom) for each in (node, *others))
         kept = () if is_custom or self._is_opted_into else context._kept_targets
         note = partial(context._note_decline, self)
-        delegate = None if self.requested else context.target.delegate
+        delegate = None if self.requested else context.target._fast_forms
         targets = [context.target, *kept]
         return Transaction((node, *others), context.inference, targets, note, delegate)
 

@@ -37,7 +37,8 @@ class _Rule(NamedTuple):
 
 
 def _needs_lowering(target: Target, node: Node) -> bool:
-    return not target.supports(node) or bool(target.delegate and target.delegate.obstacle(node))
+    delegate = target._fast_forms
+    return not target.supports(node) or bool(delegate and delegate.obstacle(node))
 
 
 def _rules(rewrite: Rewrite) -> list[_Rule]:

@@ -40,7 +40,7 @@ def check_activation(pattern: _Op, node: Node) -> None:
 
 def check_delegate(rewrite: Rewrite, old: Iterable[Node], edit: Transaction) -> None:
     """Whether what ran on the target's fast part still does."""
-    delegate = rewrite.context.target.delegate
+    delegate = rewrite.context.target._fast_forms
     if delegate and not rewrite.requested and all(map(delegate.supports, old)):
         for node in edit.build.created:
             if obstacle := delegate.obstacle(node):
@@ -54,7 +54,8 @@ def check_lowering(rewrite: Rewrite, root: Node, edit: Transaction) -> None:
         edit._targets = ()  # other lowerings spell its parts out in turn
         judges, created = [target], [node for node in created if type(node) is type(root)]
     else:
-        judges = [target, target.delegate] if target.delegate and not rewrite.requested else []
+        delegate = target._fast_forms
+        judges = [target, delegate] if delegate and not rewrite.requested else []
     for judge, node in itertools.product(judges, created):
         if obstacle := judge.obstacle(node):
             raise Declined(f"the target {judge.name} lacks such a {node.kind}: {obstacle}")

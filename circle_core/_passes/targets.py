@@ -222,6 +222,7 @@ class Target:
         cautions: By name, the schemes that deserve a warning.
         quantizes_inputs: Whether a layer with integer weights rounds its float input to 8 bits.
         prefers_integers: Whether float operators cost so much that accuracy alone justifies none.
+            Float operators then get the forms that its delegate takes in integers.
         runtime: What runs its files, for `--check`.
     """
 
@@ -297,6 +298,17 @@ class Target:
 
     def supports(self, node: Node) -> bool:
         return self.obstacle(node) is None
+
+    @cached_property
+    def _fast_forms(self) -> Target | None:
+        """The delegate, as passes ask it. For an integer device, float nodes are yet to be quantized."""
+        if not (self.delegate and self.prefers_integers):
+            return self.delegate
+        kernels = {
+            operator: kernel and dataclasses.replace(kernel, precisions=~Precision(0))
+            for operator, kernel in self.delegate.kernels.items()
+        }
+        return dataclasses.replace(self.delegate, kernels=kernels)
 
     def drawback(self, node: Node) -> str | None:
         """Why a node that it can run is better avoided: it is slow, or wrong elsewhere."""

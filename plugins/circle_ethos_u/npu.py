@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from circle_core import Kernel, Node, Precision, Target, ops
 from circle_core.kernels import (
-    ANY,
     CLAMPED,
     INT8,
     INT16,
@@ -59,15 +56,6 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
 # fmt: on
 
 NPU = Target("the NPU", kernels=Kernel.table(_ROWS), static_shapes=True)
-
-NPU_FORMS = NPU.derive(
-    NPU.name,
-    kernels={
-        operator: kernel and replace(kernel, precisions=ANY)
-        for operator, kernel in NPU.kernels.items()
-    },
-)
-"""The same in any precision, so that a float model is given the forms that it needs in integers."""
 
 
 def relative_time(node: Node) -> float:

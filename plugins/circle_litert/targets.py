@@ -2,6 +2,8 @@
 
 from circle_core import Kernel, Target, ops
 from circle_core.kernels import (
+    FLOAT,
+    INT8,
     INT16,
     REALS,
 )
@@ -14,6 +16,10 @@ from .delegate import DELEGATE
 from .faults import awkward_ratio
 from .lookup_tables import RaiseRanksExplicitly
 
+_PADS_WRONGLY = [
+    INT8.only(fault) for fault in (MICRO.kernels[ops.SpaceToBatchND] or Kernel()).faults
+]
+
 LITERT = Target(
     "litert",
     "LiteRT; a model that runs on LiteRT for Microcontrollers still does once it is optimised",
@@ -23,7 +29,15 @@ LITERT = Target(
     pins=is_protective,
     # It takes an unknown batch for the 1 that the file states.
     portable_to=[
-        MICRO.derive(MICRO.name, static_shapes=False, kernels={ops.EmbeddingLookup: Kernel()})
+        MICRO.derive(
+            MICRO.name,
+            static_shapes=False,
+            kernels={
+                ops.EmbeddingLookup: Kernel(),
+                # In float its fault shows only in a tight arena, so such a model may well run there.
+                ops.SpaceToBatchND: Kernel(FLOAT | INT8, faults=_PADS_WRONGLY),
+            },
+        )
     ],
     refuses={
         "int16": "it has no kernels for 16-bit weights; choose int16x8",

@@ -53,5 +53,10 @@ def ignored_activation(node: ops.Activated) -> str | None:
     return None if node.activation is ops.Activation.NONE else "it ignores the activation"
 
 
+def no_padding(node: ops.SpaceToBatchND) -> str | None:
+    is_padded = not node.paddings.is_constant or node.paddings.data.any()
+    return "it pads with whatever the arena held" if is_padded else None
+
+
 def unset_scales(node: ops.Greater) -> str:
     return "it prepares its scales only for int8"

@@ -107,6 +107,7 @@ class Recipe(ReleasedRecipe):
     def keep_float(self, node: Node, reason: str) -> None:
         """Rules quantization out for the node, whatever it was assigned. The summary says why."""
         self._kept_float[node] = reason
+        self._assigned.pop(node, None)
         if self._assigned.get(node):
             del self._assigned[node]
 

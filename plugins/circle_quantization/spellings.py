@@ -110,3 +110,12 @@ def _depthwise(build: Builder, node: ops.AveragePool2D) -> Value:
         stride_w=node.stride_w,
         activation=node.activation,
     )
+
+
+@_SPELLINGS.register(ops.SpaceToBatchND)
+def _padded_first(build: Builder, node: ops.SpaceToBatchND) -> Value:
+    borders = node.paddings.data
+    require(borders.any(), "it pads nothing")
+    others = [(0, 0)] * (node.input.rank - len(borders) - 1)
+    padded = build.pad(node.input, [(0, 0), *borders.tolist(), *others])
+    return build.like(node, input=padded, paddings=np.zeros_like(borders))

@@ -24,7 +24,7 @@ class KeepPolesFloat(Stage):
         for node in graph:
             operand = _operand_with_a_pole(node)
             if operand and self.vanishes(operand) and self.stays_float(node):
-                self.keep_magnitudes_float(operand, f"{node.kind} needs its smallest numbers")
+                self.keep_sources_float(operand, f"{node.kind} needs its smallest numbers")
         return False
 
     def vanishes(self, value: Value) -> bool:
@@ -41,22 +41,16 @@ class KeepPolesFloat(Stage):
             recipe.objection(node, scheme, expected_qparams(node, scheme, recipe))
         )
 
-    def keep_magnitudes_float(self, last: Value, reason: str) -> None:
+    def keep_sources_float(self, last: Value, reason: str) -> None:
         """Goes back until the numbers have a sign, or come from a layer."""
-        magnitudes = [last]
-        for value in magnitudes:
+        sources = [last]
+        for value in sources:
             node, (low, _) = value.producer, range_of(value) or (-1, 0)
-            if (
-                isinstance(node, _CHEAP)
-                and low >= 0
-                and not self.recipe.selection.has_setting(node)
-            ):
+            is_wanted = isinstance(node, _CHEAP) and low >= 0
+            if node and is_wanted and not self.recipe.selection.has_setting(node):
                 self.recipe.keep_float(node, reason)
-                self.recipe.assign(node, None)
-                operands = filter(is_float_activation, filter(None, node.operands))
-                magnitudes += [
-                    operand for operand in dict.fromkeys(operands) if operand not in magnitudes
-                ]
+                operands = dict.fromkeys(filter(is_float_activation, filter(None, node.operands)))
+                sources += [operand for operand in operands if operand not in sources]
 
 
 def _operand_with_a_pole(node: Node) -> Value | None:

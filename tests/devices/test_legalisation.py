@@ -5,7 +5,7 @@ import pytest
 from awkward_forms import cases
 from circle_core import DType, Pipeline, Precision, QParam, UsageError, Value
 from circle_core.testing import assert_rewrites, assert_unchanged, f32, randn, trace
-from circle_ethos_u.npu import NPU_FORMS
+from circle_ethos_u.targets import ETHOS_U
 from circle_micro.api import MICRO
 from circle_onert.targets import ONERT
 
@@ -62,7 +62,7 @@ def test_integers_for_onert(onert):
 
 
 def test_floats_take_the_forms_of_the_npu(micro):
-    count, left = legalise("ethos-u", NPU_FORMS, FLOAT, micro)
+    count, left = legalise("ethos-u", ETHOS_U._fast_forms, FLOAT, micro)
     assert count > 40
     assert left.isdisjoint(["Tile", "Neg", "Square", "DepthToSpace", "TransposeConv", "Conv2D"])
 

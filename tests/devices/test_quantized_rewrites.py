@@ -143,3 +143,18 @@ def test_an_epsilon_reaches_a_float_logarithm(micro, epsilon, floats):
     report = quantize(graph, "int8", target="micro", data=[inputs], **interface)
     assert [fact["operator"] for fact in report.facts["float_operators"]] == floats
     assert sqnr(expected, micro.run(graph.module, inputs)[0]) > 25
+
+
+@pytest.mark.parametrize("target", ["litert", "micro"])
+def test_space_to_batch_pads_with_zeros_on_tflite_micro(micro, target):
+    graph = trace(lambda g, x: g.space_to_batch_nd(x, [2, 2], [[1, 1], [0, 2]]), f32(1, 4, 4, 2))
+    inputs = [np.abs(randn(1, 4, 4, 2))]
+    expected = run_on_litert(graph.module, inputs)[0]
+    options = {
+        "quantize": "int8",
+        "data": [inputs],
+        "input_type": "float32",
+        "output_type": "float32",
+    }
+    Pipeline(target=target, options=options).run(graph.module)
+    assert sqnr(expected, micro.run(graph.module, inputs)[0]) > 35

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from circle_core import DType, ModelError, Pipeline, Precision, from_text, load, ops, to_bytes
+from circle_core import DType, ModelError, Pipeline, Precision, from_text, load, to_bytes
 from circle_core.testing import f32, randn, random_inputs, trace
 from circle_memory.api import PLAN, Lifetimes, Span, arena_size
 from circle_memory.packing import Block, Packing
@@ -15,8 +15,6 @@ from quantizing import quantize, with_ranges
 from runtimes import Refused
 
 PRECISIONS = Precision.INT8, Precision.FLOAT32, Precision.BOOL
-UNINITIALISED = {ops.SpaceToBatchND}
-"""It pads with whatever the arena held."""
 
 
 def plan(module):
@@ -127,7 +125,7 @@ def test_scratch_buffers_are_counted_and_the_size_is_tight(micro):
 def test_every_kernel_runs_in_the_stated_arena(micro):
     """In int8 where it has that, as those kernels keep and ask for the most."""
     for operator in FORMS:
-        if operator in UNINITIALISED or not (kernel := MICRO.kernel_of(operator([]))):
+        if not (kernel := MICRO.kernel_of(operator([]))):
             continue
         cases = (example(operator, each, tied=bool(kernel.tie)) for each in PRECISIONS)
         if not (case := next((each for each in cases if each and MICRO.supports(each.node)), None)):
