@@ -177,6 +177,12 @@ def test_generated_indices_are_in_range_behind_a_modulo():
     assert set(generated_inputs(graph)[0]) == {0, 1}
 
 
+def test_a_model_whose_open_axis_must_be_1_still_gets_every_kind_of_sample():
+    graph = trace(lambda g, x: g.relu6(g.reshape(x, [4])), f32(None, 4))
+    with pytest.raises(CircleError, match="the pass wrong"):  # only large numbers tell
+        checked("wrong", graph)
+
+
 def test_a_change_that_no_pass_admits_fails_too():
     with pytest.raises(CircleError, match="didn't say so"):
         checked("drop_silently", trace(lambda g, x: [g.abs(x), g.neg(x)], f32(2)))

@@ -88,6 +88,7 @@ def test_a_quantized_model_gets_the_runtimes_figure(checked):
     assert output["judge"] == "TFLite Micro"
     assert output["sqnr"] == pytest.approx(output["simulated_sqnr"], abs=2)
     assert output["sqnr"] > 25
+    assert "judged by our interpreter; the result ran on TFLite Micro" in str(report)
     assert report.warnings == []
 
 

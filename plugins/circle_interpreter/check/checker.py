@@ -117,6 +117,7 @@ class _Checker:
                 entry.key, source.losses, f"{INTERPRETER}, against {source.title}", {}
             )
         if runtime and not runtime.gap:
+            findings.only_measures = runtime.title if self.history.is_lossy else ""
             findings.add_losses(entry.key, runtime.losses, runtime.title, simulated)
             runtime.warn_of_gaps(simulated, least=self.context.options.get("min_sqnr"))
         else:

@@ -60,6 +60,7 @@ class Findings:
     Attributes:
         gaps: What could not be checked.
         judges: What ran the result.
+        only_measures: The one of those that has seen nothing but a lossy result, if any.
         remarks: Further lines of the summary.
     """
 
@@ -68,6 +69,7 @@ class Findings:
         self.without_data: list[str] = []
         self.gaps: dict[str, None] = {}
         self.judges: dict[str, None] = {}
+        self.only_measures = ""
         self.remarks: dict[str, None] = {}
         self.losses: list[_Loss] = []
 
@@ -106,7 +108,11 @@ class Findings:
         if not total or not self.judges:
             return "incomplete: nothing compared"
         counts = " and ".join(f"{count:,} {kind}" for kind, count in self.samples.items() if count)
-        basis = f"on {counts} sample{'s' * (total != 1)}, judged by {' and '.join(self.judges)}"
+        basis = f"on {counts} sample{'s' * (total != 1)}"
+        if strict := [judge for judge in self.judges if judge != self.only_measures]:
+            basis += f", judged by {' and '.join(strict)}"
+        if self.only_measures:
+            basis += f"; the result ran on {self.only_measures}"
         if self.gaps:
             return f"incomplete: no difference in the rest {basis}"
         return f"same results {'up to the first lossy pass ' * is_lossy}{basis}"

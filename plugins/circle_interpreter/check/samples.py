@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_core import Array, CircleError, Graph
+from circle_core import Array, CircleError, Graph, Value
 
 from ..inputs import generated_inputs, masks_of, with_masks
 from ..limits import EndlessLoop
@@ -64,26 +64,34 @@ def generated_trials(
     """Leaves out samples that the model cannot take, unless that is all of them."""
     graph, faults, has_run = original.graph, [], False
     masks = masks_of(graph)
+    vary_sizes = vary_sizes and not as_stream and not all(each.is_static for each in graph.inputs)
     earlier: list[Sequence[Array]] = []
-    for seed, vary in enumerate([*_FLOATS, _FLOATS[0]] if masks else _FLOATS):
-        if not earlier:
-            original.reset()
-        try:
-            size = 1 + seed if vary_sizes and not as_stream else 1
-            elements = generated_inputs(graph, seed, dynamic_size=size)
-            elements = [vary(each) if each.dtype.kind == "f" else each for each in elements]
-            sample = list(map(to_real, graph.inputs, elements))
-            if seed == len(_FLOATS):
-                sample = with_masks(graph, sample, masks)
-            expected = original.run(sample)
-        except CircleError as fault:
-            faults.append(fault)
-            earlier = []
-            if isinstance(fault, EndlessLoop):
+    for seed in range(len(_FLOATS) + bool(masks)):
+        # Many a model leaves an axis open, and yet works only with a length of 1.
+        for size in [1 + seed, 1] if vary_sizes and seed else [1]:
+            if not earlier:
+                original.reset()
+            try:
+                sample = _generated_sample(graph, seed, size, masks)
+                expected = original.run(sample)
+            except CircleError as fault:
+                faults.append(fault)
+                earlier = []
+            else:
+                has_run = True
+                yield Trial(sample, expected, earlier)
+                earlier = [*earlier, sample] if as_stream else []
                 break
-        else:
-            has_run = True
-            yield Trial(sample, expected, earlier)
-            earlier = [*earlier, sample] if as_stream else []
+        if faults and isinstance(faults[-1], EndlessLoop):
+            break
     if not has_run:
         raise Incomparable(f"the model doesn't run on generated inputs: {faults[0]}; try --data")
+
+
+def _generated_sample(graph: Graph, seed: int, size: int, masks: set[Value]) -> list[Array]:
+    """The one after a sample for each of `_FLOATS` has the masks."""
+    vary = _FLOATS[seed % len(_FLOATS)]
+    elements = generated_inputs(graph, seed, dynamic_size=size)
+    elements = [vary(each) if each.dtype.kind == "f" else each for each in elements]
+    sample = list(map(to_real, graph.inputs, elements))
+    return with_masks(graph, sample, masks) if seed == len(_FLOATS) else sample
