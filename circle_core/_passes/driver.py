@@ -158,7 +158,7 @@ class Driver:
         except NotStatic:
             return None
         if ways and isinstance(pattern := rule.rewrite.pattern, _Siblings):
-            return self.attempt_siblings(rule, pattern, ways[0].get(pattern._sharing))
+            return self.attempt_siblings(rule, pattern, root, ways[0].get(pattern._sharing))
         for bound in ways:
             matched = list(_matched_nodes(bound))
             users = [user for result in root.results for user in result.users]
@@ -176,18 +176,18 @@ class Driver:
         return None
 
     def attempt_siblings(
-        self, rule: _Rule, pattern: _Siblings, shared: Value | None
+        self, rule: _Rule, pattern: _Siblings, root: Node, shared: Value | None
     ) -> list[Node] | None:
-        if shared is None or (rule.rewrite, shared) in self.tried_groups:
+        if shared is None or root.graph is None or (rule.rewrite, shared) in self.tried_groups:
             return None
         self.tried_groups.add((rule.rewrite, shared))
-        group = SiblingGroup(rule.rewrite, pattern, shared)
+        group = SiblingGroup(rule.rewrite, pattern, shared, root.graph)
         if len(group.matches) < 2:
             return None
         users = [user for node in group.matches for value in node.results for user in value.users]
         if not (edit := group.replace(rule.parameters)):
             return None
-        self.age(next(iter(group.matches)), edit.build.created)
+        self.age(root, edit.build.created)
         return [node for node in (*edit.build.created, *users) if not isinstance(node, Return)]
 
     def build_replacements(

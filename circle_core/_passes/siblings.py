@@ -7,6 +7,7 @@ from typing import Any
 
 from .._edit.transaction import Declined, Transaction, require
 from .._errors import NotStatic
+from .._ir.graph import Graph
 from .._ir.node import Node
 from .._ir.value import Value
 from ..patterns import _Bindings, _matched_nodes, _Siblings
@@ -21,9 +22,10 @@ class SiblingGroup:
         matches: The bindings of each sibling.
     """
 
-    def __init__(self, rewrite: Rewrite, pattern: _Siblings, shared: Value) -> None:
-        self.rewrite, self.pattern, self.shared = rewrite, pattern, shared
-        self.matches = {user: bound for user in shared.users if (bound := self._match(user))}
+    def __init__(self, rewrite: Rewrite, pattern: _Siblings, shared: Value, graph: Graph) -> None:
+        self.rewrite, self.pattern, self.shared, self.graph = rewrite, pattern, shared, graph
+        users = (user for user in shared.users if user.graph is graph)  # a constant has others too
+        self.matches = {user: bound for user in users if (bound := self._match(user))}
 
     def _match(self, node: Node) -> _Bindings | None:
         for root in self.pattern._roots():
@@ -40,9 +42,7 @@ class SiblingGroup:
 
     def replace(self, parameters: Sequence[str]) -> Transaction:
         """Lets the rewrite build ahead of the first sibling, where all their users can see it."""
-        graph = next(iter(self.matches)).graph
-        assert graph is not None
-        span = graph.span(self.matches)
+        span = self.graph.span(self.matches)
         roots = [node for node in span if node in self.matches]
         matched = [node for root in roots for _, node in _matched_nodes(self.matches[root])]
         arguments = {name: self._argument(name, roots) for name in parameters}

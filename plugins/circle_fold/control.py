@@ -79,7 +79,7 @@ class Inlining(Rewrite):
 
 def _as_results(build: Builder, node: Node, values: Sequence[Value]) -> list[Value]:
     """`values`, fit to stand for the results of `node`."""
-    require(len(values) == len(node.results), "the subgraph gives other results")
+    require(len(values) == len(node.results) > 0, "the subgraph gives other results, or none")
     unclaimed = {result for made in build.created for result in made.results}
     results = []
     for old, value in zip(node.results, values, strict=True):
@@ -108,9 +108,8 @@ class FoldIf(Inlining):
     def replace(self, build: Builder, root: ops.If, condition: Value) -> list[Value]:
         require(condition.size == 1, "the condition is not one truth value")
         index = root.then_subgraph_index if condition.data.item() else root.else_subgraph_index
-        return _as_results(
-            build, root, self.inline(build, self.callee(build, root, index), root.inputs)
-        )
+        branch = self.callee(build, root, index)
+        return _as_results(build, root, self.inline(build, branch, root.inputs))
 
 
 class UnrollWhile(Inlining):
