@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
@@ -23,11 +22,12 @@ class LiteRT(Runtime):
             str(path), experimental_op_resolver_type=library.OpResolverType[self.resolver]
         )
         self._is_allocated = False
-        # Making a runner lists all signatures, so the latest is kept.
-        self._runner_of = lru_cache(1)(self._interpreter.get_signature_runner)
+        # Each signature's runner would list all signatures again, which is quadratic.
+        if listing := getattr(self._interpreter, "_get_full_signature_list", None):
+            signatures = listing()
+            self._interpreter._get_full_signature_list = lambda: signatures
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
-        self._runner_of.cache_clear()  # LiteRT refuses to go on while a runner is alive
         interpreter = self._interpreter
         feeds = list(zip(interpreter.get_input_details(), inputs, strict=True))
         for detail, array in feeds:
@@ -44,7 +44,7 @@ class LiteRT(Runtime):
 
     def run_signature(self, key: str, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         arrays = {name: np.array(array, order="C") for name, array in inputs.items()}
-        outputs: Mapping[str, Array] = self._runner_of(key)(**arrays)
+        outputs: Mapping[str, Array] = self._interpreter.get_signature_runner(key)(**arrays)
         return outputs
 
 
