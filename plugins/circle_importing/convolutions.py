@@ -30,6 +30,7 @@ def convolve(
         fits, f"its input doesn't have the {groups * per_group} channels that its filter is for"
     )
     bias = bias or build.constant(np.zeros(outputs))
+    require(bias.shape in ((outputs,), (None,)), f"its bias is {bias.type}, for {outputs} channels")
     if len(slides) == 1:
         x, weights = unsqueezed(build, x, [1]), unsqueezed(build, weights, [1])
         return squeezed(build, convolve(build, x, weights, bias, [Slide(1), *slides], groups), [1])

@@ -98,7 +98,7 @@ def sliced(build: Builder, x: Value, picks: Mapping[int, slice]) -> Value:
     stops = [0 if pick.stop is None else pick.stop for pick in index]
     dims = list(map(_sliced_dim, index, x.shape))
     if x.is_static and None not in dims and all(pick.step == 1 for pick in index):
-        return build.slice(x, starts, dims)
+        return build.slice(x, starts, [dim or 0 for dim in dims])
     result = build.strided_slice(
         x,
         vector(build, starts),

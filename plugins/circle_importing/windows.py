@@ -10,6 +10,9 @@ from circle_inference.api import Window
 
 from .shapes import padded
 
+_MAX_STEP = 2**15 - 1
+"""The kernels hold them in 16 bits."""
+
 
 class Slide(NamedTuple):
     """How a window moves along one axis.
@@ -68,8 +71,8 @@ def require_fit(x: Value, slides: Sequence[Slide]) -> None:
     require(x.rank == len(slides) + 2 > 2, f"its window doesn't fit {x.type}")
     require(x.dtype.is_float, f"it slides over {x.dtype}")
     for slide in slides:
-        is_positive = min(slide.size, slide.stride, slide.dilation) > 0
-        require(is_positive, "sizes, strides and dilations must be positive")
+        is_sound = all(0 < each <= _MAX_STEP for each in (slide.size, slide.stride, slide.dilation))
+        require(is_sound, f"sizes, strides and dilations must lie between 1 and {_MAX_STEP}")
         require(min(slide.borders or [0]) >= 0, "its padding is negative")
 
 

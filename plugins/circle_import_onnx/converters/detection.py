@@ -24,6 +24,7 @@ def non_max_suppression(
     *,
     center_point_box: int = 0,
 ) -> Value:
+    require(boxes.rank == scores.rank == 3, "its boxes and scores must have three axes")
     images, classes = scores.shape[:2]
     if images is None or classes is None:
         raise NotStatic("its numbers of images and classes are not static")
