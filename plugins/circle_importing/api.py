@@ -1,4 +1,8 @@
-"""Public: what a front end and its converters build on."""
+"""Public: what converters and front ends build on.
+
+A converter needs `Converter`, `OperationBuilder` and the modules of helpers. A front end also reads
+its file into a `Region` of `Operation`s, with the help of `files`, and calls `translate`.
+"""
 
 from . import (
     control,

@@ -17,6 +17,7 @@ Body = Callable[..., Sequence[Value]]
 def branch(
     build: OperationBuilder, condition: Value, then: Body, otherwise: Body
 ) -> Sequence[Value]:
+    """The outputs of `then` or of `otherwise`. A constant condition builds only its own branch."""
     if condition.is_constant:
         return (then if condition.data.item() else otherwise)(build)
     first, second = _subgraph(build, "then", then, []), _subgraph(build, "else", otherwise, [])

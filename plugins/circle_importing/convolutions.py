@@ -22,6 +22,7 @@ def convolve(
     slides: Sequence[Slide],
     groups: int = 1,
 ) -> Value:
+    """With a slide for each spatial axis. Without a bias it gets zeros, which the kernels need."""
     require_fit(x, slides)
     require(len(slides) <= 3, "it slides along more than three axes")
     outputs, *_, per_group = weights.static_shape

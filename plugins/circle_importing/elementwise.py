@@ -16,6 +16,7 @@ def unary(operator: type[Node]) -> Callable[[Builder, Value], Value]:
 
 
 def binary(operator: type[Node]) -> Callable[[Builder, Value, Value], Value]:
+    """Likewise, for two inputs."""
     return lambda build, x, y: _applied(build, operator, x, y)
 
 
@@ -29,42 +30,51 @@ def _applied(build: Builder, operator: type[Node], *operands: Value) -> Value:
 
 
 def variadic(operator: type[Node]) -> Callable[..., Value]:
+    """Likewise, for any number of inputs, which are combined from the left."""
     return lambda build, x, *others: functools.reduce(
         functools.partial(binary(operator), build), others, x
     )
 
 
 def identity(build: Builder, x: Value) -> Value:
+    """x"""
     return x
 
 
 def absolute(build: Builder, x: Value) -> Value:
+    """|x|, for any type of number"""
     if x.dtype is DType.INT64:
         return build.maximum(x, build.neg(x))
     return _applied(build, ops.Abs, x)
 
 
 def sign(build: Builder, x: Value) -> Value:
+    """-1, 0 or 1, for any type of number"""
     return clipped(build, x, -1, 1) if x.dtype is DType.INT64 else _applied(build, ops.Sign, x)
 
 
 def relu(build: Builder, x: Value) -> Value:
+    """max(x, 0), for any type of number"""
     return build.relu(x) if x.dtype.is_float else build.maximum(x, 0)
 
 
 def reciprocal(build: Builder, x: Value) -> Value:
+    """1 / x"""
     return build.div(1, x)
 
 
 def tan(build: Builder, x: Value) -> Value:
+    """sin(x) / cos(x)"""
     return build.div(build.sin(x), build.cos(x))
 
 
 def is_nan(build: Builder, x: Value) -> Value:
+    """x ≠ x"""
     return build.not_equal(x, x)
 
 
 def elu(build: Builder, x: Value, *, alpha: float = 1.0) -> Value:
+    """x if x > 0, else alpha * (exp(x) - 1)"""
     if alpha == 1:
         return build.elu(x)
     return build.add(build.relu(x), build.mul(build.elu(build.minimum(x, 0)), alpha))
@@ -73,6 +83,7 @@ def elu(build: Builder, x: Value, *, alpha: float = 1.0) -> Value:
 def selu(
     build: Builder, x: Value, *, alpha: float = 1.67326324, gamma: float = 1.05070099
 ) -> Value:
+    """gamma * elu(x, alpha)"""
     return build.mul(elu(build, x, alpha=alpha), gamma)
 
 
@@ -82,6 +93,7 @@ def softplus(build: Builder, x: Value) -> Value:
 
 
 def softsign(build: Builder, x: Value) -> Value:
+    """x / (1 + |x|)"""
     return build.div(x, build.add(build.abs(x), 1))
 
 
@@ -117,5 +129,6 @@ def power(build: Builder, x: Value, exponent: Value) -> Value:
 def clipped(
     build: Builder, x: Value, low: Value | float | None, high: Value | float | None
 ) -> Value:
+    """min(max(x, low), high), where either bound may be absent"""
     x = x if low is None else build.maximum(x, low)
     return x if high is None else build.minimum(x, high)

@@ -15,6 +15,7 @@ _SATURATED = 4.0
 
 
 def erf(build: Builder, x: Value) -> Value:
+    """erf(x), as a custom operator that the passes fuse or spell out"""
     require(x.dtype is DType.FLOAT32, f"its input is {x.dtype}")
     return build.node(ops.Custom, x, types=[x.type], custom_code="Erf").result
 

@@ -36,6 +36,7 @@ COMPUTED_TYPES = {
 
 @contextlib.contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
+    """Turns a failed import into an error that says how to install the extra."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -45,6 +46,7 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 
 def message_bytes(path: Path) -> bytes:
+    """The contents of a file that holds one protobuf message."""
     if not path.is_file():
         raise ModelError("such a model can only be read from a regular file")
     if (size := path.stat().st_size) > _MAX_MESSAGE_BYTES:
@@ -73,6 +75,7 @@ def element_type(numpy_type: np.dtype[Any]) -> DType:
 
 
 def constant(array: Array) -> Value:
+    """The array as a constant of its `element_type`. Unlike `Value.constant`, it keeps int64."""
     return Value.constant(array, element_type(array.dtype))
 
 

@@ -33,6 +33,7 @@ def _is_never_negative(x: Value) -> bool:
 
 
 def gathered(build: Builder, x: Value, indices: Value, axis: int) -> Value:
+    """As numpy's take."""
     axis = ops.normalized_axis(axis, x.rank)
     return build.gather(x, from_start(build, indices, length(build, x, axis)), axis=axis)
 

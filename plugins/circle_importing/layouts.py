@@ -14,6 +14,7 @@ def stored_weights(x: Value) -> Value | None:
 
 
 def transposed(build: Builder, x: Value, perm: Sequence[int]) -> Value:
+    """As numpy's transpose. Weights are rearranged without an operator."""
     perm = [ops.normalized_axis(axis, x.rank) for axis in perm]
     require(sorted(perm) == list(range(x.rank)), f"{perm} is no permutation for {x.type}")
     if perm == sorted(perm):
@@ -36,6 +37,7 @@ def unsqueezed(build: Builder, x: Value, axes: Iterable[int]) -> Value:
 
 
 def squeezed(build: Builder, x: Value, axes: Iterable[int]) -> Value:
+    """Without these axes of length 1."""
     places = sorted(ops.normalized_axis(axis, x.rank) for axis in axes)
     return build.squeeze(x, squeeze_dims=places) if places else x
 

@@ -8,6 +8,7 @@ from circle_core import Builder, Value
 
 
 def inverse_rms(build: Builder, x: Value, axes: Iterable[int], epsilon: float) -> Value:
+    """1 / sqrt(mean(x²) + epsilon)"""
     power = build.mean(build.mul(x, x), list(axes), keep_dims=True)
     return build.rsqrt(build.add(power, epsilon))
 
@@ -32,5 +33,6 @@ def batch_normalized(
     variance: Value,
     epsilon: float,
 ) -> Value:
+    """(x - mean) / sqrt(variance + epsilon) * scale + bias, as one product and one sum"""
     gain = build.mul(scale, build.rsqrt(build.add(variance, epsilon)))
     return build.add(build.mul(x, gain), build.sub(bias, build.mul(mean, gain)))

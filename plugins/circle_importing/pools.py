@@ -20,6 +20,7 @@ _MAX_TAPS = 256
 
 
 def max_pool(build: Builder, x: Value, slides: Sequence[Slide]) -> Value:
+    """The greatest element of each window. Padding never wins."""
     require_fit(x, slides)
     if _is_builtin(slides):
         return _pool(build, ops.MaxPool2D, *bordered(build, x, slides, _LOWEST), slides)
@@ -30,6 +31,7 @@ def max_pool(build: Builder, x: Value, slides: Sequence[Slide]) -> Value:
 def average_pool(
     build: Builder, x: Value, slides: Sequence[Slide], *, counts_padding: bool = False
 ) -> Value:
+    """The mean of each window, by default of only those elements that lie inside `x`."""
     require_fit(x, slides)
     if _is_builtin(slides) and not counts_padding and is_same(x, slides):
         return _pool(build, ops.AveragePool2D, *bordered(build, x, slides), slides)

@@ -16,6 +16,7 @@ from .sizes import Length, length, product
 
 
 def transposed_matrices(build: Builder, x: Value, is_wanted: object = True) -> Value:
+    """With the last two axes swapped, if that is wanted."""
     return swapped_with_last(build, x, -2) if is_wanted and x.rank > 1 else x
 
 
@@ -54,6 +55,7 @@ class _Term(NamedTuple):
 
 
 def einsum(build: Builder, *operands: Value, equation: str) -> Value:
+    """As in numpy, with a product of matrices for each operand after the first."""
     inputs, output = _letters(equation, operands)
     terms = [_diagonal(build, _Term(*each)) for each in zip(operands, inputs, strict=True)]
     total = terms[0]

@@ -21,6 +21,7 @@ def hinted(x: Value, shape: Iterable[Dim]) -> Value:
 
 
 def scalar(build: Builder, x: Value) -> Value:
+    """The only element of `x`, with no axes."""
     return reshaped(build, x, [])
 
 
@@ -45,12 +46,14 @@ def copied(build: Builder, x: Value) -> Value:
 
 
 def broadcast(build: Builder, x: Value, dims: Sequence[Length]) -> Value:
+    """As numpy's broadcast_to."""
     if x.is_static and x.shape == static(dims):
         return x
     return hinted(build.broadcast_to(x, vector(build, dims)), static(dims))
 
 
 def filled(build: Builder, dims: Sequence[Length], element: Value) -> Value:
+    """As numpy's full."""
     return hinted(build.fill(vector(build, dims), scalar(build, element)), static(dims))
 
 
@@ -154,6 +157,7 @@ def positive(build: Builder, borders: Borders) -> Borders:
 
 
 def padded(build: Builder, x: Value, borders: Borders, fill: Value | float = 0) -> Value:
+    """With `fill` in the borders."""
     fill = scalar(build, fill) if isinstance(fill, Value) else build.constant(fill, x.dtype)
     if fill.is_constant and not fill.data.any():
         grown = _grown(build, x, positive(build, borders), ops.Pad)
@@ -163,6 +167,7 @@ def padded(build: Builder, x: Value, borders: Borders, fill: Value | float = 0) 
 
 
 def mirrored(build: Builder, x: Value, borders: Borders, mode: ops.MirrorPadMode) -> Value:
+    """With a reflection of `x` in the borders."""
     x, borders = cropped(build, x, borders), positive(build, borders)
     for dim, pair in zip(x.shape, borders, strict=True):
         longest = max(amount or 0 for amount in static(pair)) + (mode is ops.MirrorPadMode.REFLECT)

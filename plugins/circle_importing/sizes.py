@@ -31,6 +31,7 @@ def integers(given: Value | Sequence[int] | None) -> list[int]:
 
 
 def cast(build: Builder, x: Value, dtype: DType) -> Value:
+    """`x` in that type, which it may have already."""
     return x if x.dtype is dtype else build.cast(x, dtype=dtype)
 
 
@@ -62,11 +63,13 @@ def fits_int32(value: Value) -> bool:
 
 
 def length(build: Builder, x: Value, axis: int) -> Length:
+    """The dimension of one axis."""
     dim = x.shape[axis]
     return build.gather(build.shape(x), axis % x.rank) if dim is None else dim
 
 
 def lengths(build: Builder, x: Value) -> list[Length]:
+    """The dimensions of all axes."""
     return [length(build, x, axis) for axis in range(x.rank)]
 
 
@@ -127,10 +130,12 @@ def _parts(build: Builder, x: Value, saturate: bool) -> list[Length] | None:
 
 
 def static(dims: Iterable[Length]) -> Shape:
+    """The shape that has None for each computed length."""
     return tuple(None if isinstance(dim, Value) else dim for dim in dims)
 
 
 def vector(build: Builder, dims: Sequence[Length]) -> Value:
+    """The lengths as one int32 tensor."""
     numbers = [dim for dim in dims if not isinstance(dim, Value)]
     require(all(abs(number) <= INT32_MAX for number in numbers), f"{numbers} exceeds 32 bits")
     return build.pack(*dims) if len(numbers) < len(dims) else build.constant(numbers, DType.INT32)
@@ -144,6 +149,7 @@ def combined(build: Builder, kind: type[ops.Binary], first: Length, second: Leng
 
 
 def product(build: Builder, dims: Sequence[Length]) -> Length:
+    """How many elements a tensor of these dimensions has."""
     total: Length = 1
     for dim in sorted(dims, key=lambda dim: isinstance(dim, Value)):  # the numbers first
         total = dim if total == 1 else combined(build, ops.Mul, total, dim)

@@ -29,6 +29,7 @@ class Operation(NamedTuple):
 
     @property
     def needs(self) -> list[str]:
+        """The names of all tensors that must be there before it runs."""
         return [name for name in (*self.inputs, *self.dependencies) if name]
 
 

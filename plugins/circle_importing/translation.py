@@ -88,6 +88,7 @@ class OperationBuilder(Builder):
         return any(self.operation.outputs[output : output + 1])
 
     def is_model_input(self, value: Value) -> bool:
+        """Whether the caller of the whole model feeds it."""
         return self.graph.module is not None and value in self.graph.module.main.inputs
 
     def inline(self, body: Region, *inputs: Value) -> list[Value]:

@@ -29,21 +29,24 @@ class Slide(NamedTuple):
     overhang: int = 0
 
     @property
-    def same(self) -> Window:
+    def _same(self) -> Window:
         return Window(self.size, self.stride, self.dilation, ops.Padding.SAME)
 
     @property
     def extent(self) -> int:
-        return self.same.extent
+        """How much of the input one window spans."""
+        return self._same.extent
 
     def declared_borders(self, length: Dim) -> tuple[int, int]:
+        """`borders`, or what SAME comes to for an input of that length."""
         if self.borders is not None:
             return self.borders
         if length is None and self.stride > 1:
             raise NotStatic("its padding depends on a length that is not static")
-        return self.same.borders(length or 1)
+        return self._same.borders(length or 1)
 
     def steps(self, length: int) -> int:
+        """The length of the result."""
         room = length + sum(self.declared_borders(length)) + self.overhang - self.extent
         require(room >= 0, f"a window of {self.extent} doesn't fit a length of {length}")
         return room // self.stride + 1
@@ -62,9 +65,9 @@ class Slide(NamedTuple):
         if self.borders is None:
             return True
         if length is None:
-            return self.stride == 1 and self.read_borders(None) == self.same.borders(1)
-        starts_alike = self.borders[0] == self.same.borders(length)[0]
-        return starts_alike and self.steps(length) == self.same.steps(length)
+            return self.stride == 1 and self.read_borders(None) == self._same.borders(1)
+        starts_alike = self.borders[0] == self._same.borders(length)[0]
+        return starts_alike and self.steps(length) == self._same.steps(length)
 
 
 def require_fit(x: Value, slides: Sequence[Slide]) -> None:

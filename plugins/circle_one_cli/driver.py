@@ -7,20 +7,21 @@ import sys
 import tempfile
 from argparse import Action, Namespace
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
-from circle_core import CircleError, UsageError, unknown
+from circle_core import CircleError, UsageError, run_command, unknown
 
 from .arguments import Parser
 from .config import Config, Settings, is_on
+from .handover import ProgramFailed, ones_program, try_first
 from .job import Command, Job
 from .program import FAILURE, run_program, warn
 
 
 def exit_status(error: CircleError) -> int:
-    return error.exit_status if isinstance(error, UsageError) else FAILURE
+    return error.exit_status if isinstance(error, UsageError | ProgramFailed) else FAILURE
 
 
 @contextlib.contextmanager
@@ -34,8 +35,11 @@ class Driver:
 
     name: ClassVar[str]
     refuses_unknown_keys: ClassVar[bool] = False
+    is_partial: ClassVar[bool] = False
+    """Whether ONE's program of that name does more, and so gets the steps that this one cannot do."""
 
     def __init__(self) -> None:
+        self.fallback = ones_program(self.name) if self.is_partial else None
         self.parser = Parser(self.name, self.__doc__ or "", version_flags=("-v", "--version"))
         self.parser.usage = "%(prog)s -i INPUT_PATH -o OUTPUT_PATH [flags]"
         add = self.parser.add_argument
@@ -54,7 +58,17 @@ class Driver:
 
     def main(self, argv: Sequence[str] | None) -> int:
         words = list(sys.argv[1:] if argv is None else argv)
+        if self.fallback:
+            return run_command(
+                self.name, partial(self.run_or_hand_over, words), exit_status=exit_status
+            )
+        return self._run(words)
 
+    def run_or_hand_over(self, words: list[str]) -> None:
+        assert self.fallback is not None
+        try_first(partial(self._run, words), [self.fallback, *words])
+
+    def _run(self, words: list[str]) -> int:
         def body(given: Namespace) -> None:
             settings = Config(given.config).settings(self.name) if given.config else {}
             with scratch_folder() as scratch:
@@ -93,7 +107,7 @@ class Driver:
 
     def _reject_key(self, arguments: Namespace, key: str) -> None:
         error = unknown(f"key of [{self.name}]", key, self._keys)
-        if self.refuses_unknown_keys:
+        if self.refuses_unknown_keys or self.fallback:
             raise error
         warn(arguments, f"ignored: {error}")
 

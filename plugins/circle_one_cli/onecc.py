@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
-import subprocess
 import sys
+import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -17,6 +16,7 @@ from circle_core import CircleError, UsageError, run_command
 from .arguments import Parser
 from .config import Settings
 from .driver import Driver, exit_status, flag, scratch_folder
+from .handover import call, ones_program
 from .one_import_onnx import OneImportOnnx
 from .one_import_tf import OneImportTf
 from .one_import_tflite import OneImportTflite
@@ -30,18 +30,6 @@ _DRIVERS: dict[str, type[Driver]] = {
     driver.name: driver
     for driver in (OneImportOnnx, OneImportTf, OneImportTflite, OneOptimize, OnePack, OneQuantize)
 }
-
-
-class _ProgramFailed(CircleError):
-    """One of ONE's own programs has failed. Its exit status becomes ours."""
-
-    def __init__(self, program: str, status: int) -> None:
-        super().__init__(f"{program} ended with exit status {status}")
-        self.exit_status = status
-
-
-def _exit_status(error: CircleError) -> int:
-    return error.exit_status if isinstance(error, _ProgramFailed) else exit_status(error)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("-O", dest="groups", action="append", default=[], metavar="NAME", help="replaces `include`")
     add("-b", "--backend", help="for one-codegen and one-profile")
     add("-T", "--target", help="for one-codegen and one-profile")
-    return run_program(parser, _run_file, words, exit_status=_exit_status)
+    return run_program(parser, _run_file, words, exit_status=exit_status)
 
 
 def _run_tool(words: list[str]) -> int:
@@ -70,9 +58,9 @@ def _run_tool(words: list[str]) -> int:
 
     def run_ones() -> None:
         position(tool)
-        _call([_program(tool), *rest])
+        call([_program(tool), *rest])
 
-    return run_command("onecc", run_ones, exit_status=_exit_status)
+    return run_command("onecc", run_ones, exit_status=exit_status)
 
 
 def _run_file(arguments: Namespace) -> None:
@@ -103,9 +91,12 @@ def prepare(
     if step.tool in ("one-codegen", "one-profile"):
         words += device
     with _environment(step.environment):
-        if step.tool in _DRIVERS:
-            return _DRIVERS[step.tool]().prepare(words, step.settings, scratch).run
-        return partial(_call_with_config, [_program(step.tool), *words], step, scratch)
+        if step.tool not in _DRIVERS:
+            return partial(call, [_program(step.tool), *words, *_config_flags(step, scratch)])
+        driver = _DRIVERS[step.tool]()
+        if driver.fallback:
+            return partial(driver.run_or_hand_over, [*words, *_config_flags(step, scratch)])
+        return driver.prepare(words, step.settings, scratch).run
 
 
 def _group_name(group: str) -> str:
@@ -115,29 +106,20 @@ def _group_name(group: str) -> str:
 
 
 def _program(tool: str) -> str:
-    found = shutil.which(tool)
+    found = ones_program(tool)
     if found is None:
         raise CircleError(f"circle-run has no {tool}, and ONE's is not on the PATH")
     return found
 
 
-def _call_with_config(command: list[str], step: ToolStep, scratch: Path) -> None:
+def _config_flags(step: ToolStep, scratch: Path) -> list[str]:
+    """How one of ONE's programs gets the step's settings."""
     config = step.config
     if config is None:
         lines = [f"{key}={value.replace('%', '%%')}\n" for key, value in step.settings.items()]
-        config = str(scratch / "step.cfg")
+        config = str(Path(tempfile.mkdtemp(dir=scratch), "step.cfg"))
         Path(config).write_text("".join([f"[{step.tool}]\n", *lines]), encoding="utf-8")
-    _call([*command, "--config", config, "--section", step.tool])
-
-
-def _call(command: list[str]) -> None:
-    sys.stdout.flush()
-    try:
-        status = subprocess.call(command)
-    except OSError as error:
-        raise CircleError(f"cannot run {command[0]}: {error.strerror}") from error
-    if status:
-        raise _ProgramFailed(Path(command[0]).name, status if status > 0 else 128 - status)
+    return ["--config", config, "--section", step.tool]
 
 
 @contextlib.contextmanager

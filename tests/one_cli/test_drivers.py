@@ -179,6 +179,39 @@ def test_a_failing_step_ends_the_run_with_its_status():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the program is a shell script")
 @pytest.mark.usefixtures("ones_codegen")
+@pytest.mark.parametrize(
+    ("tool", "settings", "is_handed_over"),
+    [
+        ("one-import-tf", {"input_path": "bin", "saved_model": "True"}, True),
+        ("one-import-onnx", {"input_path": "in.onnx", "ext_option": "1"}, True),
+        ("one-pack", {"input_path": "in.circle", "compress": "True"}, True),
+        ("one-pack", {"input_path": "in.circle"}, False),
+    ],
+)
+def test_a_step_beyond_our_command_goes_to_ones_program_of_that_name(
+    tool, settings, is_handed_over, monkeypatch, capsys
+):
+    os.rename("bin/one-codegen", f"bin/{tool}")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("STATUS", "7")
+    status = 7 if is_handed_over else 0
+    assert (
+        run_workflow({"workflows": ["W"], "W": workflow("", "out", tool=tool, **settings)})
+        == status
+    )
+    assert (
+        Path("called").exists() == is_handed_over == ("takes this step" in capsys.readouterr().err)
+    )
+    if is_handed_over:
+        assert all(
+            f"{key}={value}" in Path("its_config").read_text() for key, value in settings.items()
+        )
+        assert onecc.main([*tool.split("-")[1:], "--novel"]) == 7
+        assert Path("called").read_text().split() == ["--novel"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the program is a shell script")
+@pytest.mark.usefixtures("ones_codegen")
 def test_a_step_that_we_lack_runs_ones_program():
     text = CONFIG.replace("include", "one-codegen=True\ninclude") + "[one-codegen]\n"
     assert run_config(text + '[Environment]\nNOTE="a b"\nSTATUS=7', "-b", "npu") == 7
