@@ -82,6 +82,14 @@ def test_the_tutorial_runs(run_here, tmp_path):
     assert kinds(load(tmp_path / "composite.tflite").graphs[1]).count("Conv2D") == 3
 
 
+def test_the_page_on_targets_runs(run_here, tmp_path):
+    (tmp_path / "tiny_mcu.py").write_text(*blocks("docs/targets.md", "python"), encoding="utf-8")
+    for line in "".join(blocks("docs/targets.md", "sh")).splitlines():
+        run_here(*shlex.split(line))
+    tiny = load(tmp_path / "tiny.tflite").main
+    assert kinds(tiny) == ["Conv2D", "Conv2D", "Add", "Conv2D", "Sum", "FullyConnected"]
+
+
 def test_the_guides_to_further_extensions_run(run_here, tmp_path):
     for text in blocks("docs/extending.md", "python"):
         (tmp_path / text.split()[1]).write_text(text, encoding="utf-8")

@@ -64,7 +64,9 @@ def hooks_page() -> Iterator[str]:
 def pages() -> dict[Path, str]:
     made = {"passes.md": passes_page(), "hooks.md": hooks_page()}
     texts = {DOCS / name: "\n".join([NOTICE, *lines, ""]) for name, lines in made.items()}
-    return texts | runpy.run_path(str(Path(__file__).with_name("describe_operators.py")))["files"]()
+    for tool in ("describe_operators.py", "describe_kernels.py"):
+        texts |= runpy.run_path(str(Path(__file__).with_name(tool)))["files"]()
+    return texts
 
 
 if __name__ == "__main__":
