@@ -21,7 +21,7 @@ _FLOOR = 1 / 16
 
 
 class PrescaleNorms(Rescaling):
-    """rsqrt(mean(x²))  =  g * rsqrt(mean((g x)²)), with g = rsqrt(max|x| + floor) for each token
+    """rsqrt(mean(x²))  =  g * rsqrt(mean((g x)²)), with g = 1 / (max|x| + floor) for each token
 
     That evens out the tokens' variances, where a norm must be all integers. Any g would cancel, so
     its own rounding does no harm.
@@ -48,10 +48,12 @@ class PrescaleNorms(Rescaling):
         build, name = self.context.builder(graph, norm.square), norm.root.result.name
         sizes = build.abs(norm.x, name=f"{name}_sizes")
         peak = build.reduce_max(sizes, norm.total.axis, keep_dims=True, name=f"{name}_peak")
-        factor = build.rsqrt(build.add(peak, floor, name=f"{name}_floored"), name=f"{name}_factor")
+        # Few runtimes have an integer Div.
+        root = build.rsqrt(build.add(peak, floor, name=f"{name}_floored"), name=f"{name}_root")
+        factor = build.mul(root, root, name=f"{name}_factor")
         norm.square.replace_operand(norm.x, build.mul(norm.x, factor, name=f"{name}_prescaled"))
-        if norm.with_epsilon:  # it counts only in quiet tokens, whose factor is about rsqrt(floor)
-            norm.with_epsilon.y = norm.with_epsilon.y.derive(lambda epsilon: epsilon / floor)
+        if norm.with_epsilon:  # it counts only in quiet tokens, whose factor is about 1 / floor
+            norm.with_epsilon.y = norm.with_epsilon.y.derive(lambda epsilon: epsilon / floor**2)
         self.multiply(norm.root.result, factor, f"{name}_restored")
 
 

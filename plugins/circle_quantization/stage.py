@@ -54,6 +54,9 @@ class Stage(Pass):
 
     def _is_meant_to_be_float(self, node: Node) -> bool:
         """Whether the run has left it so, or it is a copy that a target has put before such a one."""
+        scheme = self.recipe.requested and self.recipe.scheme_of(node)
+        if scheme and not scheme.activations:
+            return True
         while not self.recipe.is_left_alone(node):
             moves_floats = isinstance(node, ops.MovesData) and not node.result.is_quantized
             if not (moves_floats and (reader := node.result.sole_user)):

@@ -16,10 +16,10 @@ from .norms import Norm, find_norms
 
 _STREAM = ops.Elementwise, ops.View, ops.Transpose, ops.Mean, ops.Sum, ops.ReduceMax
 """They hand an outlier channel on as it is. A layer with weights ends it."""
-_LEVELS_FOR_A_SMOOTHED_SIDE = 1 << 9
+_LEVELS_FOR_A_SMOOTHED_SIDE = 512.0
 """Stands for any need that 8 bits don't meet and 16 do."""
 _SMOOTHING = 2
-"""A factor for each channel that shrinks the range so much more than its median does, smooths."""
+"""Factors that change a tensor's range so much more than their median would are for its outliers."""
 
 
 class WidenNorms(Stage):
@@ -37,18 +37,16 @@ class WidenNorms(Stage):
         norms = {graph: list(find_norms(graph)) for graph in module.graphs}
         if not (any(norms.values()) and self.recipe.scheme.activations):
             return False
-        needs = {graph: {norm.root: _levels_for(norm) for norm in norms[graph]} for graph in norms}
-        for graph in module.graphs:
-            needs[graph] |= dict.fromkeys(filter(_smooths, graph), _LEVELS_FOR_A_SMOOTHED_SIDE)
         self.widened: Counter[str] = Counter()
         for graph in module.graphs:
-            composites = {
-                node: max(map(_levels_for, inner))
-                for node in graph
-                if isinstance(node, ops.StablehloComposite)
-                if (inner := norms[module.graphs[node.decomposition_subgraph_index]])
-            }
-            for stream, levels in _streams(needs[graph] | composites):
+            needs = dict.fromkeys(filter(_smooths, graph), _LEVELS_FOR_A_SMOOTHED_SIDE)
+            for norm in norms[graph]:
+                needs |= dict.fromkeys([*norm.adjustments, norm.root], _levels_for(norm))
+            for node in graph:
+                if isinstance(node, ops.StablehloComposite):
+                    inner = norms[module.graphs[node.decomposition_subgraph_index]]
+                    needs |= {node: max(map(_levels_for, inner))} if inner else {}
+            for stream, levels in _streams(needs):
                 self.widen(stream, levels)
         for dtype, count in self.widened.items():
             self.context.note(
