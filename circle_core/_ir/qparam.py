@@ -152,9 +152,9 @@ class QParam:
         steps = rounding(np.asarray(grouped / scale, _exact_type(dtype.bits)))
         steps += zero_point.astype(steps.dtype)
         low, high = limits or dtype.limits
-        return np.asarray(np.fmin(np.fmax(steps, low), high), dtype.numpy).reshape(
-            np.shape(numbers)
-        )
+        if np.isnan(steps.min(initial=0)):
+            steps[np.isnan(steps)] = low
+        return steps.clip(low, high, out=steps).astype(dtype.numpy).reshape(np.shape(numbers))
 
     def dequantize(self, integers: Array) -> Array:
         """The float32 numbers that `integers` stand for."""
