@@ -3,7 +3,7 @@
 Public are the names below, and the modules `ops`, `patterns`, `hookspecs` and `testing`.
 """
 
-from . import _interrupts  # noqa: F401
+from . import _interrupts, _collector  # noqa: F401  # isort: skip
 
 # isort: split
 from . import ops
@@ -41,6 +41,8 @@ from ._run.pipeline import Pipeline, run
 from ._run.planning import Step
 from ._run.verification import verify
 from .hookspecs import hookimpl, hookspec
+
+_collector.resume(_collector.BEFORE_IMPORT)
 
 __all__ = [
     "API_VERSION",

@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
+from .. import _collector
 from .._errors import CircleError, describe, printable
 
 _BROKEN_PIPE = 141
@@ -64,9 +65,7 @@ def _as_command() -> Iterator[None]:
         if isinstance(out := sys.stdout, io.TextIOWrapper) and out.errors == "strict":
             # Listings and names hold more than a narrow encoding has, such as cp1252 on Windows.
             out.reconfigure(errors="backslashreplace")
-        # A graph is many small objects that all stay alive; collecting often only rescans them.
-        restore.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(1_000_000)
+        restore.callback(_collector.resume, _collector.pause())
         atexit.register(gc.freeze)
         if threading.current_thread() is threading.main_thread():
             # Unwinding removes a half-written temporary file, as it does after Ctrl-C.

@@ -76,7 +76,7 @@ class Transaction:
         self._postponed: dict[Node, Node] = {}  # with the node before which each will run
         self._added_graphs: list[Graph] = []
         self._has_committed = False
-        self._is_pinned = any(each.pins(node) for each in targets if each.pins for node in nodes)
+        self._is_pinned = any(any(map(each.pins, nodes)) for each in targets if each.pins)
 
     def __bool__(self) -> bool:
         return self._has_committed

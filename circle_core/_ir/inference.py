@@ -66,6 +66,8 @@ def _apply(rule: Callable[[Any], Any] | None, node: Node) -> list[tuple[Value, A
     except ModelError as error:
         raise ModelError(f"{node}: {error}") from error
     if not isinstance(answer, list):
+        if len(node.results) == 1:
+            return [(node.results[0], answer)]
         answer = [answer] * len(node.results)
     if len(answer) != len(node.results):
         raise ModelError(f"{node}: it has {len(node.results)} results, not {len(answer)}")

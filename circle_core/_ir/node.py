@@ -37,7 +37,10 @@ class Operand(Generic[T]):
             return self
         if self.variadic:
             return node.operands[self.index :]
-        return node.operands[self.index] if self.index < len(node.operands) else None
+        try:
+            return node.operands[self.index]
+        except IndexError:
+            return None
 
     def __set__(self, node: Node, value: T) -> None:
         node.set_operands(self.put(value, node.operands))

@@ -86,7 +86,7 @@ class Pass:
         """Whether it runs when its plugin is chosen. Override this to depend on an option."""
         return cls.default and not cls.lossy
 
-    @property
+    @cached_property
     def requested(self) -> bool:
         """Whether it was asked for by name, and so should act even where that doesn't pay."""
         names = self.name.lower(), self.replaces.rpartition(":")[2]
@@ -96,12 +96,13 @@ class Pass:
         """Begins an edit of these nodes, under the rules that every rewrite keeps."""
         context = self.context
         # A target takes custom operators on trust, so it cannot be said to have run them before.
-        is_custom = any(isinstance(each, Custom | DeclaredCustom) for each in (node, *others))
+        nodes = node, *others
+        is_custom = any(isinstance(each, (Custom, DeclaredCustom)) for each in nodes)
         kept = () if is_custom or self._is_opted_into else context._kept_targets
         note = partial(context._note_decline, self)
         delegate = None if self.requested else context.target._fast_forms
         targets = [context.target, *kept]
-        return Transaction((node, *others), context.inference, targets, note, delegate)
+        return Transaction(nodes, context.inference, targets, note, delegate)
 
     @cached_property
     def _is_opted_into(self) -> bool:

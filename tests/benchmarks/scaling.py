@@ -83,6 +83,7 @@ REPORT = "--quantize", "int8", "--data", "samples.npy", "--report", "report.html
 AXES = {
     "branches": ("branches into one Concatenation", branches, 10_000, ()),
     "interface": ("inputs and outputs", interface, 10_000, ()),
+    "checked": ("inputs and outputs, with --check", interface, 10_000, ("--check",)),
     "chain": ("Concatenations in a chain", concatenations, 4800, ()),
     "slices": ("Slices of one tensor", slices, 10_000, ()),
     "signatures": ("signatures, with --check", signatures, 200, ("--check",)),

@@ -24,6 +24,17 @@ assert "attrs" not in loaded, [name for name in loaded if name.endswith(".settin
     assert [name for name in loaded if name.partition(".")[2] not in ("", "hookspecs")] == []
 
 
+def test_the_import_leaves_the_garbage_collector_as_it_was():
+    script = """
+import gc
+gc.set_threshold(123, 4, 5)
+import circle_core
+print(gc.isenabled(), gc.get_threshold(), gc.get_freeze_count())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.strip() == "True (123, 4, 5) 0"
+
+
 def test_built_in_plugins_declare_the_targets_that_they_give():
     registry = Registry.default()
     given = {(plugin, target.name) for plugin, target in registry.everywhere("circle_targets")}
