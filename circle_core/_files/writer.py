@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterator
-from itertools import islice, starmap
+from itertools import starmap
 from typing import Any
-
-import numpy as np
 
 from .. import ops
 from .._edit.consistency import check_module
@@ -15,9 +13,10 @@ from .._errors import ModelError
 from .._ir.graph import Graph
 from .._ir.module import Module, Signature
 from .._ir.node import Node
-from .._ir.storage import Deferred, InMemory, Prefetched, Storage
+from .._ir.storage import InMemory, Storage
 from .._ir.value import Value
 from .archive import moved
+from .buffers import Buffers, stream
 from .bytecode import append_bytecode, place_of_bytecode
 from .custom import custom_options
 from .flatbuffer import ALIGNMENT, Record, Sink
@@ -32,8 +31,6 @@ FLATBUFFER_LIMIT = 2**31 - 1
 _TINY = 1024
 """Constants below this size stay inside any FlatBuffer. ONE refuses one of a byte outside."""
 _FIRST_WIDE_CODE = 127
-_AHEAD, _AHEAD_BYTES = 2, 1 << 24
-"""How many constants are computed at once, and up to what size, lest memory add up."""
 
 
 def write(
@@ -45,7 +42,7 @@ def write(
         pieces = _Writer(module, dialect, warn).pieces()
     except struct.error as error:
         raise ModelError(f"a shape or an option doesn't fit its field: {error}") from error
-    return _stream(pieces)
+    return stream(pieces)
 
 
 def numbered_tensors(module: Module) -> list[list[Value]]:
@@ -64,56 +61,6 @@ def _with_derived(stored: list[tuple[str, bytes]], module: Module) -> list[tuple
     return kept + [(name, raw) for name, raw in derived if raw is not None]
 
 
-def _stream(pieces: list[bytes | Storage]) -> Iterator[bytes | memoryview]:
-    """While one piece is written, the next deferred ones are computed."""
-    upcoming = (each for each in pieces if isinstance(each, Deferred) and each.size <= _AHEAD_BYTES)
-    ahead: dict[Storage, Storage] = {each: Prefetched(each) for each in islice(upcoming, _AHEAD)}
-    for piece in pieces:
-        if isinstance(piece, bytes):
-            yield piece
-        elif piece in ahead:
-            computed = InMemory(ahead.pop(piece).read())
-            ahead |= {each: Prefetched(each) for each in islice(upcoming, 1)}
-            yield from computed.stream()
-        else:
-            yield from piece.stream()
-
-
-class _Buffers:
-    """Numbers the blocks of data, giving equal ones the same number."""
-
-    def __init__(self, numbered: list[Storage | None]) -> None:
-        self.blocks = numbered
-        self._numbers = {block: number for number, block in enumerate(numbered) if block}
-        self._alike: dict[tuple[int, bytes], list[Storage]] = {}
-
-    def number(self, block: Storage | None) -> int:
-        if block is None or not block.size:
-            return 0
-        if block not in self._numbers:
-            self._numbers[block] = self._twin(block) or len(self.blocks)
-            if self._numbers[block] == len(self.blocks):
-                self.blocks.append(block)
-        return self._numbers[block]
-
-    def _twin(self, block: Storage) -> int | None:
-        """Large blocks are told apart by a sample, so that they needn't be read."""
-        if isinstance(block, Deferred):
-            return None
-        sample = block.sample()
-        alike = self._alike.setdefault((block.size, sample), [])
-        for other in alike[-8:]:
-            if len(sample) == block.size or _are_equal(block, other):
-                return self._numbers[other]
-        alike.append(block)
-        return None
-
-
-def _are_equal(first: Storage, second: Storage) -> bool:
-    pairs = zip(first.stream(), second.stream(), strict=True)
-    return all(np.array_equal(np.asarray(one), np.asarray(other)) for one, other in pairs)
-
-
 class _Writer:
     def __init__(self, module: Module, dialect: Dialect, warn: Callable[[str], None]) -> None:
         self.module, self.dialect = module, dialect
@@ -124,7 +71,7 @@ class _Writer:
         self.metadata = _with_derived(stored, module)
         self.tensors = numbered_tensors(module)
         keeps_buffers = any(name == COMPRESSION for name, _ in self.metadata)
-        self.buffers = _Buffers(
+        self.buffers = Buffers(
             list(self.as_read.buffers) if self.as_read and keeps_buffers else [None]
         )
         self.codes: dict[tuple[int, str, int], int] = {}
