@@ -29,11 +29,8 @@ def columns() -> Iterator[tuple[str, Target]]:
     """A target with a delegate is shown by that, as its other kernels are its parent's."""
     for name in ("litert", "xnnpack", "tflite-2.14", "micro", "ethos-u", "onert"):
         target = Context.standalone(target=name).target
-        yield (
-            (f"`{name}`: {target.delegate.name}", target.delegate)
-            if target.delegate
-            else (f"`{name}`", target)
-        )
+        part = f": {target.delegate.name}" if target.delegate else ""
+        yield f"`{name}`{part}", target.delegate or target
 
 
 def cell(target: Target, operator: type[Node]) -> str:

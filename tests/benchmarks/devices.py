@@ -46,8 +46,11 @@ class Model:
 
     def stored(self, sample):
         (value,) = self.graph.inputs
-        sample = sample.astype(np.float32)
-        return value.qparam.quantize(sample, value.dtype) if value.is_quantized else sample
+        if not value.is_quantized:
+            return sample.astype(np.float32)
+        # Pixels often lie halfway between two levels, so round them as applications usually do.
+        levels = np.round(sample.astype(float) / value.qparam.scale[0]) + value.qparam.zero_point[0]
+        return levels.clip(*value.dtype.limits).astype(value.dtype.numpy)
 
     def reals(self, outputs):
         return list(map(to_real, self.graph.outputs, outputs))
