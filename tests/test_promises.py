@@ -106,6 +106,14 @@ def test_the_guides_to_further_extensions_run(run_here, tmp_path):
     assert "judged by LiteRT's reference kernels" in checked
 
 
+@pytest.mark.parametrize("page", ["docs/accuracy.md", "docs/error-report.md"])
+def test_the_pages_on_accuracy_run(run_here, tmp_path, page):
+    for text in blocks(page, "python"):
+        (tmp_path / text.split()[1]).write_text(text, encoding="utf-8")
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    assert len([run_here(*shlex.split(line)) for line in lines if line.startswith(COMMANDS)]) > 2
+
+
 def test_the_manual_lists_the_keys_of_the_summary(run_here):
     words = "model.tflite --quantize int8 --data samples.npz --target micro --check --errors --json"
     summary = json.loads(run_here("circle-run", *words.split()))

@@ -47,10 +47,10 @@ class SmoothOutliers(Rescaling):
     def rescale(self, module: Module, samples: Samples) -> bool:
         self.recipe, count = Recipe.of(self.context), module.operator_count
         shared = (readers for readers in SharedWeights(module) if self.are_layers(readers))
+        # Each layer that is still to do, with all that have its filter, in any signature.
         self.pending: dict[Node, Layers] = {
             layer: layers for layers in map(_layers, shared) for layer in layers
         }
-        """Each layer that is still to do, with all that have its filter, in any signature."""
         for each in samples.by_signature:
             self.smooth(module.graphs[each.graph], each)
         return module.operator_count > count

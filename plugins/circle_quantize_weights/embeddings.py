@@ -12,6 +12,7 @@ from .filters import Filters
 _LEAST_SIZE = 1024
 """A smaller table saves less than its scales and the new operators cost."""
 _SAMPLED_ROWS = 64
+"""Enough to tell a mask from weights."""
 _MASKING = 1e4
 """The least of the numbers by which exporters mask attention."""
 
@@ -109,5 +110,5 @@ def table_of(node: Node) -> Value | None:
 
 
 def _holds_weights(table: Array) -> bool:
-    """A causal mask is looked up by position too. Any few of its rows show that."""
+    """A causal mask is looked up by position too."""
     return bool(np.abs(table[:: len(table) // _SAMPLED_ROWS + 1]).max() < _MASKING)

@@ -19,7 +19,9 @@ from .rounding import nearest, round_with_feedback
 from .sweep import LayerRefinement
 
 _SHRINKAGES = np.linspace(1, 0.5, 26, dtype=np.float32)
+"""Times the scale that covers a channel."""
 _LEAST_DAMPING = 0.05
+"""With inputs / rows added, it is near the best for most layers of transformers and CNNs alike."""
 _LIGHT_DAMPING, _AMPLE_ROWS_PER_INPUT = 0.002, 8
 """A layer with that many rows is also tried with hardly any damping."""
 

@@ -54,6 +54,9 @@ class LayerRefinement(Refinement):
                 sweep.refine(module, each)
         except NotStatic as obstacle:
             self.context.warn(f"weights are not refined any further: {obstacle}")
+        else:
+            if not sweep.contributors:
+                self.context.note("no layer gains from other weights on the held-out samples")
         return bool(sweep.contributors)
 
     def _allowed_loss(self, before: Comparison) -> float:

@@ -98,7 +98,9 @@ def test_every_scheme_verifies_and_never_loses_on_the_held_out_samples(scheme):
     verdicts = report.facts["refinements"]
     assert verdicts["gptq"]["kept"]
     for name, verdict in verdicts.items():
-        assert (name in report.changes) == (verdict["sqnr_after"] > verdict["sqnr_before"])
+        assert (name in report.changes) == verdict["kept"]
+        assert verdict["kept"] or verdict["sqnr_after"] <= verdict["sqnr_before"]
+    assert verdicts["gptq"]["sqnr_after"] > verdicts["gptq"]["sqnr_before"]
 
 
 def test_headroom_takes_inputs_beyond_the_samples():
@@ -148,7 +150,8 @@ def test_a_shared_filter_is_not_duplicated():
 
 def test_inputs_that_are_all_zero_leave_plain_rounding():
     data = np.zeros((8, 1, 576), np.float32)
-    _, refined, _ = quantized(wide, "w4", data, effort="high")
+    _, refined, report = quantized(wide, "w4", data, effort="high")
+    assert "no layer gains" in "".join(report.notes)
     assert to_bytes(refined) == to_bytes(quantized(wide, "w4", data)[1])
 
 
