@@ -11,7 +11,16 @@ from ._cli.command import run_command
 from ._edit.builder import Builder
 from ._edit.outlining import Region, partition
 from ._edit.transaction import Declined, Transaction, require, require_plain
-from ._errors import CircleError, ModelError, NotStatic, PluginError, UsageError, printable, unknown
+from ._errors import (
+    CircleError,
+    ModelError,
+    NotStatic,
+    PluginError,
+    UsageError,
+    first_few,
+    printable,
+    unknown,
+)
 from ._files.cir import from_text, to_text
 from ._files.formats import FileFormat, to_bytes
 from ._files.json_file import read_json
@@ -95,7 +104,7 @@ __all__ = [
     "Value",
     "atomic_output",
     "destination",
-    "from_text",
+    "first_few", "from_text",
     "hookimpl",
     "hookspec",
     "load",

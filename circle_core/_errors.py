@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class CircleError(Exception):
@@ -52,6 +52,12 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UsageError:
         return UsageError(f"unknown {kind} {name!r}; did you mean {close[0]!r}?")
     listed = f"; choose from {', '.join(known)}" if 0 < len(known) <= 20 else ""
     return UsageError(f"unknown {kind} {name!r}{listed}")
+
+
+def first_few(items: Sequence[str], count: int = 3) -> str:
+    """A list for a message, such as `a, b, c and 5 more`."""
+    rest = f" and {len(items) - count:,} more" if items[count:] else ""
+    return ", ".join(items[:count]) + rest
 
 
 def printable(text: str) -> str:

@@ -121,7 +121,7 @@ def tensor_record(value: Value, sink: Sink, dialect: Dialect, index: dict[Any, i
     record: Record = {"shape": value.shape, "type": dialect.type_codes[value.dtype]}
     if None in value.shape:
         record["shape"] = tuple(1 if dim is None else dim for dim in value.shape)
-        record["shape_signature"] = tuple(-1 if dim is None else dim for dim in value.shape)
+        record["shape_signature"] = value.shape_signature
     if value.is_variable:
         record["is_variable"] = True
     if value.qparam:

@@ -128,6 +128,16 @@ class Value:
         return tuple(1 if dim is None else dim for dim in self.shape)
 
     @property
+    def default_size(self) -> int:
+        """The number of elements in `default_shape`."""
+        return math.prod(self.default_shape)
+
+    @property
+    def shape_signature(self) -> tuple[int, ...]:
+        """The shape with -1 for each unknown dimension, as files and a Reshape write it."""
+        return tuple(-1 if dim is None else dim for dim in self.shape)
+
+    @property
     def size(self) -> int:
         """The number of elements. Raises `NotStatic` if it is unknown."""
         return math.prod(self.static_shape)

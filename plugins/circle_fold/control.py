@@ -95,7 +95,7 @@ def _as_results(build: Builder, node: Node, values: Sequence[Value]) -> list[Val
 
 
 def _copy(build: Builder, value: Value) -> Value:
-    sizes = [-1 if dim is None else dim for dim in value.shape]
+    sizes = value.shape_signature
     return build.reshape(value, build.constant(sizes, DType.INT32))
 
 

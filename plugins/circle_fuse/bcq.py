@@ -127,7 +127,7 @@ def _dense(build: Builder, node: ops.FullyConnected, bundle: Bundle) -> Value:
     if node.result.rank == 2:
         return result
     require(node.result.shape.count(None) <= 1, "a Reshape cannot restore the result's shape")
-    return build.reshape(result, [-1 if dim is None else dim for dim in node.result.shape])
+    return build.reshape(result, node.result.shape_signature)
 
 
 def _product(build: Builder, node: ops.FullyConnected, bundle: Bundle) -> Value:

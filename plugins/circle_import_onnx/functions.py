@@ -13,7 +13,7 @@ import onnx
 from circle_core import ModelError, Value, require
 from circle_importing.api import Converter, Operation, OperationBuilder, Region
 
-from .reading import Reader, kind_of
+from .reading import GraphReader, kind_of
 
 _MAX_DEPTH = 32
 _MAX_OPERATIONS = 1_000_000
@@ -21,7 +21,7 @@ _MAX_OPERATIONS = 1_000_000
 
 
 class Functions:
-    def __init__(self, model: onnx.ModelProto, reader: Reader) -> None:
+    def __init__(self, model: onnx.ModelProto, reader: GraphReader) -> None:
         self._reader = reader
         self._local = {
             kind_of(each.domain, each.name, each.overload): copy.copy(each)

@@ -13,13 +13,13 @@ from circle_importing.api import Converter, Operation, files, translate
 
 from .converters.quantized import taking_quantized
 from .functions import Functions
-from .reading import Reader, opsets_of
+from .reading import GraphReader, opsets_of
 from .tensors import Tensors, numpy_type
 
 
 def translate_model(path: Path, context: Context) -> Module:
     model = _parsed(path)
-    reader = Reader(Tensors(path, context), opsets_of(model))
+    reader = GraphReader(Tensors(path, context), opsets_of(model))
     region, functions = reader.graph(model.graph), Functions(model, reader)
     functions.check_calls(region)
     converters: dict[Any, Converter] = dict(context.table("circle_onnx_converters"))

@@ -25,7 +25,7 @@ def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else name
 
 
-class Reader(NamedTuple):
+class GraphReader(NamedTuple):
     """Reads a model's graph, or the body of a function.
 
     Attributes:
@@ -53,7 +53,7 @@ class Reader(NamedTuple):
 
     def function(self, function: onnx.FunctionProto, arguments: Mapping[str, Any]) -> Region:
         defaults = {each.name: self.attribute(each) for each in function.attribute_proto}
-        inner = Reader(
+        inner = GraphReader(
             self.tensors, {**self.opsets, **opsets_of(function)}, {**defaults, **arguments}
         )
         operations = list(map(inner.operation, function.node))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from circle_core import ModelError, Module, Pass, Phase
+from circle_core import ModelError, Module, Pass, Phase, first_few
 
 _NAMED = 8
 """Of the operators that share a fault. A model may repeat a block a hundred times."""
@@ -16,10 +16,7 @@ def refusal(heading: str, faults: Iterable[tuple[object, str]]) -> ModelError:
     culprits = defaultdict(list)
     for operator, reason in faults:
         culprits[reason].append(str(operator))
-    lines = []
-    for reason, names in culprits.items():
-        more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
-        lines.append(f"{', '.join(names[:_NAMED])}{more}: {reason}")
+    lines = [f"{first_few(names, _NAMED)}: {reason}" for reason, names in culprits.items()]
     if len(lines) == 1:
         return ModelError(f"{heading} {lines[0]}")
     return ModelError(f"{heading} these operators:", *lines)

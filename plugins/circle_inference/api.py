@@ -6,8 +6,10 @@ from .requested_shapes import input_shapes
 from .resizing import resize_inputs, single_batches
 from .slices import SlicedAxis, slice_ranges, strided_slice_axes
 from .windows import Window, windows
+from .work import multiply_adds
 
 __all__ = [
-    "SlicedAxis", "Window", "broadcast", "input_shapes", "known_elements", "product",
-    "resize_inputs", "single_batches", "slice_ranges", "strided_slice_axes", "unify", "windows",
+    "SlicedAxis", "Window", "broadcast", "input_shapes", "known_elements", "multiply_adds",
+    "product", "resize_inputs", "single_batches", "slice_ranges", "strided_slice_axes",
+    "unify", "windows",
 ]  # fmt: skip

@@ -6,7 +6,7 @@ from circle_core import Context, Module, Plugin, hookimpl
 @hookimpl
 def circle_plugin() -> Plugin:
     return Plugin(
-        requires=["memory"],
+        requires=["inference", "memory"],
         when=lambda asked: asked.options.get("info"),
         inspects=True,
         job="seeing what happens",

@@ -6,9 +6,8 @@ from collections import Counter
 from typing import Any
 
 from circle_core import Context, Graph, Module, Node, Signature, Target, Value
+from circle_inference.api import multiply_adds
 from circle_memory.api import Lifetimes
-
-from .work import MultiplyAdds
 
 Facts = dict[str, Any]
 
@@ -23,7 +22,7 @@ def facts_of(module: Module, context: Context) -> Facts:
         "operators": dict(Counter(node.kind for node in nodes).most_common()),
         "file_bytes": None if context.report.changes else context.report.bytes_before,
         "constant_bytes": sum({each.storage_key: each.stored_bytes for each in values}.values()),
-        "multiply_adds": sum(map(MultiplyAdds().visit, nodes)),
+        "multiply_adds": sum(map(multiply_adds, nodes)),
         "peak_ram": context.analysis(Lifetimes, module).peak,
         "static_shapes": all(value.is_static for node in nodes for value in node.values),
         "targets": {each.name: _verdict(each, nodes) for each in context.registry.targets()},

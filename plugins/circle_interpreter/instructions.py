@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -64,7 +63,7 @@ class Instruction:
         self.constants: dict[Value, Array] = {}
         """The real numbers of the quantized constants that have been read."""
         for result in node.results:
-            elements = math.prod(dim or 1 for dim in result.shape)
+            elements = result.default_size
             if 0 not in result.shape and result.dtype.bytes_for(elements) > MAX_COMPUTED_BYTES:
                 raise ModelError(f"{node}: its result {result.type} is {TOO_LARGE}")
 

@@ -8,7 +8,6 @@ samples never mix, whatever the graph does with its own batch axis.
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -46,7 +45,7 @@ def stack_size(graph: Graph) -> int:
     computed = [value for value in graph.values() if not value.is_stored]
     if not can_stack(graph) or any(None in value.shape[1:] for value in computed):
         return 1
-    largest = max(math.prod(filter(None, value.shape)) for value in computed)
+    largest = max(value.default_size for value in computed) or 1
     room = _STREAMED_ELEMENTS if has_heavy_weights(graph) else _CACHED_ELEMENTS
     return min(max(room // largest, 1), _MAX_STACK)
 

@@ -148,7 +148,7 @@ class ReplaceNonConstFCWithBatchMatMul(Lowering):
             x, y, adj_x=adj_x, adj_y=not swapped, qparam=root.result.qparam
         )
         if product.rank != root.result.rank:
-            shape = [-1 if dim is None else dim for dim in root.result.shape]
+            shape = root.result.shape_signature
             product = build.reshape(product, shape)
         return build.add(product, bias) if bias else product
 

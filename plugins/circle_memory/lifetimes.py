@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -25,7 +24,7 @@ def bytes_of(value: Value) -> int:
     """The room that a tensor takes when the model runs. An unknown dimension counts as 1."""
     if value.dtype is DType.RESOURCE:  # a number, which a VarHandle keeps in its own state
         return 0 if isinstance(value.producer, ops.VarHandle) else 4
-    return value.dtype.bytes_for(math.prod(1 if dim is None else dim for dim in value.shape))
+    return value.dtype.bytes_for(value.default_size)
 
 
 def load_profile(loads: Iterable[tuple[Span, int]]) -> list[int]:

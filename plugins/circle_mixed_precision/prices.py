@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from circle_core import DType, Node, Value
+from circle_inference.api import multiply_adds
 from circle_quantization.api import Scheme, is_float_activation
-from circle_report.api import products_of, size_of
 
 from .choices import Choice, Chooser, Site, bits_of
 
@@ -42,7 +42,7 @@ class Prices:
         return time / self._whole_time + size / self._whole_size
 
     def _time(self, node: Node, scheme: Scheme | None) -> float:
-        work = products_of(node, self._recipe) + sum(map(_pass_over, node.results))
+        work = multiply_adds(node) + sum(map(_pass_over, node.results))
         return work * self._recipe.cost(node, scheme)
 
     def _size(self, node: Node, scheme: Scheme | None) -> float:
@@ -51,7 +51,7 @@ class Prices:
 
 
 def _pass_over(value: Value) -> int:
-    return _PRODUCTS_PER_ELEMENT * size_of(value) + _PRODUCTS_PER_CALL
+    return _PRODUCTS_PER_ELEMENT * value.default_size + _PRODUCTS_PER_CALL
 
 
 def _values_of(site: Site) -> Iterable[Value]:

@@ -66,7 +66,7 @@ def tensor_dtype(module: Module) -> Iterator[str]:
 def tensor_shape(module: Module) -> Iterator[str]:
     """each tensor's name and shape"""
     for value in _tensors(module):
-        yield f"{value.name} [{','.join(str(-1 if dim is None else dim) for dim in value.shape)}]"
+        yield f"{value.name} [{','.join(map(str, value.shape_signature))}]"
 
 
 def constants(module: Module) -> Iterator[str]:

@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from circle_core import CircleError, DType, Graph, ModelError, Module, Node, QParam, Value, ops
+from circle_core import (
+    CircleError,
+    DType,
+    Graph,
+    ModelError,
+    Module,
+    Node,
+    QParam,
+    Value,
+    first_few,
+    ops,
+)
 from circle_quantization.api import (
     Encoding,
     Scheme,
@@ -18,8 +29,6 @@ from circle_quantization.api import (
 )
 
 from .spans import expected_qparams
-
-_NAMED_IN_SUMMARY = 3
 
 
 class QuantizeActivations(Stage):
@@ -169,8 +178,6 @@ class QuantizeActivations(Stage):
         facts = []
         for (kind, reason), names in self.left_float.items():
             facts += [{"operator": kind, "name": name, "reason": reason} for name in names]
-            listed = ", ".join(map(repr, names[:_NAMED_IN_SUMMARY]))
-            if len(names) > _NAMED_IN_SUMMARY:
-                listed += f" and {len(names) - _NAMED_IN_SUMMARY} more"
+            listed = first_few(list(map(repr, names)))
             self.context.note(f"{kind} stays float ({reason}): {listed}")
         self.context.report.facts["float_operators"] = facts

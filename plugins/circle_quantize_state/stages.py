@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from circle_core import Context, DType, Graph, Module, QParam, Value, ops
+from circle_core import Context, DType, Graph, Module, QParam, Value, first_few, ops
 from circle_quantization.api import (
     Encoding,
     Scheme,
@@ -25,7 +25,6 @@ from .slots import Reader, Slot, Writer, internal_slots
 
 Range = tuple[float, float]
 
-_NAMED_IN_SUMMARY = 3
 _LARGEST_STATE = 1e30
 """A running maximum starts from minus infinity or the like, which no grid can hold."""
 _SLACK = 1.5 / 255
@@ -141,9 +140,7 @@ class QuantizeState(Stage):
             for graph in module.graphs:
                 graph.remove_dead_nodes(node for node in graph if isinstance(node, ops.Dequantize))
         if pairs := [slot.title for slot in converted if slot.is_external]:
-            more = len(pairs) - _NAMED_IN_SUMMARY
-            listed = ", ".join(pairs[:_NAMED_IN_SUMMARY]) + f" and {more} more" * (more > 0)
-            self.context.note(f"state that is fed back has equal parameters: {listed}")
+            self.context.note(f"state that is fed back has equal parameters: {first_few(pairs)}")
         return bool(converted)
 
     def convert(self, slot: Slot, covering: Range) -> bool:

@@ -63,7 +63,7 @@ class QuantizeEmbeddings(Stage):
         rows_type = TensorType(DType.FLOAT32, (ids.shape[0], table.shape[1]))
         rows = build.embedding_lookup(ids, table, types=[rows_type])
         if gather.indices.rank != 1:
-            rows = build.reshape(rows, [-1 if dim is None else dim for dim in gather.result.shape])
+            rows = build.reshape(rows, gather.result.shape_signature)
         return rows
 
 

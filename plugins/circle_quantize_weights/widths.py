@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_core import Context, DType, Module, Node, UsageError, Value, ops
+from circle_core import Context, DType, Module, Node, UsageError, Value, first_few, ops
 from circle_quantization.api import Recipe, Scheme, Stage, dequantized, extremes
 
 from .blocks import BLOCKS, blockwise_qparam
@@ -25,10 +25,9 @@ _BYTES_PER_CHANNEL = 12
 """A float32 scale and an int64 zero point."""
 _WORDS_PER_DIMENSION = 8
 """Language models have 20 or more; the widest inner layers have 8 outputs for each input."""
-_NAMED_IN_SUMMARY = 3
 
 
-class Weights(NamedTuple):
+class Candidate(NamedTuple):
     """A filter or a table, with the scheme that is asked for it and all that read it.
 
     Attributes:
@@ -63,18 +62,16 @@ class ChooseWeightWidths(Stage):
         self.keep_small_filters_float(weights)
         self.widen_what_blocks_would_spoil(weights)
         for what, names in self.exceptions.items():
-            listed = ", ".join(map(repr, names[:_NAMED_IN_SUMMARY]))
-            more = len(names) - _NAMED_IN_SUMMARY
-            self.context.note(f"{what}: {listed}" + (f" and {more} more" if more > 0 else ""))
+            self.context.note(f"{what}: {first_few(list(map(repr, names)))}")
         return False
 
-    def weights_of(self, readers: dict[Node, Value]) -> Weights | None:
+    def weights_of(self, readers: dict[Node, Value]) -> Candidate | None:
         selection = self.recipe.selection
         for node, value in readers.items():
             if self.takes_integers(node, value) and value.dtype is DType.FLOAT32:
                 scheme = selection.for_node(node)
                 if scheme and scheme.weights.dtype.is_integer:
-                    return Weights(value, scheme, selection.has_setting(node), list(readers))
+                    return Candidate(value, scheme, selection.has_setting(node), list(readers))
         return None
 
     def takes_integers(self, reader: Node, value: Value) -> bool:
@@ -83,7 +80,7 @@ class ChooseWeightWidths(Stage):
             return layer.filter.storage_key == value.storage_key
         return table_of(reader) is not None and bool(self.recipe.selection.for_node(reader))
 
-    def is_needed_in_float(self, weights: Weights) -> bool:
+    def is_needed_in_float(self, weights: Candidate) -> bool:
         """An integer copy beside the float one would only make the file larger."""
         if weights.is_chosen or all(
             self.takes_integers(node, weights.value) for node in weights.readers
@@ -92,7 +89,7 @@ class ChooseWeightWidths(Stage):
         self.settle(weights, None, "weights stay float (another operator needs them so)")
         return True
 
-    def keep_small_filters_float(self, weights: Sequence[Weights]) -> None:
+    def keep_small_filters_float(self, weights: Sequence[Candidate]) -> None:
         room = _ROOM_FOR_SMALL_FILTERS * sum(map(self.quantized_size, weights))
         for each in sorted(weights, key=lambda each: each.value.size):
             if each.scheme.dtype is DType.INT8 and each.value.size < _SMALL and not each.is_chosen:
@@ -100,12 +97,12 @@ class ChooseWeightWidths(Stage):
                 if room >= 0:
                     self.settle(each, None, "small filters stay float")
 
-    def quantized_size(self, weights: Weights) -> int:
+    def quantized_size(self, weights: Candidate) -> int:
         value, layer = weights.value, self.recipe.layer_of(weights.readers[0])
         channels = value.static_shape[layer.axis if layer else 0]
         return weights.scheme.dtype.bytes_for(value.size) + channels * _BYTES_PER_CHANNEL
 
-    def widen_what_blocks_would_spoil(self, weights: Sequence[Weights]) -> None:
+    def widen_what_blocks_would_spoil(self, weights: Sequence[Candidate]) -> None:
         vocabularies = {
             each.value.static_shape[0] for each in weights if any(map(table_of, each.readers))
         }
@@ -120,7 +117,7 @@ class ChooseWeightWidths(Stage):
         if self.recipe.scheme.granularity == "channel" and any(map(_could_have_blocks, weights)):
             self.context.note("--granularity block would make 4-bit layers far more accurate")
 
-    def obstacle_to_blocks(self, weights: Weights) -> str | None:
+    def obstacle_to_blocks(self, weights: Candidate) -> str | None:
         value, size = weights.value, self.context.state(Filters).block_size
         for node in weights.readers:
             if not (isinstance(node, ops.FullyConnected) or table_of(node)):
@@ -131,7 +128,7 @@ class ChooseWeightWidths(Stage):
             return "beyond the range of float16 scales"
         return self.refusal(weights, size)
 
-    def refusal(self, weights: Weights, size: int) -> str | None:
+    def refusal(self, weights: Candidate, size: int) -> str | None:
         """The target's reason against blocks. If it is just their size, that is the user's error."""
         target = self.context.target
 
@@ -149,14 +146,14 @@ class ChooseWeightWidths(Stage):
             )
         return reason and f"{reason} on {target.name}"
 
-    def settle(self, weights: Weights, scheme: Scheme | None, what: str) -> None:
+    def settle(self, weights: Candidate, scheme: Scheme | None, what: str) -> None:
         """Gives all readers the scheme, so that they go on sharing."""
         for node in weights.readers:
             self.recipe.assign(node, scheme)
         self.exceptions[what].append(weights.value.name)
 
 
-def _could_have_blocks(weights: Weights) -> bool:
+def _could_have_blocks(weights: Candidate) -> bool:
     is_dense = isinstance(weights.readers[0], ops.FullyConnected)
     is_divisible = weights.value.static_shape[-1] % USUAL_BLOCK_SIZE == 0
     return weights.scheme.dtype is BLOCKS.dtype and is_dense and is_divisible

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from circle_core import Array, Graph, Node, ops
 from circle_interpreter.api import Interpreter, stack_size
-from circle_report.api import size_of
 
 from .layers import is_product
 
@@ -39,9 +38,11 @@ def layer_inputs(interpreter: Interpreter, graph: Graph, batch: Batch) -> Iterat
 def batch_size(graph: Graph) -> int:
     """Each batch decodes the weights anew, so batches grow until a layer's input is as large."""
     size = stack_size(graph)
-    largest_input = max((size_of(layer.input) for layer in layers_of(graph)), default=1)
-    largest_constant = max((size_of(each) for each in graph.values() if each.is_stored), default=0)
-    return max(size, largest_constant // largest_input) if size > 1 else 1
+    largest_input = max((layer.input.default_size for layer in layers_of(graph)), default=1)
+    largest_constant = max(
+        (each.default_size for each in graph.values() if each.is_stored), default=0
+    )
+    return max(size, largest_constant // (largest_input or 1)) if size > 1 else 1
 
 
 def _decomposition(node: Node) -> Graph | None:

@@ -5,9 +5,8 @@ from .outputs import Comparison
 from .reference import Reference
 from .sources import Source, Weights
 from .trial import KeepFloatModel, Samples, float_model, rehearse
-from .work import products_of, size_of
 
 __all__ = [
     "Comparison", "KeepFloatModel", "Reference", "Samples", "Source", "Weights", "float_model",
-    "harm_of", "products_of", "rehearse", "size_of",
+    "harm_of", "rehearse",
 ]  # fmt: skip

@@ -107,7 +107,7 @@ class Reference:
     @cached_property
     def _work(self) -> int:
         """The effort of one sample."""
-        return work_of(self.graph, self._recipe)
+        return work_of(self.graph)
 
     @cached_property
     def samples(self) -> list[Sample]:

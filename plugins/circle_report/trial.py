@@ -12,8 +12,6 @@ from circle_core import Array, Context, Graph, Module, Pass, Phase, UsageError, 
 from circle_interpreter.api import from_real, to_real
 from circle_quantization.api import Stage
 
-from .work import size_of
-
 _MAX_SAMPLES = 512
 _MAX_ELEMENTS = 1 << 26
 """Of a layer's input over all samples, which some passes hold at once."""
@@ -112,12 +110,12 @@ def float_model(context: Context) -> Module:
 
 def _layer_inputs(graph: Graph) -> list[int]:
     """Their sizes."""
-    return [size_of(node.input) for node in graph if isinstance(node, ops.Linear)]
+    return [node.input.default_size for node in graph if isinstance(node, ops.Linear)]
 
 
 def _draw(data: DataSet, graph: Graph) -> list[Sample]:
     """As many samples as fit in memory: a stream's first, or else the same even draw in every run."""
-    held_outputs = math.ceil(sum(map(size_of, graph.outputs)) * _HELD_OUT_SHARE)
+    held_outputs = math.ceil(sum(each.default_size for each in graph.outputs) * _HELD_OUT_SHARE)
     largest = max([1, held_outputs, *_layer_inputs(graph)])
     generator, drawn = random.Random(0), list[Sample]()
     for seen, sample in enumerate(data):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from circle_core import CircleError, Graph, Module, Node, QParam, Value, ops
+from circle_core import CircleError, Graph, Module, Node, QParam, Value, first_few, ops
 from circle_quantization.api import Encoding, Stage, Tie, is_float_activation, range_of
 
 from .settings import Settings
@@ -97,8 +97,8 @@ class AdoptTrainedRanges(Stage):
             if not range_of(value)
         ]
         if open_values:
-            more = f" and {len(open_values) - 1} more" if open_values[1:] else ""
+            names = first_few([repr(value.name) for value in open_values], 1)
             raise CircleError(
-                f"the model's own quantization gives no range for {open_values[0].name!r}{more}: "
+                f"the model's own quantization gives no range for {names}: "
                 "give samples with --data FILE, or leave those layers float with --trained-only"
             )

@@ -7,30 +7,29 @@ import math
 from circle_core import Node, NodeVisitor, Value, ops, visits
 
 
-def _count(value: Value) -> int:
-    return math.prod(1 if dim is None else dim for dim in value.shape)
+def multiply_adds(node: Node) -> int:
+    """Those of one run, at the default shapes."""
+    return _MultiplyAdds().visit(node)
 
 
 def _positions(value: Value) -> int:
     """How many vectors of channels it has."""
-    return math.prod(1 if dim is None else dim for dim in value.shape[:-1])
+    return math.prod(value.default_shape[:-1])
 
 
-class MultiplyAdds(NodeVisitor[int]):
-    """An unknown dimension counts as 1."""
-
+class _MultiplyAdds(NodeVisitor[int]):
     @visits(ops.Linear, ops.Conv3D)
     def all_weights_for_each_result(self, node: ops.Linear) -> int:
-        return _positions(node.result) * _count(node.filter)
+        return _positions(node.result) * node.filter.default_size
 
     @visits(ops.TransposeConv, ops.Conv3DTranspose)
     def all_weights_for_each_input(self, node: ops.Linear) -> int:
-        return _positions(node.input) * _count(node.filter)
+        return _positions(node.input) * node.filter.default_size
 
     @visits(ops.BatchMatMul)
     def matrix_product(self, node: ops.BatchMatMul) -> int:
         rows, columns = (1, 1, *node.x.shape)[-2:]
-        return _count(node.result) * ((rows if node.adj_x else columns) or 1)
+        return node.result.default_size * ((rows if node.adj_x else columns) or 1)
 
     @visits(
         ops.RNN, ops.UnidirectionalSequenceRNN, ops.BidirectionalSequenceRNN, ops.SVDF, ops.GRU,
@@ -39,7 +38,7 @@ class MultiplyAdds(NodeVisitor[int]):
     def all_matrices_for_each_step(self, node: Node) -> int:
         data, *others = filter(None, node.operands)
         matrices = [value for value in others if value.rank == 2 and value.is_stored]
-        return _positions(data) * sum(map(_count, matrices))
+        return _positions(data) * sum(matrix.default_size for matrix in matrices)
 
     def default(self, node: Node) -> int:
         return 0
