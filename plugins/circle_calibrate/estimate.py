@@ -22,10 +22,12 @@ _ELEMENTS_OF_A_CALL = 1 << 12
 """What Python's own time for an operator is worth."""
 _FAIR_SQNR, _POOR_SQNR = 20, 10
 """In decibels: noise of a tenth of the signal, which a classifier starts to feel, and of a third."""
-_ADVICE = (
-    "check that the data is preprocessed as in the application; then try --effort high, "
-    "--min-sqnr 30 or --quantize int16x8, and see where the loss is with --report FILE"
-)
+_REMEDIES = {
+    "effort": "--effort high",
+    "min_sqnr": "--min-sqnr 30",
+    "report": "--report FILE, which shows where the loss is",
+}
+"""By the option with which a run has tried it already."""
 
 
 class _Trial(NamedTuple):
@@ -60,11 +62,17 @@ class Estimate:
         line = f"{subject} has an SQNR of about {sqnr:.0f} dB on {count} of the samples"
         self.context.note(f"accuracy   {line if sqnr < math.inf else 'no loss on a few samples'}")
         if sqnr < _POOR_SQNR:
-            self.context.warn(f"the result is poor, at about {sqnr:.0f} dB: {_ADVICE}")
+            self.context.warn(f"the result is poor, at about {sqnr:.0f} dB: {self.advice()}")
         elif sqnr < _FAIR_SQNR:
-            self.context.note(f"           for more, {_ADVICE}")
+            self.context.note(f"           for more, {self.advice()}")
         figure = round(sqnr, 2) if math.isfinite(sqnr) else str(sqnr)  # JSON has no infinity
         self.context.report.facts["estimate"] = {"output": name, "sqnr": figure, "samples": count}
+
+    def advice(self) -> str:
+        tried = self.context.pipeline.options
+        untried = [flag for option, flag in _REMEDIES.items() if not tried.get(option)]
+        check = "check that the data is preprocessed as in the application"
+        return f"{check}; then try {' or '.join(untried)}" if untried else check
 
     def measure(self, before: Module, after: Module) -> dict[str, Fidelity]:
         """By name, for the outputs of all signatures."""
@@ -109,7 +117,7 @@ class Estimate:
 
 def _sample_count(graph: Graph) -> int:
     computed = (value for node in graph for value in node.results)
-    elements = sum(_ELEMENTS_OF_A_CALL + math.prod(filter(None, each.shape)) for each in computed)
+    elements = sum(_ELEMENTS_OF_A_CALL + each.default_size for each in computed)
     return min(max(_ELEMENTS // max(elements, 1), _FEWEST_SAMPLES), _MOST_SAMPLES)
 
 

@@ -76,7 +76,8 @@ class _Resizing(Propagation):
             if state.is_variable and state.rank == 2:
                 self.resize_state(node, state)
         super().operator(node)
-        for result in node.results if isinstance(node, ops.Pool2D | ops.Linear) else ():
+        if isinstance(node, ops.Pool2D | ops.Linear):
+            result = node.result
             if 0 in result.shape[1:] and 0 not in self.former[result]:
                 raise ModelError(f"{node}: its window is larger than {node.input.type}")
 

@@ -56,7 +56,6 @@ class Reference:
         if context.settings(CalibrationSettings).data is None:
             raise UsageError("errors are measured on samples: give --data FILE")
         self.context, self.module = context, module
-        self._recipe = Recipe.of(context)
         self._interpreter = Interpreter(context, like_target=True)
         self._given = samples
 

@@ -36,7 +36,7 @@ def reshape(node: ops.Reshape, x: Array, shape: Array | None = None) -> Array:
     elif node.new_shape not in ((), (0,)):  # old converters write [0] for a scalar
         dims = list(node.new_shape)
     else:
-        dims = node.result.shape_signature
+        dims = list(node.result.shape_signature)
     if x.size and 0 in dims:  # to ONE, a zero keeps the input's dimension
         dims = [dim or x.shape[axis] for axis, dim in enumerate(dims)]
     return x.reshape(dims)
