@@ -23,9 +23,19 @@ def max_pool(build: Builder, x: Value, slides: Sequence[Slide]) -> Value:
     """The greatest element of each window. Padding never wins."""
     require_fit(x, slides)
     if _is_builtin(slides):
-        return _pool(build, ops.MaxPool2D, *bordered(build, x, slides, _LOWEST), slides)
+        fill = 0 if _has_no_negative_levels(x) else _LOWEST  # XNNPACK pads only with zeros
+        return _pool(build, ops.MaxPool2D, *bordered(build, x, slides, fill), slides)
     x = padded(build, x, read_borders(x, slides), _LOWEST)
     return _axis_by_axis(build, build.maximum, x, slides)
+
+
+def _has_no_negative_levels(x: Value) -> bool:
+    """Whether it is dequantized from a grid that starts at zero, as after a Relu."""
+    while isinstance(x.producer, ops.Transpose | ops.View):
+        x = x.producer.input
+    if not (isinstance(x.producer, ops.Dequantize) and (qparam := x.producer.input.qparam)):
+        return False
+    return qparam.zero_point == x.producer.input.dtype.limits[:1]
 
 
 def average_pool(

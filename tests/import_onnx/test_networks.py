@@ -120,6 +120,14 @@ def test_a_quantized_model_computes_in_integers_with_its_own_scales(tmp_path, fo
     assert_agree(model, module, {"x": IMAGE}, atol=2.01 * scales["y_scale"])
 
 
+@pytest.mark.parametrize(("zero_point", "operator"), [(-128, "Pad"), (0, "PadV2")])
+def test_a_max_pool_pads_with_zeros_if_no_level_is_negative(tmp_path, zero_point, operator):
+    text = """q = QuantizeLinear(x, s, n) d = DequantizeLinear(q, s, n)
+        y = MaxPool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]>(d)"""
+    tensors = {"x": IMAGE - 2, "s": C(0.03), "n": C(zero_point, np.int8)}
+    assert operator in kinds(assert_translates(tmp_path, text, tensors))
+
+
 def test_quantized_weights_alone_leave_the_activations_float(tmp_path):
     tensors = {"x": randn(2, 5), "q": C(40 * randn(5, 3), np.int8), "s": C([0.1, 0.2, 0.3])}
     graph = assert_translates(tmp_path, "w = DequantizeLinear(q, s) y = MatMul(x, w)", tensors)
