@@ -137,7 +137,7 @@ def analyse(reference: Reference, module: Module) -> list[Layer]:
         for _ in in_parallel(partial(_observe, reference, exact, actual), layers.values()):
             pass
     for layer in layers.values():
-        layer.cause = _cause(layer, reference._recipe)
+        layer.cause = _cause(layer, Recipe.of(reference.context))
     return list(layers.values())
 
 

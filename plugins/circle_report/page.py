@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 
 from circle_core import Context, Module, ops, shape_text
+from circle_quantization.api import Recipe
 
 from . import charts
 from .layers import Layer, share_of_weights
@@ -43,7 +44,7 @@ _MOST_DECIBELS = 999.0
 
 
 def render(reference: Reference, module: Module, layers: Sequence[Layer], score: Comparison) -> str:
-    scheme = reference._recipe.requested
+    scheme = Recipe.of(reference.context).requested
     title = f"Quantization error of {scheme.name}" if scheme else "Quantization error"
     head = tag(
         "head",

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from circle_core import Module, Node, Value, ops
+from circle_core import Module, Node, ops
 from circle_quantization.api import Scheme, Stage, is_float_activation, range_of
 from circle_quantize_weights.api import keep_rows_float
 
@@ -99,13 +99,9 @@ def _levels_for(norm: Norm) -> float:
     if not (squares and totals and radicands and radicands[1] > 0 and totals[1] > 0):
         return 0
     is_sum = isinstance(norm.total.producer, ops.Sum)
-    count = _size(norm.squares) / _size(norm.total) if is_sum else 1
+    count = norm.squares.default_size / norm.total.default_size if is_sum else 1
     least_variance = totals[1] / count * radicands[0] / radicands[1]
     return squares[1] / least_variance if least_variance > 0 else math.inf
-
-
-def _size(value: Value) -> int:
-    return math.prod(filter(None, value.shape))
 
 
 def _smooths(node: Node) -> bool:
