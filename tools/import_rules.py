@@ -58,6 +58,7 @@ def _extended_by(plugin: str) -> Iterator[str]:
 
 
 def _requirements(plugin: str) -> Iterator[str]:
-    for name in Registry.default().entry(plugin).facts.requires:
+    facts = Registry.default().entry(plugin).facts
+    for name in (*facts.requires, *facts.uses):
         yield name
         yield from _requirements(name)

@@ -33,6 +33,7 @@ class Plugin:
             then changes nothing, and its summary is this plugin's notes.
         job: The heading under which `--help` lists its flags, if not that of its phase.
         targets: The names of its targets. If it gives them, a run for another doesn't load those.
+        uses: Plugins that lend it their `api`, rules and kernels, but whose passes don't join in.
     """
 
     requires: Sequence[str] = ()
@@ -46,9 +47,10 @@ class Plugin:
     inspects: bool = False
     job: str = ""
     targets: Sequence[str] = ()
+    uses: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("requires", "after", "before", "bundles", "targets"):
+        for name in ("requires", "after", "before", "bundles", "targets", "uses"):
             object.__setattr__(self, name, as_names(getattr(self, name)))
 
 

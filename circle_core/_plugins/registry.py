@@ -312,7 +312,7 @@ class Registry:
         if not isinstance(facts, Plugin):
             raise UsageError("circle_plugin must return a Plugin")
         if entry.is_builtin:
-            lists = "requires", "after", "before", "bundles"
+            lists = "requires", "after", "before", "bundles", "uses"
             renamed: Any = {key: map(self._builtin_name, getattr(facts, key)) for key in lists}
             facts = dataclasses.replace(facts, **renamed)
         entry.facts = facts

@@ -105,6 +105,8 @@ class _Selection:
         self.plugins[name] = self.plugins.get(name) or reason
         for required in (*entry.facts.requires, *entry.facts.bundles) if is_new else ():
             self.add_plugin(required, f"{name} requires it", needed_by=entry)
+        for used in entry.facts.uses if is_new else ():
+            self.add_plugin(used, "", needed_by=entry)
 
     def add_pass(self, name: str, reason: str, asker: str = "") -> None:
         """Adds the pass that a plugin, or else the user, means by that name."""

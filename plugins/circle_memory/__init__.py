@@ -5,7 +5,7 @@ from circle_core import Context, Module, Pass, Phase, Plugin, hookimpl
 
 @hookimpl
 def circle_plugin() -> Plugin:
-    return Plugin(requires=["inference"], phase=Phase.FINISH, job="fitting a microcontroller")
+    return Plugin(uses=["inference"], phase=Phase.FINISH, job="fitting a microcontroller")
 
 
 @hookimpl

@@ -99,8 +99,9 @@ def test_an_extension_that_runs_once_leaves_the_group_whole(registry_of):
 def test_a_targets_finishing_pass_can_be_replaced(registry_of):
     registry = registry_of(mine=[idle("careless", replaces="protect_reshaped_tensors")])
     names = order(registry, plugins="default,mine", target="litert")
-    assert "protect_reshaped_tensors" not in names
-    assert names[-1] == "careless"
+    plain = order(registry, plugins="default", target="litert")
+    assert names == [name.replace("protect_reshaped_tensors", "careless") for name in plain]
+    assert "careless" in names
 
 
 def test_a_lossy_replacement_never_runs_by_default(registry_of):

@@ -146,3 +146,8 @@ def test_what_the_target_cannot_run_is_listed_and_a_scheme_refused(run_for):
     assert "and 1 more Sin: no kernel" in run_for(target, graph).warnings[0]
     with pytest.raises(UsageError, match="the target t cannot run int8: choose w8"):
         run_for(target, graph, options=int8(8))
+
+
+@pytest.mark.parametrize("target", ["circle", "litert", "micro"])
+def test_the_target_of_a_format_adds_no_pass_to_a_bare_conversion(target):
+    assert not Pipeline(plugins=[], target=target).plan()

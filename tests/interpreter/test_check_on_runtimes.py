@@ -96,8 +96,8 @@ def test_a_quantized_model_gets_the_runtimes_figure(checked):
     ("options", "shortfall"), [({}, "our simulation gives"), ({"min_sqnr": 20}, "below the 20 dB")]
 )
 def test_a_gap_to_our_simulation_names_the_first_operator(checked, options, shortfall):
-    (warning,) = checked(layers, f32(1, 32), target="sloppy", **INT8, **options).warnings
-    assert shortfall in warning
+    warnings = checked(layers, f32(1, 32), target="sloppy", **INT8, **options).warnings
+    (warning,) = (each for each in warnings if shortfall in each)
     assert "first part at Tanh 'squashed'" in warning
 
 
