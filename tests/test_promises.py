@@ -128,10 +128,19 @@ def test_the_python_examples_run(run_here, tmp_path):
     assert (tmp_path / "model.int8.tflite").exists()
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/command-line.md", "docs/checking.md", "docs/from-one.md"]
-)
+GUIDES = (
+    "accuracy", "calibration", "checking", "command-line", "error-report", "from-one",
+    "from-tensorflow", "info", "memory", "quantization", "text",
+)  # fmt: skip
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in GUIDES)])
 def test_the_commands_run(run_here, tmp_path, page):
+    if page == "README.md":
+        run_here("python", "examples/make_onnx_model.py")
+    for text in blocks(page, "python"):
+        if re.match(r"# \w+\.py\n", text):
+            (tmp_path / text.split()[1]).write_text(text, encoding="utf-8")
     with h5py.File(tmp_path / "samples.h5", "w") as file:
         file["value/0/0"] = np.load(tmp_path / "samples.npz")["input_0"][:1]
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
