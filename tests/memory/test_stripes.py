@@ -8,7 +8,7 @@ import pytest
 
 from circle_core import CircleError, Pipeline, UsageError, ops
 from circle_core.testing import f32, kinds, randn, random_inputs, trace
-from circle_info.work import MultiplyAdds
+from circle_inference.api import multiply_adds
 from quantizing import quantize
 from runtimes import Refused
 
@@ -79,12 +79,12 @@ LAYERS = depthwise, max_pool, average_pool, pad, residual, branches, gain_by_row
 
 def assert_fits_unchanged(module, budget, micro):
     inputs = random_inputs(module.main)
-    expected, work = micro.run(module, inputs), sum(map(MultiplyAdds().visit, module.main))
+    expected, work = micro.run(module, inputs), sum(map(multiply_adds, module.main))
     with pytest.raises(Refused):
         micro.run(module, inputs, arena_size=budget)
     assert not fit(module, budget).warnings
     assert all(map(np.array_equal, micro.run(module, inputs, arena_size=budget), expected))
-    assert sum(map(MultiplyAdds().visit, module.main)) <= work
+    assert sum(map(multiply_adds, module.main)) <= work
 
 
 @pytest.mark.parametrize("seed", range(2 * len(LAYERS)))
