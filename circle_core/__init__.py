@@ -36,7 +36,7 @@ from ._ir.sparsity import SparseLevel, Sparsity
 from ._ir.types import Array, Dim, DType, Shape, TensorType, shape_text
 from ._ir.value import Value
 from ._ir.visitor import NodeVisitor, OpTable, visits
-from ._limits import MAX_COMPUTED_BYTES
+from ._limits import MAX_COMPUTED_BYTES, MAX_RANK
 from ._passes.base import Pass, Phase
 from ._passes.context import Context
 from ._passes.report import Report
@@ -56,6 +56,7 @@ _collector.resume(_collector.BEFORE_IMPORT)
 __all__ = [
     "API_VERSION",
     "MAX_COMPUTED_BYTES",
+    "MAX_RANK",
     "Array",
     "Attribute",
     "Builder",

@@ -9,6 +9,7 @@ from .._errors import ModelError
 from .flatbuffer import ALIGNMENT, Sink, Source, damaged
 
 _REACH = 1 << 16
+"""Options are small. An offset that leads further is taken for something else."""
 
 
 class OpaqueTable(NamedTuple):

@@ -14,6 +14,7 @@ from .types import Array
 LARGE = 1 << 16
 """From this many bytes on, it pays to defer a computation or to hand pages back."""
 _PIECE = 1 << 23
+"""Writing holds only so many bytes of a mapped constant in memory at a time."""
 
 
 class Storage:

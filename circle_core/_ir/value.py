@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _NARROWED = {DType.FLOAT64: DType.FLOAT32, DType.INT64: DType.INT32}
 _MAX_DEFERRED_DEPTH = 4
+"""Each look at a deferred constant repeats its whole chain of computations, so chains stay short."""
 _SMALL_BYTES = 1 << 14
 """A constant up to this size is worth a copy, if that saves an operator."""
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .context import Context
 
 _SPARE_GENERATIONS = 1000
+"""A change may travel the whole graph, a generation for each node. Far beyond that, it is circling."""
 _MAX_IDLE_ROUNDS = 100
 """Passes may take turns for as long as they make progress, and this many rounds without any."""
 

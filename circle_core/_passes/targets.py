@@ -53,6 +53,7 @@ class Precision(enum.Flag):
 
     @staticmethod
     def of(node: Node) -> Precision:
+        """That of the kernel which a runtime picks for the node."""
         data = _data_of(node)
         if data is None:
             return Precision.OTHER
@@ -153,6 +154,7 @@ class Kernel:
         return kernels
 
     def obstacle(self, node: Node) -> str | None:
+        """Why it refuses the node, or would miscompute it; None if neither."""
         if self._takes_all:
             return None
         if (precision := Precision.of(node)) not in self.precisions:
@@ -273,6 +275,7 @@ class Target:
         return dataclasses.replace(self, name=name, description=description, **changes)
 
     def kernel_of(self, node: Node) -> Kernel | None:
+        """Its entry for the node's operator, whatever the node's types and options."""
         if self.lacks and isinstance(node, tuple(self.lacks)):
             return None
         for kind in type(node).__mro__:
@@ -297,6 +300,7 @@ class Target:
         )
 
     def supports(self, node: Node) -> bool:
+        """Whether it runs the node, and rightly."""
         return self.obstacle(node) is None
 
     @cached_property

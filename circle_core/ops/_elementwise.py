@@ -223,6 +223,11 @@ class LeakyRelu(Unary, _KeepsEqualAxes, code=98, table=75):
     alpha = Attribute(0.0, 0)
 
 
+ERFC_P, ERFC_A = 0.3275911, (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)
+"""erfc(z) = (a₁t + ... + a₅t⁵) exp(-z²) ± 1.5e-7, t = 1 / (1 + pz): Abramowitz and Stegun, 7.1.26.
+Neither TFLite nor numpy has an erf."""
+
+
 class Gelu(Unary, code=150, table=116):
     """input * (1 + erf(input / sqrt(2))) / 2
 

@@ -28,6 +28,7 @@ from circle_core import (
 from .channels import measure_channels
 
 _MAX_BETWEEN = 2
+"""Room for an activation and a pad or a pool."""
 _LEAST_SCALE = 1e-5
 
 

@@ -14,6 +14,7 @@ from .quantized import moved_qparams
 _NEVER_FAILING = (ops.View, ops.Transpose, ops.Dequantize, ops.Add, ops.Sub, ops.Mul, ops.Neg)
 """No data can make these fail, so a large result may wait until it is written."""
 _LARGE_BYTES = 1 << 16
+"""The size from which the core defers a constant's computation."""
 
 
 def evaluate(context: Context, node: Node, operands: Sequence[Value | None]) -> list[Value]:

@@ -9,6 +9,7 @@ import numpy as np
 from circle_core import Array, Context, Pass, Value, require
 
 SPARE_ELEMENTS = 256
+"""A constant may always grow to this size: one kilobyte, which the spared operator is worth."""
 MAX_SCALE = 2.0**40
 """Large weights are scaled unseen, so the scale must be too small to make them overflow."""
 MAX_TERM = 2.0**10

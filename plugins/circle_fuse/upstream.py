@@ -29,6 +29,7 @@ from .layers import Constants, absorb_after, float_constant, scaled
 from .limits import Limits, require_moderate, require_no_swelling, require_not_swallowed
 
 MAX_DEPTH = 16
+"""A search for constants looks no further, so that a long chain costs linear time."""
 SMALL_BYTES = 1 << 14
 """A constant up to this size is rewritten at once, and checked number by number."""
 PASSABLE = (ops.Weighted, ops.CommutesWithScale, ops.Arithmetic, ops.BatchMatMul, ops.Concatenation)

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from circle_core import Builder, DType, Graph, Pass, Phase, Value, ops, require
 
-# Abramowitz and Stegun, 7.1.26: erfc(z) = (a₁t + ... + a₅t⁵) exp(-z²) ± 1.5e-7, t = 1 / (1 + pz).
-_P = 0.3275911
-_A = 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429
-# Near zero that error is large beside the result, and the Taylor series of erf(z) / z takes over.
+# Near zero the error of the formula for erfc is large, and the Taylor series of erf(z) / z takes over.
 _NEAR_ZERO = 0.5
 _TAYLOR = 1.1283791671, -0.3761263890, 0.1128379167, -0.0268661706, 0.0052239776, -0.0008548327
 _SATURATED = 4.0
@@ -39,8 +36,8 @@ class ExpandErf(Pass):
 def _formula(build: Builder, x: Value) -> Value:
     x = build.minimum(build.maximum(x, -_SATURATED), _SATURATED)
     size, square = build.abs(x), build.mul(x, x)
-    t = build.div(1, build.add(build.mul(size, _P), 1))
-    tail = build.mul(_polynomial(build, t, (0, *_A)), build.exp(build.mul(square, -1)))
+    t = build.div(1, build.add(build.mul(size, ops.ERFC_P), 1))
+    tail = build.mul(_polynomial(build, t, (0, *ops.ERFC_A)), build.exp(build.mul(square, -1)))
     far = build.mul(build.sub(1, tail), build.div(x, build.maximum(size, _NEAR_ZERO)))
     near = build.mul(x, _polynomial(build, square, _TAYLOR))
     return build.select_v2(build.less(size, _NEAR_ZERO), near, far)

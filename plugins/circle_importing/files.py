@@ -12,6 +12,7 @@ import numpy as np
 
 from circle_core import (
     MAX_COMPUTED_BYTES,
+    MAX_RANK,
     Array,
     CircleError,
     Context,
@@ -26,7 +27,6 @@ from circle_inference.api import input_shapes
 
 _MAX_MESSAGE_BYTES = 2**31 - 1
 """Protobuf's own limit."""
-_MAX_RANK = 32
 COMPUTED_TYPES = {
     DType.FLOAT32, DType.FLOAT16, DType.INT64, DType.INT32, DType.INT16, DType.INT8, DType.UINT8,
     DType.BOOL,
@@ -57,7 +57,7 @@ def message_bytes(path: Path) -> bytes:
 def checked_shape(name: str, shape: Shape, itemsize: int = 0) -> Shape:
     """Refuses what no TFLite tensor can be, before anything is allocated for it."""
     dims = [dim for dim in shape if dim is not None]
-    is_sound = len(shape) <= _MAX_RANK and all(0 <= dim < 2**31 for dim in dims)
+    is_sound = len(shape) <= MAX_RANK and all(0 <= dim < 2**31 for dim in dims)
     if not is_sound or itemsize * math.prod(filter(None, dims)) > MAX_COMPUTED_BYTES:
         raise ModelError(f"{name!r} has the impossible or oversized shape {shape_text(shape):.200}")
     return shape

@@ -5,12 +5,11 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Sequence
 
-from circle_core import Builder, DType, Shape, Value, ops, require
+from circle_core import MAX_RANK, Builder, DType, Shape, Value, ops, require
 from circle_inference.api import known_elements
 
 Length = int | Value
 INT32_MAX = 2**31 - 1
-_MAX_RANK = 32
 
 _ON_NUMBERS: dict[type[ops.Binary], Callable[[int, int], int]] = {
     ops.Add: operator.add,
@@ -122,7 +121,7 @@ def _parts(build: Builder, x: Value, saturate: bool) -> list[Length] | None:
         return entries(build, node.input, saturate=saturate)
     if isinstance(node, ops.Gather | ops.Slice) and node.input.rank == 1 and node.input.is_static:
         places = node.values[1]
-        if places.is_constant and x.is_static and node.input.size <= _MAX_RANK:
+        if places.is_constant and x.is_static and node.input.size <= MAX_RANK:
             whole = entries(build, node.input, saturate=saturate)
             is_run = isinstance(node, ops.Slice)
             return whole[places.ints[0] :][: x.size] if is_run else [whole[n] for n in places.ints]

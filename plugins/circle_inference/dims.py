@@ -42,6 +42,7 @@ def integer(value: Value) -> int:
 
 
 def product(dims: Iterable[Dim]) -> Dim:
+    """Unknown if any factor is, unless another is 0."""
     factors = list(dims)
     if None in factors:
         return 0 if 0 in factors else None

@@ -15,6 +15,7 @@ from .slices import slice_ranges, strided_slice_axes
 MAX_ELEMENTS = 32
 """A shape has fewer, and so have the paddings of one."""
 MAX_DEPTH = 24
+"""Exporters compute a shape in a few steps. The bound keeps a long chain from costing more."""
 _INT32_LIMIT = 2**31
 
 RULES: OpTable[Callable[..., Any]] = OpTable()

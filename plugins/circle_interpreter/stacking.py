@@ -19,9 +19,11 @@ Operands = list[Array | None]
 _CACHED_ELEMENTS = 1 << 18
 """Samples are stacked until the largest activation has this many, and still fits the cache."""
 _HEAVY_WEIGHTS = 1 << 26
+"""Elements: 256 MB as float32."""
 _STREAMED_ELEMENTS = 1 << 24
 """The same for heavy weights: reading those costs more than missing the cache does."""
 _MAX_STACK = 128
+"""With so many samples in a stack, Python's time for a call no longer shows."""
 _LAYERS = (
     *(ops.Conv2D, ops.DepthwiseConv2D, ops.FullyConnected, ops.Pool2D, ops.InstanceNorm),
     *(ops.ResizeBilinear, ops.ResizeNearestNeighbor, ops.DepthToSpace, ops.SpaceToDepth),

@@ -12,6 +12,7 @@ from .regrouping import Regrouping
 from .views import known_step, rearranged, source_of, viewed
 
 _LOOKAHEAD = 16
+"""Each match looks this far at most, so that a long chain costs linear time."""
 
 
 def _elementwise_of(view: Pattern) -> Pattern:

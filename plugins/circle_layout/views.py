@@ -21,6 +21,7 @@ REACH = 3
 """How many neighbouring views are composed at once. No index map needs a longer chain."""
 
 _TYPICAL_DIM = 16
+"""Stands for an unknown dimension where sizes are only compared."""
 
 
 class Cost(NamedTuple):

@@ -15,9 +15,6 @@ from circle_core.patterns import Activated, op
 
 from .lowering import Lowering, floats
 
-# Abramowitz and Stegun, 7.1.26: erfc(z) = (a₁t + ... + a₅t⁵) exp(-z²) ± 1.5e-7, t = 1 / (1 + pz).
-_ERFC_P = 0.3275911
-_ERFC_A = (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)
 _MAX_FACTORS = 8
 
 
@@ -78,9 +75,9 @@ def tanh_gelu(build: Builder, x: Value) -> Value:
 def exact_gelu(build: Builder, x: Value) -> Value:
     """relu(x) - |x| * erfc(|x| / √2) / 2, to the precision of float32, as there is no Erf"""
     size = build.abs(x)
-    t = build.div(1, build.add(build.mul(size, _ERFC_P / math.sqrt(2)), 1))
-    series = build.mul(t, _ERFC_A[-1] / 2)
-    for coefficient in reversed(_ERFC_A[:-1]):
+    t = build.div(1, build.add(build.mul(size, ops.ERFC_P / math.sqrt(2)), 1))
+    series = build.mul(t, ops.ERFC_A[-1] / 2)
+    for coefficient in reversed(ops.ERFC_A[:-1]):
         series = build.mul(build.add(series, coefficient / 2), t)
     tail = build.mul(series, build.exp(build.mul(square(build, x), -0.5)))
     return build.sub(build.relu(x), build.mul(size, tail))

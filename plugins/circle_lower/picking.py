@@ -20,6 +20,7 @@ Picks = Mapping[int, Sequence[int]]
 _FEW_SLICES = 3
 """As many as a MirrorPad of one element needs. One Gather is cheaper than any more."""
 _MAX_SLICES = 32
+"""Each Slice is an operator with a tensor of its own, so more would cost too much on a device."""
 _MAX_PIECES = 256
 """Beyond these two, the operators cost a small runtime more than a slow kernel would."""
 

@@ -18,6 +18,7 @@ from .moving import Moving, ranges_of
 from .shaping import along, consecutive_runs, permuted, reshaped, sliced, strided
 
 _VIEW_RANK = 3
+"""The axes before, of and after the one that matters. Every runtime takes so many."""
 
 
 def merged_elementwise(build: Builder, node: Node, operands: Sequence[Value]) -> Value:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _LEAST_RANGE = 1e-9
+"""Keeps the scale of a constant tensor positive."""
 
 
 class Grid(NamedTuple):

@@ -13,6 +13,7 @@ from circle_quantization.api import Stage
 from .masked import MASKING, Masked, find_masked, softmaxes_of
 
 _USUAL_LENGTH = 1024
+"""Stands for a row of unknown length. Only its logarithm counts."""
 
 
 class NarrowMasks(Stage):

@@ -10,6 +10,7 @@ from circle_quantization.api import Stage, Tie, is_float_activation, range_of
 from .spans import reach_of
 
 _REACH_OF_ZEROS = 1e-4
+"""The range of a tensor that was zero in every sample, which still needs a positive scale."""
 _GAIN_OF_HARD_SWISH = 2**5
 _GAIN_OF_SUMS = 2**12
 _GAIN_OF_PRODUCTS = 2**14

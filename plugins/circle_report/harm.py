@@ -13,6 +13,7 @@ from .reference import Reference
 from .sources import Source, Stacks, counterparts, sources_of
 
 _WORK = 1_500_000_000
+"""What all probes together may take, in the units of `work_of`."""
 _LEAST_SAMPLES, _MOST_SAMPLES = 2, 64
 _LEAST_PROBES, _MOST_PROBES = 16, 192
 """Each runs much of the graph, so without a limit the cost would grow with the square of its size."""

@@ -40,6 +40,7 @@ from .trial import Samples, float_model
 from .work import work_of
 
 _WORK_OF_A_RUN = 250_000_000
+"""In the units of `work_of`. It bounds each trial of a search, and so the samples of a large model."""
 _LEAST_SAMPLES = 8
 
 Batch = Sequence[Sequence[Array]]

@@ -16,6 +16,7 @@ _MAX_SAMPLES = 512
 _MAX_ELEMENTS = 1 << 26
 """Of a layer's input over all samples, which some passes hold at once."""
 _MIN_SAMPLES = 8
+"""The fewest of which two are held out, however large the model."""
 _HELD_OUT_SHARE = 1 / 4
 
 

@@ -11,6 +11,7 @@ from circle_core import Array, Graph, Node, Pass, Value, ops
 T = TypeVar("T")
 
 _SAMPLE = 64
+"""Constants that differ mostly do so within their first elements, which spares reading them whole."""
 
 
 class Originals(Generic[T]):

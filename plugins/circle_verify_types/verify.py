@@ -22,6 +22,7 @@ from circle_quantization.api import (
 from .tensors import brief, meaningless, parameters, scales_of, unlike
 
 _TOLERANCE = 1e-5
+"""Scales are float32, and converters round their products in different orders."""
 
 
 class VerifyTypes(Verifier):

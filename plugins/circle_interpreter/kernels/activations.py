@@ -8,10 +8,6 @@ import numpy as np
 
 from circle_core import Array, ops
 
-# Abramowitz and Stegun, formula 7.1.26. Its error is below 1.5e-7, and numpy has no erf.
-_ERF_STEP = 0.3275911
-_ERF_COEFFICIENTS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
-
 
 def activate(x: Array, activation: ops.Activation) -> Array:
     """Applies a fused activation, in place if `x` can be written to."""
@@ -36,9 +32,9 @@ def logistic(x: Array) -> Array:
 
 
 def erf(x: Array) -> Array:
-    step = 1 / (1 + _ERF_STEP * np.abs(x))
-    tail = _ERF_COEFFICIENTS[0] * step
-    for coefficient in _ERF_COEFFICIENTS[1:]:
+    step = 1 / (1 + ops.ERFC_P * np.abs(x))
+    tail = ops.ERFC_A[-1] * step
+    for coefficient in reversed(ops.ERFC_A[:-1]):
         tail += coefficient
         tail *= step
     tail *= np.exp(-x * x)
