@@ -71,6 +71,8 @@ class Estimate:
     def advice(self) -> str:
         tried = self.context.pipeline.options
         untried = [flag for option, flag in _REMEDIES.items() if not tried.get(option)]
+        if tried.get("quantize") == "int8":
+            untried.insert(0, "--quantize int16x8")
         check = "check that the data is preprocessed as in the application"
         return f"{check}; then try {' or '.join(untried)}" if untried else check
 
