@@ -192,6 +192,7 @@ def test_the_printed_form_reads_back_if_its_constants_are_short():
             "line 5, column 3: there is no graph 1",
         ),
         ("return", "CallOnce(init_subgraph_index=0) return", "line 5, column 3: .*in a cycle"),
+        ("graph(", "model {cir=2} graph(", "line 2, column 12: this release reads version 1"),
         ("graph(", "signature s {inputs={x=1}} graph(", "line 2, column 11: 'x' is number 1, of 1"),
     ],
 )

@@ -19,6 +19,9 @@ from ..._errors import unknown
 from ..._ir.node import Attribute
 from .scanner import Scanner, Token
 
+VERSION = 1
+"""Of the text form. A text that states none is of the first."""
+
 _TRUTH = {"True": True, "False": False, "true": True, "false": False}
 
 

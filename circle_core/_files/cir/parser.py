@@ -17,7 +17,7 @@ from ..origin import Origin
 from ..schema import CIRCLE, TFLITE, Dialect
 from ..versions import required_version, versioned_facts
 from .fingerprint import fingerprint
-from .literals import LiteralParser, example_of
+from .literals import VERSION, LiteralParser, example_of
 from .scanner import Token
 from .values import TYPES, ValueParser, attach
 
@@ -61,6 +61,7 @@ class _ModuleParser:
     def _heading(self) -> tuple[Dialect, str | None]:
         text, module = self._text, self.module
         like = {
+            "cir": self._version,
             "schema": lambda: text.choice("schema", _SCHEMAS),
             "description": "",
             "archive": b"",
@@ -71,6 +72,7 @@ class _ModuleParser:
             "external_buffers": [_EXTERNAL_BUFFER],
         }
         facts = text.attributes(like) if text.accept("model") else {}
+        facts.pop("cir", None)
         module.description, module.archive = (
             facts.pop("description", ""),
             facts.pop("archive", None),
@@ -78,6 +80,12 @@ class _ModuleParser:
         facts["has_rank"] = not facts.pop("omits_has_rank", False)
         module._extras = facts
         return facts.pop("schema", CIRCLE), facts.pop("fingerprint", None)
+
+    def _version(self) -> int:
+        token = self._text.next
+        if self._text.integer() != VERSION:
+            raise self._text.fault(token, f"this release reads version {VERSION} of the text form")
+        return VERSION
 
     def _metadata(self) -> None:
         name = self._text.name()

@@ -22,7 +22,7 @@ from ..versions import required_version
 from ..writer import write
 from .elements import spelled_out
 from .fingerprint import describes_graphs, fingerprint
-from .literals import Verbatim, assignments, literal, name_literal
+from .literals import VERSION, Verbatim, assignments, literal, name_literal
 
 
 def cir_lines(module: Module, warn: Callable[[str], None]) -> Iterator[str]:
@@ -52,6 +52,7 @@ def _as_written(module: Module, warn: Callable[[str], None]) -> Module:
 
 def _heading(module: Module) -> Iterator[str]:
     facts = {
+        "cir": VERSION,
         "schema": Verbatim(module._origin.dialect.title),
         "description": module.description,
         "archive": module.archive,
