@@ -147,6 +147,8 @@ def test_labels_are_left_out(source):
 @pytest.mark.parametrize(
     ("name", "content", "wanted", "complaint"),
     [
+        ("a.csv", b"1,2,3\n#DIV/0!,5,6\n", f32(1, 3), "line 2, column 1: .* not '#DIV/0!'"),
+        ("a.csv", b"#N/A,2,3\n4,5,6\n", f32(1, 3), "line 1, column 1: .* not '#N/A'"),
         ("a.png", b"\x89PNG\r\n", f32(1, 4, 6, 3), "a.png: not a readable picture"),
         ("a.png", b"", f32(1, 10), r"needs an input like \[1,H,W,C\]"),
         ("a.wav", b"RIFF", f32(1, 8), "a.wav: not a readable recording"),

@@ -20,6 +20,8 @@ _DELIMITERS = "\t;,"
 _NOT_INPUTS = {"", "id", "index", "label", "labels", "class", "target", "time", "timestamp"}
 """The headers of columns that are left out if the model has no use for so many."""
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")
+"""As numpy writes one. A spreadsheet's errors, such as #DIV/0!, begin alike and are faulty cells."""
 _FIRST_LINES = 20
 
 Row = tuple[int, list[str]]
@@ -60,7 +62,7 @@ def _parsed(path: Path) -> tuple[list[str], list[Row], str]:
         delimiter = next((each for each in _DELIMITERS if each in probe), ",")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    rows = [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("#")]
+    rows = [(line, cells) for line, cells in rows if any(cells) and not _COMMENT.match(cells[0])]
     titles = list(itertools.takewhile(lambda row: _is_header(row[1]), rows))
     rows = rows[len(titles) :]
     cells = [cell for _, row in rows for cell in row if _NUMBER.fullmatch(cell)]
