@@ -161,7 +161,7 @@ def test_labels_are_left_out(source):
         ("a.csv", b"x,y,z\n", f32(1, 3), "has no samples"),
         ("a.h5", b"0.raw\n1.raw\n", f32(1, 3), "not an HDF5 file.*'list'"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_refusals(tmp_path, name, content, wanted, complaint):
     (tmp_path / name).write_bytes(content)
