@@ -59,7 +59,8 @@ class Limits(NamedTuple):
 
     Attributes:
         copies_weights: Whether large weights that others read too may be copied.
-        granularity: What will share a scale if the run quantizes weights: a channel or a layer.
+        granularity: What will share a scale if the run quantizes weights: a block, a channel
+            or a layer.
     """
 
     copies_weights: bool = True
@@ -85,7 +86,7 @@ class Limits(NamedTuple):
         """
         if self.granularity is None:
             return
-        kept = channel_axis if self.granularity == "channel" else None
+        kept = None if self.granularity == "layer" else channel_axis  # no block spans two channels
         axes, sizes = tuple(axis for axis in range(scale.ndim) if axis != kept), np.abs(scale)
         is_even = (sizes.max(axes) <= MAX_SPREAD * sizes.min(axes)).all()
         require(is_even, "weights that are quantized together would get unequal sizes")

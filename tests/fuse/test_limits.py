@@ -143,3 +143,15 @@ def test_a_division_by_a_constant_becomes_a_product_only_for_quantization():
     assert kinds(graph)[:3] == ["Mul", "Div", "Floor"]
     assert_same_values(trace(model, f32(1, 4)), graph, tolerance=0.02)
     assert_unchanged(FUSE, trace(model, f32(1, 4)))
+
+
+@pytest.mark.parametrize(("side", "folds"), [("result", True), ("input", False)])
+def test_blocks_take_a_gain_for_each_row_but_not_for_each_column(side, folds):
+    def layer(g, x):
+        gain = np.geomspace(0.01, 100, 32)
+        x = g.fully_connected(g.mul(x, gain) if side == "input" else x, randn(32, 32), randn(32))
+        return g.mul(x, gain) if side == "result" else x
+
+    graph = trace(layer, f32(1, 32))
+    Pipeline(target="litert", options={"quantize": "w4", "granularity": "block"}).run(graph.module)
+    assert ("Mul" not in kinds(graph)) is folds
