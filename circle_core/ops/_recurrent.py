@@ -112,6 +112,8 @@ class UnidirectionalSequenceLSTM(Node, code=44, table=71):
     time_major = Attribute(False, 3)
     asymmetric_quantize_inputs = Attribute(False, 4)
     diagonal_recurrent_tensors = Attribute(False, 5)
+    layer_norm_epsilon = 1e-8
+    """What its layer norms add to the variance. It is no option: runtimes have it built in."""
 
 
 class BidirectionalSequenceLSTM(Node, code=52, table=69):

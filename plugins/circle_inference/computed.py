@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -61,7 +62,7 @@ def _reshape(node: ops.Reshape) -> Shape:
     shape = _sizes(node.shape) if node.shape else ()
     if shape.count(None) != 1:
         return shape
-    rest = divided(product(node.input.shape), product(filter(None, shape)) or 1)
+    rest = divided(product(node.input.shape), math.prod(filter(None, shape)))
     return tuple(dim or rest for dim in shape)
 
 

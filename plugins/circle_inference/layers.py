@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from circle_core import Dim, ModelError, Node, OpTable, Shape, ShapeRule, Value, ops
+from circle_core import Dim, ModelError, Node, NotStatic, OpTable, Shape, ShapeRule, Value, ops
 
 from .dims import broadcast, divided, expect, integers, of_min_rank, of_rank, product
 from .windows import Window, windows
@@ -25,6 +25,8 @@ def binary(node: ops.Binary) -> Shape:
 
 @rules.register(ops.Select)
 def select(node: ops.Select) -> Shape:
+    if node.result.has_rank and all(set(value.shape) <= {1} for value in node.values):
+        raise NotStatic("a choice between single elements keeps the shape that the file states")
     return broadcast(node.x.shape, node.y.shape)
 
 

@@ -61,13 +61,24 @@ def strided_slice_axes(node: ops.StridedSlice) -> list[SlicedAxis]:
         else:
             expect(lengths, f"it slices more axes than {node.input.type} has")
             start = None if node.begin_mask & bit else begin
-            stop = None if node.end_mask & bit else begin + end if node.offset else end
+            stop = _offset_stop(start, end, stride) if node.offset else end
+            stop = None if node.end_mask & bit else stop
             pick = (start or 0) if node.shrink_axis_mask & bit else slice(start, stop, stride)
             length = lengths.pop(0)
             if isinstance(pick, int) and length is not None and not -length <= pick < length:
                 raise ModelError(f"a dimension of {length} has no index {pick}")
             axes.append(SlicedAxis(pick, length))
     return axes + [SlicedAxis(slice(None), length) for length in lengths]
+
+
+def _offset_stop(start: int | None, offset: int, stride: int) -> int | None:
+    """`start + offset`, counted from the same end of the axis as `start`."""
+    if start is None:
+        start = 0 if stride > 0 else -1
+    stop = start + offset
+    if (stop < 0) == (start < 0):
+        return stop
+    return None if (offset < 0) == (stride < 0) else start  # it has passed that end
 
 
 def slice_ranges(node: ops.Slice) -> list[SlicedAxis]:

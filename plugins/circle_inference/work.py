@@ -28,8 +28,8 @@ class _MultiplyAdds(NodeVisitor[int]):
 
     @visits(ops.BatchMatMul)
     def matrix_product(self, node: ops.BatchMatMul) -> int:
-        rows, columns = (1, 1, *node.x.shape)[-2:]
-        return node.result.default_size * ((rows if node.adj_x else columns) or 1)
+        rows, columns = (1, 1, *node.x.default_shape)[-2:]
+        return node.result.default_size * (rows if node.adj_x else columns)
 
     @visits(
         ops.RNN, ops.UnidirectionalSequenceRNN, ops.BidirectionalSequenceRNN, ops.SVDF, ops.GRU,

@@ -44,7 +44,7 @@ class Session:
         variables = self.state._variables
         if value not in variables:
             dtype = np.float32 if is_scaled(value) else value.dtype.numpy
-            variables[value] = np.zeros([dim or 1 for dim in value.shape], dtype)
+            variables[value] = np.zeros(value.default_shape, dtype)
         return variables[value]
 
     def call(self, caller: Node, index: int, arguments: Sequence[Array]) -> list[Array]:

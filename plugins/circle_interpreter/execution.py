@@ -96,9 +96,8 @@ class Interpreter:
         try:
             return finish(graph, samples)
         finally:
-            observe = (
-                None  # `finish` and the session are a cycle, which would keep all that it kept
-            )
+            # `finish` and the session form a cycle, which must not keep the observer's data alive.
+            observe = None
 
     def walk(
         self, graph: Graph, samples: Sequence[Sequence[Array]], observe: Observer | None = None

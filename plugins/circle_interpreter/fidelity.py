@@ -10,6 +10,7 @@ import numpy as np
 from circle_core import Array, Value, ops
 
 _STANDARD_ERRORS = 3
+"""A normal figure falls this far below its mean about once in 700 times."""
 _ALLOWANCE = 0.5
 """Decibels for what samples cannot show: ranges that others exceed, and a runtime's own rounding."""
 _SAFE_IN_FLOAT32 = 1e-15, 1e30

@@ -33,3 +33,8 @@ def circle_streams(
 
     Within a stream, variables keep their values from one sample to the next.
     """
+
+
+@hookspec(firstresult=True)
+def circle_required_sqnr(context: Context) -> float | None:
+    """Gives the decibels that each output must reach. `--check` warns if the runtime falls short."""

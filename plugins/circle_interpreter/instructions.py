@@ -60,6 +60,7 @@ class Instruction:
             is_control or _takes_integers(node)
         )
         self.activation = node.activation if isinstance(node, ops.Activated) else None
+        self.reads_variable = any(value.is_variable for value in node.values)
         self.constants: dict[Value, Array] = {}
         """The real numbers of the quantized constants that have been read."""
         for result in node.results:
@@ -136,8 +137,11 @@ class Instruction:
         arrays: Sequence[Any] = computed if isinstance(computed, list | tuple) else [computed]
         if len(arrays) != len(node.results):
             raise ValueError(f"it has {len(arrays)} results, not {len(node.results)}")
+        if self.reads_variable:  # a view of it would change with the next update
+            arrays = list(map(np.array, arrays))
         if self.activation:
-            arrays = [activate(np.asarray(arrays[0]), self.activation)]
+            result = np.asarray(arrays[0])
+            arrays = [activate(result, self.activation, in_place=result.flags.writeable)]
         return list(map(self._encode, node.results, arrays))
 
     def _encode(self, value: Value, numbers: Array) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Array, Value
+from circle_core import Array, QParam, Value
 
 
 def is_scaled(value: Value) -> bool:
@@ -18,13 +18,20 @@ def is_scaled(value: Value) -> bool:
 
 def to_real(value: Value, elements: Array) -> Array:
     """The numbers that `elements` of `value` stand for: themselves, unless it is quantized."""
-    if value.qparam is None or not is_scaled(value):
-        return elements
-    return value.qparam.dequantize(elements)
+    return _qparam_for(value, elements).dequantize(elements) if is_scaled(value) else elements
 
 
 def from_real(value: Value, numbers: Array) -> Array:
     """The elements of `value` that stand for `numbers`: rounded and clamped, if it is quantized."""
-    if value.qparam is None or not is_scaled(value):
+    if not is_scaled(value):
         return np.asarray(numbers, value.dtype.numpy)
-    return value.qparam.quantize(numbers, value.dtype)
+    return _qparam_for(value, numbers).quantize(numbers, value.dtype)
+
+
+def _qparam_for(value: Value, array: Array) -> QParam:
+    """In a stack of samples, the axis that has the scales lies further back."""
+    qparam = value.qparam
+    assert qparam is not None
+    if len(qparam.scale) > 1 and 0 < value.rank < np.ndim(array):
+        return qparam.replace(axis=qparam.axis + np.ndim(array) - value.rank)
+    return qparam

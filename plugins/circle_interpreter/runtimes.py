@@ -22,6 +22,7 @@ from circle_core import Array, CircleError, Module, Runtime, save
 _PATIENCE_SECONDS = 600
 """For one sample. The largest models take under a minute, so this is a runtime that hangs."""
 _LONGEST_REASON = 400
+"""Characters: five lines of a terminal. A runtime may print a whole graph."""
 
 
 class RuntimeFailure(CircleError):

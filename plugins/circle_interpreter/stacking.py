@@ -83,7 +83,7 @@ class AtOnce(NodeVisitor[Array | None]):
     ) -> None:
         self.kernel, self.operands, self.varying = kernel, operands, varying
 
-    @visits(ops.Elementwise, ops.BatchMatMul, ops.Softmax, ops.LogSoftmax, ops.RmsNorm)
+    @visits(ops.Elementwise, ops.BatchMatMul, ops.Softmax, ops.LogSoftmax)
     def broadcasting(self, node: Node) -> Array | None:
         """These take any number of leading axes."""
         given = list(zip(self.operands, self.varying, strict=True))
@@ -96,6 +96,10 @@ class AtOnce(NodeVisitor[Array | None]):
                 for array, varies in given
             ]
         )
+
+    @visits(ops.RmsNorm)
+    def with_one_gamma(self, node: ops.RmsNorm) -> Array | None:
+        return None if any(self.varying[1:]) else self.kernel(self.operands)
 
     @visits(*_LAYERS)
     def batched(self, node: Node) -> Array | None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 import math
 
-from circle_core import DType, Kernel, Node, Precision, ops
+from circle_core import DType, Kernel, Node, Precision, Value, ops
 from circle_core.kernels import (
     BYTES,
     INT8,
@@ -33,11 +33,15 @@ _GREATEST_DRIFT = {Precision.INT8: 1 / 64, Precision.INT16: 1 / 256}
 """In pixels of the input. On white noise these leave 33 and 45 dB."""
 
 
+def _row_length(value: Value) -> int:
+    return math.prod(value.default_shape[-1:])
+
+
 def long_sum(node: ops.Reduction | ops.AveragePool2D) -> str | None:
     if isinstance(node, ops.AveragePool2D):
         count = node.filter_h * node.filter_w
     elif node.axis.is_constant and node.input.rank:
-        count = math.prod(node.input.shape[axis] or 1 for axis in node.axes)
+        count = math.prod(node.input.default_shape[axis] for axis in node.axes)
     else:
         return None
     largest = _INT16_LIMIT if node.input.dtype is DType.INT16 else 2**8
@@ -47,22 +51,18 @@ def long_sum(node: ops.Reduction | ops.AveragePool2D) -> str | None:
 def long_run(node: ops.Reduction) -> str | None:
     summed = node.axes if node.axis.is_constant and node.input.rank else ()
     innermost = itertools.takewhile(summed.__contains__, reversed(range(node.input.rank)))
-    count = math.prod(node.input.shape[axis] or 1 for axis in innermost)
+    count = math.prod(node.input.default_shape[axis] for axis in innermost)
     return f"a sum of {count} neighbours, which overflows" if count > _LONGEST_RUN else None
 
 
 def long_norm(node: ops.L2Normalization) -> str | None:
-    count = node.input.shape[-1] if node.input.rank else 1
-    return (
-        f"a sum of {count} squares, which overflows"
-        if (count or 1) * 255**2 >= _INT32_LIMIT
-        else None
-    )
+    count = _row_length(node.input)
+    return f"a sum of {count} squares, which overflows" if count * 255**2 >= _INT32_LIMIT else None
 
 
 def sum_without_bias(node: ops.FullyConnected) -> str | None:
     """Only an int64 bias makes it sum in 64 bits."""
-    is_safe = (node.filter.shape[-1] or 1) * _INT16_LIMIT * 127 < _INT32_LIMIT
+    is_safe = _row_length(node.filter) * _INT16_LIMIT * 127 < _INT32_LIMIT
     return None if node.bias or is_safe else "long rows and no bias, so that the sums overflow"
 
 
@@ -95,8 +95,8 @@ def _greatest_result(node: ops.Add | ops.Mul | ops.Linear | ops.BatchMatMul) -> 
 
 
 def distant_clamp(node: ops.Activated) -> str | None:
-    bound = {ops.Activation.RELU6: 6, ops.Activation.RELU_N1_TO_1: 1}.get(node.activation)
-    overflows = bound and bound >= _INT32_LIMIT * scale_of(node.result)
+    _, ceiling = ops.CLAMPS.get(node.activation, (-math.inf, math.inf))
+    overflows = _INT32_LIMIT * scale_of(node.result) <= ceiling < math.inf
     return "a result too small for its activation's bound" if overflows else None
 
 
@@ -115,7 +115,7 @@ def long_steps(node: ops.Exp | ops.Gelu) -> str | None:
 
 
 def coarse_softmax(node: ops.Softmax) -> str | None:
-    count = (node.input.shape[-1] if node.input.rank else 1) or 1
+    count = _row_length(node.input)
     spread = 2 * reach_of(node.input) * node.beta
     if count * _INT16_LIMIT > _INT32_LIMIT or (count > _LONGEST_SOFTMAX and spread > 10):
         return f"rows of {count}, too long for its table"

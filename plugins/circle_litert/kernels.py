@@ -32,12 +32,12 @@ from circle_core.ops import WeightsFormat
 from . import limits
 from .faults import FAULTS
 
-"""Most kernels take a fused Tanh too, and ignore it."""
 _PLAIN_WEIGHTS = {"weights_format": set(WeightsFormat) - {WeightsFormat.SHUFFLED16x1FLOAT32}}
 XNNPACK_RANK = 6
 """XNNPACK takes some operators of a higher rank from the built-in kernels, and then fails."""
 
 _layer = partial(Kernel, options=CLAMPED)
+"""Most kernels take a fused Tanh too, and ignore it."""
 _FILTERED = limits.narrow_weights, limits.no_blocks
 
 # fmt: off

@@ -13,8 +13,7 @@ def is_per_channel(value: Value) -> bool:
 
 
 def block_size(value: Value) -> int | None:
-    details = value.qparam and value.qparam.details
-    return dict(details.fields).get("block_size") if details else None
+    return value.qparam.block_size if value.qparam else None
 
 
 def narrow_weights(node: ops.Linear) -> str | None:

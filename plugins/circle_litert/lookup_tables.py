@@ -45,5 +45,5 @@ def _holds_bytes(value: Value) -> bool:
 def _with_rank(build: Builder, value: Value, rank: int) -> Value:
     while value.rank < rank and value.shape.count(None) > 1:
         value = build.expand_dims(value, 0)
-    lengths = [-1 if length is None else length for length in value.shape]
-    return build.reshape(value, [1] * (rank - value.rank) + lengths) if value.rank < rank else value
+    ones = (1,) * (rank - value.rank)
+    return build.reshape(value, ones + value.shape_signature) if ones else value

@@ -14,7 +14,6 @@ from .norms import standardized
 
 MAX_STEPS = 10_000
 """Each takes a dozen operators or more, and a file can claim any number of them."""
-_LAYER_NORM_EPSILON = 1e-8
 
 
 def unroll_lstm(build: Builder, node: ops.UnidirectionalSequenceLSTM) -> Value:
@@ -85,7 +84,8 @@ class _LSTMCell:
                 getattr(self.node, f"{name}_{part}") for part in ("layer_norm", "gate_bias")
             )
             require(gamma and beta, "a gate lacks an operand")
-            z = build.add(build.mul(standardized(build, z, [1], _LAYER_NORM_EPSILON), gamma), beta)
+            z = standardized(build, z, [1], self.node.layer_norm_epsilon)
+            z = build.add(build.mul(z, gamma), beta)
         return z
 
     def activated(self, x: Value) -> Value:

@@ -121,7 +121,7 @@ class _Scratch(NodeVisitor[list[int]]):
 
     @visits(ops.SVDF)
     def products(self, node: ops.SVDF) -> list[int]:
-        filters = _INT * (node.input.shape[0] or 1) * node.weights_feature.static_shape[0]
+        filters = _INT * node.input.default_shape[0] * node.weights_feature.static_shape[0]
         return [filters, filters // max(node.rank, 1)] if node.input.is_quantized else [filters]
 
     @visits(ops.Custom, ops.DeclaredCustom)

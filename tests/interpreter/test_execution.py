@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from circle_core import CircleError, Context, DType, Graph, Pipeline, QParam, Value, ops
-from circle_core.testing import f32, i32, quantized, randn, tensor, trace
+from circle_core.testing import f32, i32, quantized, randn, random_inputs, tensor, trace
 from circle_interpreter import control
 from circle_interpreter.api import Fidelity, NoKernel, sqnr
 from circle_interpreter.inputs import generated_inputs
@@ -98,6 +98,31 @@ def test_a_larger_batch_runs(like_litert):
         return g.reshape(g.conv2d(x, randn(2, 3, 3, 1), randn(2)), [-1, 8])
 
     like_litert(trace(network, f32(None, 2, 2, 1)), [randn(5, 2, 2, 1)])
+
+
+def by_axis(axis):
+    qparam = QParam([0.01, 0.1, 1], [0] * 3, axis)
+    return lambda g, x, y: g.dequantize(g.quantize(x, dtype=DType.INT8, qparam=qparam))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda g, x, y: g.softmax(g.mul(x, y)),
+        lambda g, x, y: g.batch_matmul(randn(2, 4, 3), x),
+        lambda g, x, y: g.fully_connected(x, randn(2, 9), None),
+        lambda g, x, y: g.fully_connected(x, randn(3, 3), y),
+        lambda g, x, y: g.rms_norm(x, randn(3)),
+        lambda g, x, y: g.rms_norm(x, y),
+        by_axis(0),
+        by_axis(1),
+    ],
+)
+def test_a_stack_of_samples_gives_what_each_gives_alone(interpreter, build):
+    graph = trace(build, f32(3, 3), f32(3))
+    samples = [random_inputs(graph, seed=seed) for seed in range(3)]
+    alone = [interpreter.run(graph, sample)[0] for sample in samples]
+    np.testing.assert_allclose(interpreter.run_stacked(graph, samples)[0], alone, atol=1e-5)
 
 
 def test_results_are_freed_after_their_last_use(interpreter):

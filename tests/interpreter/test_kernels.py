@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 from flatbuffers import flexbuffers
 
-from circle_core import DType, QParam, QuantizationDetails, SparseLevel, Sparsity, Value, ops
+from circle_core import (
+    DType,
+    Pipeline,
+    QParam,
+    QuantizationDetails,
+    SparseLevel,
+    Sparsity,
+    Value,
+    ops,
+)
 from circle_core.testing import f32, i32, quantized, randn, random_inputs, trace
 from litert import run_on_litert
 
@@ -112,6 +121,32 @@ def test_other(like_litert, name):
     like_litert(trace(OTHERS[name], f32(*SHAPE)))
 
 
+@pytest.mark.parametrize("dtype", [DType.UINT8, DType.INT16, DType.INT32, DType.INT64])
+def test_a_cast_saturates(like_litert, dtype):
+    numbers = np.float32([-1.5, 300.7, 70_000, 2**31, 2**63, -1e30, np.inf, np.nan])
+    like_litert(trace(lambda g, x: g.cast(x, dtype=dtype), f32(8)), [numbers])
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda g, x: g.depth_to_space(x, block_size=2),
+        lambda g, x: g.space_to_depth(x, block_size=2),
+        lambda g, x: g.gather(x, np.zeros((0, 3), np.int32), axis=2, batch_dims=1),
+    ],
+)
+def test_an_empty_batch(like_litert, build):
+    like_litert(trace(build, f32(0, 2, 2, 4)))
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1)])
+def test_a_choice_between_single_elements_has_the_shape_that_the_file_states(like_litert, shape):
+    graph = trace(lambda g, x: g.select(g.less(x, 0), 1.0, 2.0, types=[f32(*shape)]), f32(1))
+    Pipeline(plugins="inference").run(graph.module)
+    assert graph.outputs[0].shape == shape
+    like_litert(graph)
+
+
 def state(*shape):
     return Value(DType.FLOAT32, shape, "state", is_variable=True)
 
@@ -147,6 +182,54 @@ def test_lstm(like_litert, left_out, time_major):
             f32(3 if time_major else 2, 3, 6),
         )
     )
+
+
+def plain_lstm_weights(seed, recurrent=(5, 5)):
+    shapes = [*[(5, 6)] * 4, *[recurrent] * 4, *[None] * 3, *[(5,)] * 4, None, None]
+    return [shape and randn(*shape, seed=seed + place) for place, shape in enumerate(shapes)]
+
+
+def test_lstm_with_diagonal_recurrent_weights(like_litert):
+    operands = *plain_lstm_weights(0, recurrent=(5,)), state(2, 5), state(2, 5)
+    options = {"diagonal_recurrent_tensors": True, "cell_activation": ops.Activation.TANH}
+    like_litert(
+        trace(lambda g, x: g.unidirectional_sequence_lstm(x, *operands, **options), f32(2, 3, 6))
+    )
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_bidirectional_lstm(like_litert, joined):
+    states = [state(3 if joined else 2, 5) for _ in range(4)]
+    operands = *plain_lstm_weights(0), *plain_lstm_weights(20), *states, *[None] * 9
+    options = {"time_major": joined, "merge_outputs": joined, "cell_activation": "TANH"}
+
+    def layer(g, x):
+        return g.node(ops.BidirectionalSequenceLSTM, x, *operands, **options).results
+
+    like_litert(trace(layer, f32(2, 3, 6)))
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda g, state: g.relu(state),
+        lambda g, state: g.reshape(state, [-1]),
+        lambda g, state: g.cast(state, dtype=DType.FLOAT32),
+    ],
+    ids=["relu", "reshape", "cast"],
+)
+def test_reading_a_variable_neither_changes_nor_follows_it(like_litert, read):
+    operands = randn(4, 6), randn(4, 4), randn(4), state(2, 4)
+
+    def steps(g, x):
+        return [
+            g.rnn(x, *operands),
+            read(g, operands[-1]),
+            g.rnn(x, *operands),
+            g.rnn(x, *operands),
+        ]
+
+    like_litert(trace(steps, f32(2, 6)))
 
 
 def test_rnn(like_litert):

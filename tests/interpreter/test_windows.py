@@ -1,6 +1,7 @@
 """Kernels whose geometry has many corners, on random shapes and options, against LiteRT."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -99,6 +100,19 @@ def test_strided_slice(like_litert, begin, end, strides, begin_mask, end_mask):
         f32(3, 4, 5),
     )
     assume(graph.outputs[0].size)
+    like_litert(graph)
+
+
+@pytest.mark.parametrize(
+    ("begin", "offset", "stride", "mask"),
+    [(1, 3, 2, 0), (-2, 2, 1, 0), (3, -2, -1, 0), (-2, -2, -1, 0), (3, 2, 1, 1), (1, -2, -1, 1)],
+)
+def test_strided_slice_whose_end_is_an_offset(like_litert, begin, offset, stride, mask):
+    def cut(g, x):
+        return g.strided_slice(x, [begin], [offset], [stride], begin_mask=mask, offset=True)
+
+    graph = trace(cut, f32(5))
+    assert graph.outputs[0].shape == (len(range(0, offset, stride)),)
     like_litert(graph)
 
 

@@ -34,7 +34,7 @@ class Device:
         self._paths: dict[Version, Path] = {}
         source, suffix = files.source, history.original.module.format
         is_as_read = source and source.is_file() and not history.original.changes
-        if source and is_as_read and source.suffix == suffix in process.runtime.suffixes:
+        if source and is_as_read and source.suffix == suffix and suffix in process.runtime.suffixes:
             self._paths[history.original] = source
 
     def runner(self, version: Version, entry: Entry) -> OnRuntime:

@@ -13,7 +13,9 @@ from ..reals import is_scaled
 from .runners import Runner
 
 _RELATIVE_TOLERANCE = {DType.FLOAT16: 1e-2}
+"""Ten of its rounding steps."""
 _DEFAULT_RELATIVE_TOLERANCE = 1e-3
+"""Far above what float32 sums in another order differ by, and a quarter of one step of 8 bits."""
 _ABSOLUTE_TOLERANCE = 1e-6
 """What is left where float32 numbers near one cancel."""
 _CHANNELS_LAST, _CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)

@@ -13,6 +13,7 @@ from .comparison import Outcome
 
 INTERPRETER = "our interpreter"
 _MOST_LINES = 8
+"""For the outputs, so that the summary still fits a screen."""
 
 
 class Losses(dict[Value, Fidelity]):

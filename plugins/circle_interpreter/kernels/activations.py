@@ -9,11 +9,11 @@ import numpy as np
 from circle_core import Array, ops
 
 
-def activate(x: Array, activation: ops.Activation) -> Array:
-    """Applies a fused activation, in place if `x` can be written to."""
+def activate(x: Array, activation: ops.Activation, *, in_place: bool = False) -> Array:
+    """Applies a fused activation."""
     if activation is ops.Activation.NONE:
         return x
-    out = x if x.flags.writeable else None
+    out = x if in_place else None
     if activation is ops.Activation.TANH:
         return np.asarray(np.tanh(x, out=out))
     if activation is ops.Activation.SIGN_BIT:

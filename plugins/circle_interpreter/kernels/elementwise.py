@@ -93,10 +93,20 @@ def elementwise(node: Node, *operands: Array) -> Any:
     return FUNCTIONS[type(node)](*operands)
 
 
-@kernels.register(ops.Quantize, ops.Dequantize, ops.Densify, ops.Cast)
+@kernels.register(ops.Quantize, ops.Dequantize, ops.Densify)
 def convert(node: Node, x: Array) -> Array:
     """Reading the operand and storing the result is all that these do."""
-    return x.real if node.result.dtype.numpy.kind != "c" else x
+    return x
+
+
+@kernels.register(ops.Cast)
+def cast(node: ops.Cast, x: Array) -> Array:
+    """As in LiteRT, a float that an integer type cannot hold saturates, and NaN counts as large."""
+    dtype = node.result.dtype
+    if x.dtype.kind == "f" and dtype.is_integer:
+        (low, high), wide = dtype.limits, x.astype(np.float64)
+        return np.where(wide < high, wide.clip(min=low).astype(dtype.numpy), high)
+    return x if dtype.numpy.kind == "c" else x.real
 
 
 @kernels.register(ops.LeakyRelu)
@@ -126,6 +136,8 @@ def fake_quant(node: ops.FakeQuant, x: Array) -> Any:
 
 @kernels.register(ops.Select)
 def select(node: ops.Select, condition: Array, x: Array, y: Array) -> Array:
+    if condition.size == x.size == 1 and node.result.default_size == 1:
+        return np.where(condition, x, y).reshape(node.result.default_shape)
     if condition.ndim == 1 and x.ndim > 1:
         condition = condition.reshape(-1, *[1] * (x.ndim - 1))
     return np.where(condition, x, y)

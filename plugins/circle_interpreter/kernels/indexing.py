@@ -34,9 +34,10 @@ def gather(node: ops.Gather, x: Array, indices: Array) -> Any:
     in_range(indices, x.shape[axis])
     if not batch_dims:
         return x.take(indices, axis)
-    batch = x.shape[:batch_dims]
-    taken = [x[each].take(indices[each], axis - batch_dims) for each in np.ndindex(batch)]
-    return np.reshape(taken, (*batch, *taken[0].shape))
+    batch = np.ndindex(x.shape[:batch_dims])
+    taken = [x[each].take(indices[each], axis - batch_dims) for each in batch]
+    shape = *x.shape[:axis], *indices.shape[batch_dims:], *x.shape[axis + 1 :]
+    return np.reshape(taken, shape)
 
 
 @kernels.register(ops.EmbeddingLookup)

@@ -11,7 +11,8 @@ from circle_core import Array, OpTable, ops
 from ..hookspecs import Kernel
 from .convolutions import plus_bias
 
-_L2_EPSILON = 1e-6
+_LEAST_NORM = 1e-6
+"""What LiteRT divides a shorter vector by, so that zeros stay zeros."""
 
 kernels: OpTable[Kernel] = OpTable()
 
@@ -64,7 +65,7 @@ def log_softmax(node: ops.LogSoftmax, x: Array) -> Any:
 
 @kernels.register(ops.L2Normalization)
 def l2_normalization(node: ops.L2Normalization, x: Array) -> Any:
-    return x / np.maximum(np.sqrt(np.square(x).sum(-1, keepdims=True)), _L2_EPSILON)
+    return x / np.maximum(np.sqrt(np.square(x).sum(-1, keepdims=True)), _LEAST_NORM)
 
 
 @kernels.register(ops.LocalResponseNormalization)

@@ -86,6 +86,7 @@ def split(node: ops.Split, axis: Array, x: Array) -> list[Array]:
     return np.split(x, node.num_splits, axis.item())
 
 
+@kernels.register(ops.SplitV)
 def split_by_sizes(node: Node, x: Array, sizes: Array, axis: Array) -> list[Array]:
     length = x.shape[axis.item()]
     rest = length - sum(size for size in ints(sizes) if size >= 0)
@@ -93,9 +94,6 @@ def split_by_sizes(node: Node, x: Array, sizes: Array, axis: Array) -> list[Arra
     if rest < 0 or ends[-1] != length:
         raise ValueError(f"the sizes {ints(sizes)} don't add up to {length}")
     return np.split(x, ends[:-1], axis.item())
-
-
-kernels[ops.SplitV] = split_by_sizes
 
 
 @kernels.register(ops.Unpack)
@@ -159,18 +157,19 @@ def mirror_pad(node: ops.MirrorPad, x: Array, paddings: Array) -> Array:
 
 @kernels.register(ops.DepthToSpace)
 def depth_to_space(node: ops.DepthToSpace, x: Array) -> Array:
-    batch, height, width, _ = x.shape
-    block = node.block_size
-    blocks = x.reshape(batch, height, width, block, block, -1).swapaxes(2, 3)
-    return blocks.reshape(batch, height * block, width * block, -1)
+    batch, height, width, channels = x.shape
+    block, depth = node.block_size, channels // node.block_size**2
+    blocks = x.reshape(batch, height, width, block, block, depth).swapaxes(2, 3)
+    return blocks.reshape(batch, height * block, width * block, depth)
 
 
 @kernels.register(ops.SpaceToDepth)
 def space_to_depth(node: ops.SpaceToDepth, x: Array) -> Array:
+    batch, height, width, channels = x.shape
     block = node.block_size
-    batch, rows, columns = x.shape[0], x.shape[1] // block, x.shape[2] // block
-    blocks = x.reshape(batch, rows, block, columns, block, x.shape[3]).swapaxes(2, 3)
-    return blocks.reshape(batch, rows, columns, -1)
+    rows, columns = height // block, width // block
+    blocks = x.reshape(batch, rows, block, columns, block, channels).swapaxes(2, 3)
+    return blocks.reshape(batch, rows, columns, block * block * channels)
 
 
 @kernels.register(ops.SpaceToBatchND)

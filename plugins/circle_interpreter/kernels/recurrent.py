@@ -15,7 +15,6 @@ from ..reals import from_real, to_real
 from .activations import activate, logistic
 from .convolutions import plus_bias
 
-_LAYER_NORM_EPSILON = 1e-8
 _LSTM_OPERANDS = 23
 """How many may follow the input."""
 
@@ -72,12 +71,15 @@ class _Gate(NamedTuple):
 
     def level(self, x: Array, hidden: Array, cell: Array) -> Array:
         """What goes into the gate's activation."""
-        level = x @ self.weights.T + hidden @ self.recurrent_weights.T
+        recurrent = self.recurrent_weights  # a vector is the diagonal of a matrix
+        level = x @ self.weights.T
+        level += hidden * recurrent if recurrent.ndim == 1 else hidden @ recurrent.T
         if self.peephole is not None:
             level += cell * self.peephole
         if self.layer_norm is not None:
             level -= level.mean(-1, keepdims=True)
-            level *= self.layer_norm / np.sqrt(level.var(-1, keepdims=True) + _LAYER_NORM_EPSILON)
+            epsilon = ops.UnidirectionalSequenceLSTM.layer_norm_epsilon
+            level *= self.layer_norm / np.sqrt(level.var(-1, keepdims=True) + epsilon)
         return plus_bias(level, self.bias)
 
 
@@ -104,7 +106,7 @@ def _lstm(node: Any, steps: Array, *given: Array | None) -> Array:
         news = activate(cell_gate.level(x, hidden, cell), node.cell_activation)
         cell = _clipped(kept * cell + taken * news, node.cell_clip)
         shown = logistic(output_gate.level(x, hidden, cell))
-        hidden = shown * activate(cell.copy(), node.cell_activation)
+        hidden = shown * activate(cell, node.cell_activation)
         if projection is not None:
             hidden = _clipped(plus_bias(hidden @ projection.T, projection_bias), node.proj_clip)
         hidden = _as_stored(node, hidden)
@@ -116,8 +118,6 @@ def _lstm(node: Any, steps: Array, *given: Array | None) -> Array:
 
 @kernels.register(ops.UnidirectionalSequenceLSTM)
 def lstm(node: ops.UnidirectionalSequenceLSTM, x: Array, *operands: Array | None) -> Array:
-    if node.diagonal_recurrent_tensors:
-        raise ValueError("diagonal recurrent weights are not supported")
     return _by_time(node, _lstm(node, _by_time(node, x), *operands))
 
 
