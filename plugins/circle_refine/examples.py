@@ -11,7 +11,7 @@ import numpy as np
 from circle_core import Array, ops
 from circle_interpreter.api import in_parallel
 
-from .layers import MatrixView, QuantizedLayer, Weights
+from .layers import LayerWeights, MatrixView, QuantizedLayer
 from .products import product
 
 _ROWS_PER_INPUT, _MIN_ROWS, _MAX_ROWS = 32, 1 << 11, 1 << 14
@@ -57,14 +57,12 @@ class Examples:
         def draw(batch: int) -> tuple[Array, Array]:
             exact, noisy = inputs[batch]
             rows = layer.rows(noisy, count, seed=batch)
-            return rows, original.rows(exact, count, seed=batch) - rows
+            return rows, (original.rows(exact, count, seed=batch) - rows) @ original.exact_matrix
 
-        rows, errors = zip(*in_parallel(draw, range(len(inputs))), strict=True)
-        self.drift = product(np.concatenate(errors, axis=1), original.exact_matrix)
-        del errors
+        drawn = zip(*in_parallel(draw, range(len(inputs))), strict=True)
+        self.rows, self.drift = (np.concatenate(pieces, axis=1) for pieces in drawn)
         limit = _MOST_DRIFT * np.abs(self.drift).mean(axis=1, keepdims=True)
         self.drift.clip(-limit, limit, out=self.drift)
-        self.rows = np.concatenate(rows, axis=1)
         self.mean = self.rows.mean(axis=1, keepdims=True) * layer.has_own_bias
         self.rows -= self.mean
 
@@ -79,7 +77,7 @@ class Examples:
         variance = np.einsum("gri,gri->gi", self.rows, self.rows) / self.rows.shape[1]
         return np.asarray(variance[..., None] + np.square(self.mean).swapaxes(1, 2))
 
-    def error(self, weights: Weights) -> float:
+    def error(self, weights: LayerWeights) -> float:
         """The mean squared error of the layer's result."""
         errors = self._results(
             weights.matrix - self.exact, weights.bias - self._original.exact_bias
