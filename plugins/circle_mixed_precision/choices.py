@@ -8,7 +8,7 @@ from typing import Any
 from circle_core import Context, DType, Module, Node, Pass, UsageError, Value
 from circle_quantization.api import Recipe, Scheme, range_of
 from circle_quantize_weights.api import table_of
-from circle_refine.api import WidenActivations
+from circle_refine.api import add_headroom
 from circle_report.api import rehearse
 
 Site = Node | Value
@@ -139,8 +139,7 @@ class Chooser:
     def quantized(self, choice: Choice, calibrated: Module | None = None) -> Module:
         """What the run would make of the model, or of a copy that is `calibrated` otherwise."""
         options, twin = self.options(choice), (calibrated or self.module).copy()
-        if WidenActivations in self.context.passes:
-            WidenActivations(self.context.aside(**options)).change_ranges(twin, [])
+        add_headroom(self.context.aside(**options), twin)
         return rehearse(self.context, twin, self.owner, **options)
 
     def adopt(self, choice: Choice) -> None:

@@ -12,7 +12,7 @@ from functools import partial
 
 from circle_core import DType, Graph, Module, Node, Value
 from circle_quantization.api import Recipe, Scheme, Tie
-from circle_report.api import Source, Weights
+from circle_report.api import Source
 
 from .choices import Choice, Chooser, Site, bits_of, width_of
 from .prices import Prices
@@ -135,7 +135,7 @@ class Planner:
 
     def _bits(self, source: Source, scheme: Scheme | None) -> int:
         node = source.value.producer
-        if isinstance(source, Weights) and node:
+        if source.is_weights and node:
             return self._chooser.bits_of_weights(node, scheme)
         return bits_of(scheme)
 
@@ -163,7 +163,7 @@ def _sites_of(source: Source, recipe: Recipe) -> tuple[Site, ...]:
     hands its grid on, as coarse as the readers there.
     """
     first = source.value.producer
-    if isinstance(source, Weights):
+    if source.is_weights:
         return (first,) if first else ()
     sites: dict[Site, None] = {first or source.value: None}
     carriers = {source.value}

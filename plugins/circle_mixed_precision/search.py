@@ -151,7 +151,7 @@ class _Search:
     def _require_reached(self, best: Comparison) -> None:
         if best.assured_sqnr >= self.budget:
             return
-        name, sqnr = min(best.by_part, key=lambda part: part[1])
+        name = next(name for name, each in best.by_part if each is best.worst)
         limits = [
             f"--{option.replace('_', '-')}"
             for option in ("integer_only", "layers", "input_type", "output_type")
@@ -159,6 +159,6 @@ class _Search:
         ]
         raise CircleError(
             f"{self.budget:g} dB cannot be reached: with all widened that may be, {name!r} has "
-            f"{sqnr:.1f} dB, of which {best.assured_sqnr:.1f} can be promised for other samples"
+            f"{best.sqnr:.1f} dB, of which {best.assured_sqnr:.1f} can be promised for other samples"
             + (f"; ask for less, or loosen {' or '.join(limits)}" if limits else "")
         )

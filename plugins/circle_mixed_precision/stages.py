@@ -6,8 +6,8 @@ import math
 from collections import Counter
 
 from circle_core import CircleError, Module, Node, Pass, Phase, Pipeline, UsageError
-from circle_refine.api import Refinement, WidenActivations
-from circle_report.api import KeepFloatModel, Reference
+from circle_refine.api import Refinement
+from circle_report.api import Reference
 
 from . import circle_passes
 from .choices import Choice, Chooser, adopted_options, type_name
@@ -15,7 +15,7 @@ from .depth import bisected
 from .search import cheapest_choice
 from .settings import Settings
 
-_HEADROOM = WidenActivations.name
+_HEADROOM = "widen_activations"
 """Without it, what limits 16 bits is the first input that exceeds the calibrated ranges."""
 _SEARCH_OPTIONS = ("min_sqnr", "save_choice", "bisection", "report", "errors")
 
@@ -73,7 +73,7 @@ class CheckSqnr(Pass):
 
     name = "check_sqnr"
     default = False
-    requires = ("meet_sqnr", KeepFloatModel.name, _HEADROOM)
+    requires = ("meet_sqnr", "keep_float_model", _HEADROOM)
     phase = Phase.VERIFY
     needs = provides = ("verdict",)
 
@@ -87,7 +87,7 @@ class CheckSqnr(Pass):
         references = Reference.for_result(context, module).by_signature
         score = min((each.compare(module) for each in references), key=lambda each: each.sqnr)
         figure = "no error" if score.sqnr == math.inf else f"{score.sqnr:.1f} dB"
-        reached = f"{figure} on {len(score.fidelities[0].signal)} samples"
+        reached = f"{figure} on {len(score.worst.signal)} samples"
         if score.sqnr < budget:
             raise CircleError(f"{budget:g} dB is not reached: the finished model has {reached}")
         context.note(f"the worst output has {reached}; {budget:g} dB was asked for")

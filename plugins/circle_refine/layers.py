@@ -23,7 +23,7 @@ def is_product(node: Node) -> TypeGuard[ops.Linear]:
     return is_dense or isinstance(node, ops.Conv2D | ops.DepthwiseConv2D)
 
 
-class Weights(NamedTuple):
+class LayerWeights(NamedTuple):
     """A layer's real numbers. `bias` is [groups, 1, outputs], and so is a grid without blocks."""
 
     matrix: Array
@@ -121,13 +121,13 @@ class QuantizedLayer(MatrixView):
         grid = self.encoding.grid_of(self.qparam.replace(scale=scales), self.node.filter.rank)
         return Grid(*map(self.per_channel, grid))
 
-    def weights(self) -> Weights:
+    def weights(self) -> LayerWeights:
         scales = np.array(self.qparam.scale)
         if by_block := self.qparam.block_scales:
             scales = by_block.data.reshape(self.channels, 1, -1).T
-        return Weights(self.matrix(), self.bias(), self.grid(scales))
+        return LayerWeights(self.matrix(), self.bias(), self.grid(scales))
 
-    def assign(self, weights: Weights) -> None:
+    def assign(self, weights: LayerWeights) -> None:
         old, scales, shift = self.qparam, weights.grid.scale, weights.bias - self.bias()
         if size := old.block_size:
             self.qparam = blockwise_qparam(scales[0, ::size].T, size, self.node.filter.name)

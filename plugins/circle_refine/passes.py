@@ -13,7 +13,7 @@ from circle_quantization.api import Grid
 from circle_quantize_weights.api import BLOCKS, rounding_errors
 
 from .examples import Examples
-from .layers import QuantizedLayer, Weights
+from .layers import LayerWeights, QuantizedLayer
 from .products import product
 from .rounding import nearest, round_with_feedback
 from .sweep import LayerRefinement
@@ -31,9 +31,9 @@ class ClipWeights(LayerRefinement):
 
     name = "clip_weights"
 
-    def propose(
-        self, layer: QuantizedLayer, current: Weights, fitting: Examples
-    ) -> Iterator[Weights]:
+    def _propose(
+        self, layer: QuantizedLayer, current: LayerWeights, fitting: Examples
+    ) -> Iterator[LayerWeights]:
         exact, importance = fitting.exact, fitting.power
         if size := layer.qparam.block_size:
             blocks, importance = (
@@ -45,7 +45,7 @@ class ClipWeights(LayerRefinement):
             errors = rounding_errors(exact, current.grid, _SHRINKAGES, importance)
             best = errors.reshape(len(_SHRINKAGES), len(scale), -1).sum(axis=2).argmin(axis=0)
             grid = layer.grid(scale * _SHRINKAGES[best])
-        yield Weights(nearest(exact, layer.encoding, grid), current.bias, grid)
+        yield LayerWeights(nearest(exact, layer.encoding, grid), current.bias, grid)
 
 
 class RoundingProblem(NamedTuple):
@@ -78,16 +78,16 @@ class RoundingMethod(LayerRefinement):
         """Any number of candidates, shaped like `problem.weights`. Each goes to its nearest levels."""
         raise NotImplementedError(f"{type(self).__name__} defines no `round`")
 
-    def propose(
-        self, layer: QuantizedLayer, current: Weights, fitting: Examples
-    ) -> Iterator[Weights]:
+    def _propose(
+        self, layer: QuantizedLayer, current: LayerWeights, fitting: Examples
+    ) -> Iterator[LayerWeights]:
         grid = current.grid
         for matrix in self.round(RoundingProblem(fitting.exact, grid, fitting.rows, fitting.drift)):
             if np.shape(matrix) != fitting.exact.shape:
                 raise ValueError(
                     f"`round` gave the shape {np.shape(matrix)}, not {fitting.exact.shape}"
                 )
-            rounded = Weights(nearest(matrix, layer.encoding, grid), current.bias, grid)
+            rounded = LayerWeights(nearest(matrix, layer.encoding, grid), current.bias, grid)
             yield _without_mean_error(rounded, layer, fitting)
 
 
@@ -127,14 +127,16 @@ class CorrectBias(LayerRefinement):
     name = "correct_bias"
     after = ("clip_weights", "gptq")
 
-    def propose(
-        self, layer: QuantizedLayer, current: Weights, fitting: Examples
-    ) -> Iterator[Weights]:
+    def _propose(
+        self, layer: QuantizedLayer, current: LayerWeights, fitting: Examples
+    ) -> Iterator[LayerWeights]:
         if layer.has_own_bias:
             yield _without_mean_error(current, layer, fitting)
 
 
-def _without_mean_error(weights: Weights, layer: QuantizedLayer, fitting: Examples) -> Weights:
+def _without_mean_error(
+    weights: LayerWeights, layer: QuantizedLayer, fitting: Examples
+) -> LayerWeights:
     return (
         weights._replace(bias=fitting.best_bias(weights.matrix)) if layer.has_own_bias else weights
     )

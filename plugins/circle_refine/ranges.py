@@ -14,6 +14,7 @@ from circle_report.api import Samples, rehearse
 from .refinement import Refinement
 
 _FACTORS = np.geomspace(1, 1 / 16, 49)
+"""Times each end of a range: up to four bits finer, in steps of 6%."""
 _HEADROOM = 2
 
 
@@ -112,6 +113,12 @@ class WidenActivations(RangeRefinement):
         """Whether it has 8 bits. The Quantize ahead of it would take over the wider range."""
         scheme = Recipe.of(self.context).scheme_of(reader) if reader.results else None
         return bool(scheme and scheme.activations and scheme.dtype.bits <= 8)
+
+
+def add_headroom(context: Context, module: Module) -> None:
+    """For a trial: widens the ranges as `widen_activations` is going to, if the run has that pass."""
+    if WidenActivations in context.passes:
+        WidenActivations(context).change_ranges(module, [])
 
 
 def best_range(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -48,7 +49,7 @@ class Refinement(Pass):
         """The quantized models to judge, without and with the change."""
         return original, refined
 
-    def float_model(self, module: Module) -> Module:
+    def _float_model(self, module: Module) -> Module:
         """The model that the samples and the reference are taken from."""
         return module
 
@@ -64,7 +65,7 @@ class Refinement(Pass):
         if not Recipe.of(context).requested or context.settings(CalibrationSettings).data is None:
             asked = self.name if self.requested else "--effort high"
             raise UsageError(f"{asked} needs --quantize SCHEME and --data FILE")
-        samples = Samples.of(context, self.float_model(module))
+        samples = Samples.of(context, self._float_model(module))
         if not samples.held_out:
             context.warn("with a single sample nothing can be held out, so nothing is refined")
             return False
@@ -78,11 +79,12 @@ class Refinement(Pass):
         original, undo = module.copy(), _snapshot(module)
         judge = context.state(_Judge)
         judge.reference = judge.reference or Reference(
-            context, self.float_model(module).copy(), samples.held_out
+            context, self._float_model(module).copy(), samples.held_out
         )
         if not self.refine(module, samples):
             return False
         scores = list(map(judge.reference.compare, self.rivals(original, module, samples)))
+        gc.collect(0)  # the rivals are cycles that hold weights, and the command seldom collects
         before, after = (min(max(score.sqnr, -_EXACT), _EXACT) for score in scores)
         helps = after > before - self._allowed_loss(scores[0])
         if not helps:

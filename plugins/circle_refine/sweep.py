@@ -8,10 +8,10 @@ from circle_core import CircleError, Context, Module, NotStatic, Phase, PluginEr
 from circle_interpreter.api import Interpreter, in_parallel
 from circle_quantization.api import Recipe
 from circle_quantize_weights.api import SharedWeights
-from circle_report.api import Comparison, KeepFloatModel, Samples, float_model
+from circle_report.api import Comparison, Samples, float_model
 
 from .examples import Examples, FloatLayer
-from .layers import QuantizedLayer, Weights, is_editable
+from .layers import LayerWeights, QuantizedLayer, is_editable
 from .refinement import Refinement
 from .walk import batch_size, layer_inputs, layers_of
 
@@ -27,16 +27,16 @@ class LayerRefinement(Refinement):
     """
 
     phase = Phase.REFINE
-    requires = (KeepFloatModel.name,)
+    requires = ("keep_float_model",)
     weights_only = True
 
-    def propose(
-        self, layer: QuantizedLayer, current: Weights, fitting: Examples
-    ) -> Iterable[Weights]:
+    def _propose(
+        self, layer: QuantizedLayer, current: LayerWeights, fitting: Examples
+    ) -> Iterable[LayerWeights]:
         """Weights on their grid, to compete with the best so far."""
         raise NotImplementedError
 
-    def float_model(self, module: Module) -> Module:
+    def _float_model(self, module: Module) -> Module:
         return float_model(self.context)
 
     def run_module(self, module: Module) -> bool:
@@ -61,7 +61,7 @@ class LayerRefinement(Refinement):
 
     def _allowed_loss(self, before: Comparison) -> float:
         """Each layer has gained on the held-out samples, so a loss within chance is taken as that."""
-        return min(before.fidelities, key=lambda each: each.sqnr).standard_error
+        return before.worst.standard_error
 
     def _credited(self) -> list[str]:
         sweep = self.context.state(_Sweep)
@@ -136,11 +136,11 @@ class _Sweep:
 
 
 def _proposals(
-    step: LayerRefinement, layer: QuantizedLayer, current: Weights, fitting: Examples
-) -> Iterator[Weights]:
+    step: LayerRefinement, layer: QuantizedLayer, current: LayerWeights, fitting: Examples
+) -> Iterator[LayerWeights]:
     """The run would blame a failure on the pass that makes the sweep."""
     try:
-        yield from step.propose(layer, current, fitting)
+        yield from step._propose(layer, current, fitting)
     except (CircleError, MemoryError):
         raise
     except Exception as error:

@@ -3,10 +3,7 @@
 from .harm import harm_of
 from .outputs import Comparison
 from .reference import Reference
-from .sources import Source, Weights
-from .trial import KeepFloatModel, Samples, float_model, rehearse
+from .sources import Source
+from .trial import Samples, float_model, rehearse
 
-__all__ = [
-    "Comparison", "KeepFloatModel", "Reference", "Samples", "Source", "Weights", "float_model",
-    "harm_of", "rehearse",
-]  # fmt: skip
+__all__ = ["Comparison", "Reference", "Samples", "Source", "float_model", "harm_of", "rehearse"]

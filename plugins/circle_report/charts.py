@@ -7,20 +7,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .layers import Layer
+from .layers import Finding
 from .markup import Markup, tag
 from .text import figure, shortened
 
 _WIDTH, _LEFT, _RIGHT = 1120, 46, 10
 _TOP, _BOTTOM = 10, 220
 _BARS_TOP, _BARS_BOTTOM, _HEIGHT = 246, 306, 328
-_MOST_DECIBELS = 120
+_LEAST_DECIBELS, _MOST_DECIBELS = -20, 120
+"""The axis ends here, so that one ruined or all but exact layer doesn't flatten the others."""
 _MOST_TICKS = 12
 
 _BINS, _BIN_WIDTH, _STRIP_HEIGHT = 50, 4, 30
 
 
-def along_the_graph(layers: Sequence[Layer]) -> Markup:
+def along_the_graph(layers: Sequence[Finding]) -> Markup:
     """Each layer's SQNR, over its share of the outputs' noise. A column links to its row."""
     plot = _Plot(layers)
     return tag(
@@ -36,18 +37,18 @@ def along_the_graph(layers: Sequence[Layer]) -> Markup:
 
 
 class _Plot:
-    def __init__(self, layers: Sequence[Layer]) -> None:
+    def __init__(self, layers: Sequence[Finding]) -> None:
         self.layers = layers
         figures = [each.sqnr for layer in layers for each in (layer.own, layer.accumulated)]
         finite = np.clip(
-            [each for each in figures if math.isfinite(each)] or 0, -20, _MOST_DECIBELS
+            [each for each in figures if math.isfinite(each)] or 0, _LEAST_DECIBELS, _MOST_DECIBELS
         )
         self.low = 10 * math.floor(finite.min() / 10)
         self.high = 10 * math.floor(finite.max() / 10) + 10
         self.pitch = (_WIDTH - _LEFT - _RIGHT) / (len(layers) or 1)
         self.top_share = max((layer.share for layer in layers), default=0) or 1
 
-    def x(self, layer: Layer) -> float:
+    def x(self, layer: Finding) -> float:
         return _LEFT + (layer.number + 0.5) * self.pitch
 
     def y(self, sqnr: float) -> float:
@@ -72,7 +73,7 @@ class _Plot:
         )
         return tag("polyline", points=" ".join(points), class_="accumulated")
 
-    def column(self, layer: Layer) -> Markup:
+    def column(self, layer: Finding) -> Markup:
         x, width = self.x(layer), min(max(0.7 * self.pitch, 1.5), 26)
         hint = (
             f"#{layer.number} {layer.kind} {shortened(layer.value.name, 80)}: "
@@ -98,12 +99,12 @@ class _Plot:
         for source, share in layer.shares.items():
             height = (_BARS_BOTTOM - _BARS_TOP) * share / self.top_share
             top -= height
-            kind = source.__name__.lower()
+            kind = "weights" if source.is_weights else "rounding"
             marks += [tag("rect", x=x - width / 2, y=top, width=width, height=height, class_=kind)]
         return tag("a", *marks, href=f"#layer-{layer.number}")
 
 
-def histogram(layer: Layer) -> Markup:
+def histogram(layer: Finding) -> Markup:
     """The float numbers, on a logarithmic scale of counts, in front of the range of the grid."""
     low, high = layer.extremes
     first, last = layer.covered or (low, high)

@@ -12,12 +12,14 @@ import numpy as np
 
 from circle_calibrate.api import TensorStatistics
 from circle_core import Array, Module, Value
-from circle_interpreter.api import Fidelity, batches, in_parallel, to_real
+from circle_interpreter.api import Fidelity, Interpreter, batches, in_parallel, to_real
 from circle_quantization.api import Recipe, Tie
 
 from .harm import harm_of
 from .reference import Reference
-from .sources import Source, Stacks, Weights, coarsest, counterparts
+from .runner import Runner
+from .sources import Source, Stacks, coarsest, counterparts
+from .work import work_of
 
 _WORK, _LEAST_SAMPLES = 100_000_000, 8
 """Each sample runs three times here. The figures of a layer settle sooner than the outputs' do."""
@@ -44,21 +46,20 @@ class Cause(enum.Enum):
 
 
 @attrs.define(eq=False, slots=False)
-class Layer:
-    """An activation of the float model, and what became of it.
+class Finding:
+    """What became of one layer: of an activation of the float model.
 
     Attributes:
         twin: The value that has its place in the quantized model.
         own: Its error if its operands were exact: that of its `weights`, and of its rounding.
         accumulated: Its error in a run of the quantized model.
-        shares: The share of the outputs' noise that comes from each of its sources.
+        shares: Its sources, each with the share of the outputs' noise that comes from it.
     """
 
     number: int
     value: Value
     twin: Value
-    sources: list[Source] = attrs.field(factory=list)
-    shares: dict[type[Source], float] = attrs.field(factory=dict)
+    shares: dict[Source, float] = attrs.field(factory=dict)
     own: Fidelity = attrs.field(factory=Fidelity)
     weights: Fidelity = attrs.field(factory=Fidelity)
     accumulated: Fidelity = attrs.field(factory=Fidelity)
@@ -72,6 +73,10 @@ class Layer:
     @property
     def share(self) -> float:
         return sum(self.shares.values())
+
+    @property
+    def share_of_weights(self) -> float:
+        return sum(share for source, share in self.shares.items() if source.is_weights)
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -108,9 +113,9 @@ class Layer:
         }
 
 
-def share_of_weights(layers: Sequence[Layer]) -> float:
+def share_of_weights(layers: Sequence[Finding]) -> float:
     """The part of the outputs' noise that wider activations would leave."""
-    return sum(layer.shares.get(Weights, 0) for layer in layers)
+    return sum(layer.share_of_weights for layer in layers)
 
 
 def finite_or_none(number: float | None) -> float | None:
@@ -118,54 +123,55 @@ def finite_or_none(number: float | None) -> float | None:
     return number if number is not None and np.isfinite(number) else None
 
 
-def analyse(reference: Reference, module: Module) -> list[Layer]:
+def analyse(reference: Reference, module: Module) -> list[Finding]:
     """The layers of the reference's graph, in its order."""
-    graphs = reference.graph, reference._graph_of(module)
-    twins = counterparts(*graphs)
-    layers = {value: Layer(number, value, twins[value]) for number, value in enumerate(twins)}
+    context = reference.context
+    runners = [Runner(context, each, reference.draw) for each in (reference.module, module)]
+    twins = counterparts(*(runner.graph for runner in runners))
+    layers = {value: Finding(number, value, twins[value]) for number, value in enumerate(twins)}
     harm = harm_of(reference, module)
     all_noise = sum(harm.values()) or 1
     for source, noise in harm.items():
-        layers[source.value].sources.append(source)
-        layers[source.value].shares[type(source)] = noise / all_noise
+        layers[source.value].shares[source] = noise / all_noise
 
-    count = max(_WORK // reference._work, _LEAST_SAMPLES)
+    count = max(_WORK // work_of(reference.graph), _LEAST_SAMPLES)
     chosen = list(batches(reference.graph, reference.samples[:count]))
-    traces = [reference._traces(graph, chosen) for graph in graphs]
-    for _ in reference.context.progress(chosen, "comparing the layers"):
+    traces = [map(runner.trace, chosen) for runner in runners]
+    for _ in context.progress(chosen, "comparing the layers"):
         exact, actual = in_parallel(next, traces)
-        for _ in in_parallel(partial(_observe, reference, exact, actual), layers.values()):
+        observe = partial(_observe, runners[0].interpreter, exact, actual)
+        for _ in in_parallel(observe, layers.values()):
             pass
     for layer in layers.values():
-        layer.cause = _cause(layer, Recipe.of(reference.context))
+        layer.cause = _cause(layer, Recipe.of(context))
     return list(layers.values())
 
 
-def _observe(reference: Reference, exact: Stacks, actual: Stacks, layer: Layer) -> None:
+def _observe(interpreter: Interpreter, exact: Stacks, actual: Stacks, layer: Finding) -> None:
     disturbed = exact[layer.value]
     expected = _without_mask(disturbed, layer)
     layer.seen.observe(expected, histogram=True)
     layer.accumulated.add_energies(expected, to_real(layer.twin, actual[layer.twin]))
-    for source in layer.sources:
-        disturbed = source.disturb(reference._interpreter, disturbed, exact)
-        if isinstance(source, Weights):
+    for source in layer.shares:
+        disturbed = source.disturb(interpreter, disturbed, exact)
+        if source.is_weights:
             layer.weights.add_energies(expected, disturbed)
-    if layer.sources:
+    if layer.shares:
         layer.own.add_energies(expected, disturbed)
 
 
-def _without_mask(stack: Array, layer: Layer) -> Array:
+def _without_mask(stack: Array, layer: Finding) -> Array:
     """An attention mask is cut short on purpose. As NaN, its elements are not counted."""
     low, _ = layer.covered or (0, 0)
     limit = min(_MASK, _WIDE * low)
     return np.where(stack < limit, np.nan, stack) if low and stack.min(initial=0) < limit else stack
 
 
-def _cause(layer: Layer, recipe: Recipe) -> Cause | None:
+def _cause(layer: Finding, recipe: Recipe) -> Cause | None:
     if not layer.share:
         return None
     like, covered = coarsest(layer.twin), layer.covered
-    if not (like and like.qparam and covered) or layer.shares.get(Weights, 0) > layer.share / 2:
+    if not (like and like.qparam and covered) or layer.share_of_weights > layer.share / 2:
         return Cause.WEIGHTS
     numbers, counts = layer.distribution
     step, reach = like.qparam.scale[0], max(map(abs, covered))

@@ -17,6 +17,7 @@ from circle_core import Array, Module, unknown
 from circle_interpreter.api import Fidelity
 
 from .reference import Reference
+from .runner import Runner
 from .settings import Settings
 
 
@@ -99,12 +100,12 @@ def measure(reference: Reference, module: Module, names: Sequence[str]) -> Array
 
 
 def _output_pairs(reference: Reference, module: Module) -> Iterator[list[tuple[Array, Array]]]:
-    context, graphs = reference.context, (reference.graph, reference._graph_of(module))
+    context = reference.context
     prefix = context.settings(Settings).dump_outputs
-    samples = samples_of(context, reference.module).entries[reference._draw.graph]
-    states = {graph: reference._new_state() for graph in graphs}
+    samples = samples_of(context, reference.module).entries[reference.draw.graph]
+    runners = [Runner(context, each, reference.draw) for each in (reference.module, module)]
     for number, sample in enumerate(context.progress(samples, "comparing")):
-        results = [reference._compute(graph, [sample], states[graph]) for graph in graphs]
+        results = [runner.outputs([sample]) for runner in runners]
         for model, stacks in zip(("first", "second"), results, strict=True):
             for place, stack in enumerate(stacks if prefix else ()):
                 context.files.write(f"{prefix}.{number}.{model}.output{place}", stack.tobytes())

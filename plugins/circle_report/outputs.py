@@ -12,8 +12,9 @@ from circle_interpreter.api import Fidelity, Interpreter
 from circle_quantization.api import is_real
 
 _NARROW = 1 / 8
-"""A part that stays below this share of its output's peak is judged alone."""
+"""A part that stays below this share of its output's peak has lost three bits, and is judged alone."""
 _MAX_DEPTH = 16
+"""Of joins and views behind an output. Detectors have three or four; this bounds the recursion."""
 
 
 class Part(NamedTuple):
@@ -34,36 +35,29 @@ class Part(NamedTuple):
         return rows if self.where is None else rows[:, self.where]
 
 
-class Comparison:
-    """A model's outputs against the reference's, part by part."""
+class Comparison(NamedTuple):
+    """A model's outputs against the reference's.
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self._parts = parts
-        self.fidelities = [Fidelity.of(part.value) if part.value else Fidelity() for part in parts]
+    Attributes:
+        by_part: The name and the figures of each part.
+    """
 
-    def add(self, expected: Sequence[Array], actual: Sequence[Array]) -> None:
-        """Takes the stacks of all outputs."""
-        for part, fidelity in zip(self._parts, self.fidelities, strict=True):
-            fidelity.add_stacked(part.select(expected), part.select(actual))
+    by_part: list[tuple[str, Fidelity]]
 
     @property
-    def by_part(self) -> list[tuple[str, float]]:
-        """The name and the SQNR of each part."""
-        return [(name, each.sqnr) for name, each in self._by_name]
-
-    @property
-    def _by_name(self) -> list[tuple[str, Fidelity]]:
-        return [(part.name, each) for part, each in zip(self._parts, self.fidelities, strict=True)]
+    def worst(self) -> Fidelity:
+        """The figures of the part with the lowest SQNR."""
+        return min((each for _, each in self.by_part), key=lambda each: each.sqnr)
 
     @property
     def sqnr(self) -> float:
         """That of the worst part."""
-        return min(each.sqnr for each in self.fidelities)
+        return self.worst.sqnr
 
     @property
     def assured_sqnr(self) -> float:
         """What other samples of the same kind can be expected to reach."""
-        return min(each.assured_sqnr for each in self.fidelities)
+        return min(each.assured_sqnr for _, each in self.by_part)
 
 
 def real_outputs(graph: Graph) -> list[Value]:
@@ -120,4 +114,4 @@ def _labels(interpreter: Interpreter, value: Value, sources: list[Value], depth:
             if is_plain and len(labelled) == len(node.operands):
                 return interpreter.evaluate(node, labelled)[0]
     sources.append(value)
-    return np.full([dim or 1 for dim in value.shape], len(sources) - 1, np.float32)
+    return np.full(value.default_shape, len(sources) - 1, np.float32)

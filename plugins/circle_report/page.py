@@ -7,11 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 
-from circle_core import Context, Module, ops, shape_text
+from circle_core import Context, Module, first_few, ops, shape_text
 from circle_quantization.api import Recipe
 
 from . import charts
-from .layers import Layer, share_of_weights
+from .layers import Finding, share_of_weights
 from .markup import Markup, tag
 from .outputs import Comparison
 from .reference import Reference
@@ -41,9 +41,12 @@ _KEY = (
     "in front of the range that the grid covers. Click a heading to sort."
 )
 _MOST_DECIBELS = 999.0
+"""Stands for infinity in the keys by which the table is sorted."""
 
 
-def render(reference: Reference, module: Module, layers: Sequence[Layer], score: Comparison) -> str:
+def render(
+    reference: Reference, module: Module, layers: Sequence[Finding], score: Comparison
+) -> str:
     scheme = Recipe.of(reference.context).requested
     title = f"Quantization error of {scheme.name}" if scheme else "Quantization error"
     head = tag(
@@ -75,11 +78,11 @@ def _asset(name: str) -> Markup:
     return Markup(files(__package__).joinpath(name).read_text("utf-8"))
 
 
-def _figures(module: Module, layers: Sequence[Layer], score: Comparison) -> Iterator[Markup]:
+def _figures(module: Module, layers: Sequence[Finding], score: Comparison) -> Iterator[Markup]:
     def card(number: object, caption: str) -> Markup:
         return tag("div", tag("b", number), tag("span", caption), class_="panel")
 
-    parts = sorted(score._by_name, key=lambda part: part[1].sqnr)
+    parts = sorted(score.by_part, key=lambda part: part[1].sqnr)
     for name, fidelity in parts:
         yield card(in_decibels(fidelity.sqnr), f"SQNR of {shortened(name)}")
     for label, text in parts[0][1].figures().items():
@@ -93,7 +96,7 @@ def _figures(module: Module, layers: Sequence[Layer], score: Comparison) -> Iter
         yield card(conversions, "conversion" if conversions == 1 else "conversions")
 
 
-def _suspects(layers: Sequence[Layer]) -> Markup:
+def _suspects(layers: Sequence[Finding]) -> Markup:
     cards = [
         tag(
             "a",
@@ -111,7 +114,7 @@ def _suspects(layers: Sequence[Layer]) -> Markup:
     return tag("div", *cards, "" if cards else "No single layer stands out.", class_="suspects")
 
 
-def _name(layer: Layer, width: int) -> Markup:
+def _name(layer: Finding, width: int) -> Markup:
     return tag("code", shortened(layer.value.name, width), title=layer.value.name)
 
 
@@ -120,7 +123,7 @@ def _legend() -> Markup:
     return tag("div", *keys, class_="legend")
 
 
-def _table(layers: Sequence[Layer], absorbed: Mapping[str, str]) -> Markup:
+def _table(layers: Sequence[Finding], absorbed: Mapping[str, str]) -> Markup:
     taken_in = _taken_in(absorbed)
     headings = (tag("th", tag("button", name), title=hint) for name, hint in _COLUMNS.items())
     search = tag("input", type="search", placeholder="Filter by name, operator, type or cause")
@@ -137,12 +140,12 @@ def _table(layers: Sequence[Layer], absorbed: Mapping[str, str]) -> Markup:
 def _taken_in(absorbed: Mapping[str, str]) -> defaultdict[str, list[str]]:
     """By the name of each value, those of the values that were fused into it, in whatever steps."""
     taken: defaultdict[str, list[str]] = defaultdict(list)
-    for name, heir in absorbed.items():
-        taken[heir] += [*taken.pop(name, ()), name] if name != heir else []
+    for name, successor in absorbed.items():
+        taken[successor] += [*taken.pop(name, ()), name] if name != successor else []
     return taken
 
 
-def _row(layer: Layer, absorbed: Sequence[str], top_share: float) -> Markup:
+def _row(layer: Finding, absorbed: Sequence[str], top_share: float) -> Markup:
     def number(text: object, key: float) -> Markup:
         return tag("td", text, data_key=key, class_="number")
 
@@ -151,8 +154,8 @@ def _row(layer: Layer, absorbed: Sequence[str], top_share: float) -> Markup:
         return number(figure(sqnr) if key < _MOST_DECIBELS else "–", key)
 
     title = tag("div", tag("strong", layer.kind), " ", tag("span", shape_text(layer.value.shape)))
-    took_in = f"took in {shortened(absorbed[0], 30)}" if absorbed else ""
-    took_in += f" and {len(absorbed) - 1} more" if absorbed[1:] else ""
+    names = [shortened(name, 30) for name in absorbed]
+    took_in = f"took in {first_few(names, 1)}" if names else ""
     bar = tag("i", style=f"width: {100 * layer.share / top_share:.0f}%")
     spans = {"seen": layer.extremes, "grid": layer.covered}
     ranges = (

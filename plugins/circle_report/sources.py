@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -19,10 +20,22 @@ _COPIERS = (ops.MovesData, ops.Join, ops.MaxPool2D)
 
 
 @attrs.frozen(eq=False)
-class Rounding:
-    """An activation of the float model is put on the grid of `like`."""
+class Source:
+    """Something that adds noise to a `value` of the float model."""
 
     value: Value
+    is_weights: ClassVar[bool] = False
+    """Whether it is the constants of the value's producer, and not the value's own grid."""
+
+    def disturb(self, interpreter: Interpreter, stack: Array, stacks: Stacks) -> Array:
+        """The value's `stack` with the noise. `stacks` holds its producer's operands."""
+        raise NotImplementedError
+
+
+@attrs.frozen(eq=False)
+class RoundedActivation(Source):
+    """The value is put on the grid of `like`."""
+
     like: Value
 
     def disturb(self, interpreter: Interpreter, stack: Array, stacks: Stacks) -> Array:
@@ -31,14 +44,13 @@ class Rounding:
 
 
 @attrs.frozen(eq=False)
-class Weights:
-    """The producer of a value computes with its constants as they were quantized."""
+class RoundedWeights(Source):
+    """The value's producer computes with its constants as they were quantized."""
 
-    value: Value
     quantized: Mapping[Value, Value]
+    is_weights = True
 
     def disturb(self, interpreter: Interpreter, stack: Array, stacks: Stacks) -> Array:
-        """The value as it comes out with the quantized constants, from the operands in `stacks`."""
         node = self.value.producer
         assert node is not None
         rounded = {
@@ -50,16 +62,13 @@ class Weights:
         return interpreter.evaluate_stacked(stand_in, stacks, len(stack))[0]
 
 
-Source = Rounding | Weights
-
-
 def counterparts(reference: Graph, quantized: Graph) -> dict[Value, Value]:
     """For each float activation, the one that has its place in the quantized graph, by name."""
     namesakes: defaultdict[str, deque[Value]] = defaultdict(deque)
-    for value in _activations(quantized):
+    for value in activations_of(quantized):
         namesakes[value.name].append(value)
     twins = {}
-    for value in _activations(reference):
+    for value in activations_of(reference):
         candidates = namesakes[value.name]
         twin = candidates.popleft() if candidates else None
         if twin and value.dtype is DType.FLOAT32 and twin.shape == value.shape:
@@ -70,12 +79,6 @@ def counterparts(reference: Graph, quantized: Graph) -> dict[Value, Value]:
                 twin = twin.producer.input
             twins[value] = twin
     return twins
-
-
-def unpaired(reference: Graph, quantized: Graph) -> int:
-    """How many float activations have no counterpart."""
-    floats = sum(value.dtype is DType.FLOAT32 for value in _activations(reference))
-    return floats - len(counterparts(reference, quantized))
 
 
 def coarsest(twin: Value) -> Value | None:
@@ -93,12 +96,12 @@ def sources_of(twins: Mapping[Value, Value], quantized: Graph) -> Iterator[Sourc
     for value, twin in twins.items():
         node = value.producer
         if node and len(node.results) == 1 and (constants := _constants(node, twin, stored)):
-            yield Weights(value, constants)
+            yield RoundedWeights(value, constants)
         if (like := coarsest(twin)) and not _is_copy(twin, like):
-            yield Rounding(value, like)
+            yield RoundedActivation(value, like)
 
 
-def _activations(graph: Graph) -> list[Value]:
+def activations_of(graph: Graph) -> list[Value]:
     return [*graph.inputs, *(result for node in graph for result in node.results)]
 
 

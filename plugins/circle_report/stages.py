@@ -20,11 +20,12 @@ class ReportErrors(Pass):
 
     def run_module(self, module: Module) -> bool:
         from . import page, text
+        from .alignment import aligned_with
         from .layers import analyse, finite_or_none
         from .reference import Reference
 
         context = self.context
-        reference = Reference.for_result(context, module)._aligned_with(module)
+        reference = aligned_with(Reference.for_result(context, module), module)
         score, layers = reference.compare(module), analyse(reference, module)
         path = context.settings(Settings).report
         if path:
@@ -36,7 +37,7 @@ class ReportErrors(Pass):
         context.report.facts["errors"] = {
             "outputs": [
                 {"name": name} | {key: finite_or_none(getattr(each, key)) for key in _FIGURES}
-                for name, each in score._by_name
+                for name, each in score.by_part
             ],
             "layers": [layer.as_dict() for layer in layers],
         }
@@ -56,13 +57,14 @@ class CompareOutputs(Pass):
     def run_module(self, module: Module) -> bool:
         from .layers import finite_or_none
         from .metrics import METRICS, ONES_METRICS, measure, metric_names
+        from .outputs import real_outputs
         from .reference import Reference
 
         reference = Reference.for_result(self.context, module)
         names = metric_names(self.context.settings(Settings).metrics or list(ONES_METRICS))
         figures = measure(reference, module, names).tolist()
         facts = self.context.report.facts["metrics"] = {name: {} for name in names}
-        for output, row in zip(reference._outputs, figures, strict=True):
+        for output, row in zip(real_outputs(reference.graph), figures, strict=True):
             for name, figure in zip(names, row, strict=True):
                 title, _, unit = METRICS[name]
                 self.context.note(f"{title} for {output.name} is {figure:.6g}{unit}")

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from circle_core import printable
 
-from .layers import Layer, share_of_weights
+from .layers import Finding, share_of_weights
 from .outputs import Comparison
 
 _SUSPECTS, _LOWEST = 8, 3
 LEAST_SHARE = 0.005
+"""A smaller share of the noise would be shown as 0%."""
 _NAME_WIDTH = 40
 
 
@@ -29,14 +30,14 @@ def shortened(name: str, width: int = _NAME_WIDTH) -> str:
     return name if len(name) <= width else f"{name[:head]}...{name[head + 3 - width :]}"
 
 
-def suspects(layers: Sequence[Layer]) -> list[Layer]:
+def suspects(layers: Sequence[Finding]) -> list[Finding]:
     """The layers that matter to the outputs, worst first."""
     harmful = (layer for layer in layers if layer.share >= LEAST_SHARE)
     return sorted(harmful, key=lambda layer: -layer.share)
 
 
-def lines(layers: Sequence[Layer], score: Comparison) -> Iterator[str]:
-    for name, fidelity in score._by_name:
+def lines(layers: Sequence[Finding], score: Comparison) -> Iterator[str]:
+    for name, fidelity in score.by_part:
         line = f"SQNR of {shortened(name)}: {in_decibels(fidelity.sqnr)} on {len(fidelity.signal)} samples"
         yield ", ".join([line, *map(" ".join, fidelity.figures().items())])
     yield f"{share_of_weights(layers):.0%} of the noise comes from the weights"

@@ -13,6 +13,7 @@ from circle_interpreter.api import from_real, to_real
 from circle_quantization.api import Stage
 
 _MAX_SAMPLES = 512
+"""Four times as many as GPTQ is usually given. More only take longer."""
 _MAX_ELEMENTS = 1 << 26
 """Of a layer's input over all samples, which some passes hold at once."""
 _MIN_SAMPLES = 8
