@@ -5,12 +5,11 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from circle_core import Pipeline, QParam, to_bytes
+from circle_core import Pipeline, QParam
 from circle_core.testing import random_inputs
 from circle_interpreter.api import from_real, sqnr, to_real
-from litert import run_on_litert
+from litert import on_litert, run_on_litert
 
 
 def with_ranges(graph, low=-1.0, high=1.0, **by_name):
@@ -45,10 +44,7 @@ def fidelity_on_litert(graph, scheme, inputs=None, **options):
 
 def stream_on_litert(module, samples):
     """Each output's real numbers for one sample after the other, with the state carried along."""
-    runner = Interpreter(
-        model_content=to_bytes(module, ".tflite"),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-    )
+    runner = on_litert(module)
     runner.allocate_tensors()
     graph, results = module.main, []
     for sample in samples:

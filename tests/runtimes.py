@@ -61,29 +61,35 @@ class Runtime:
         return answer
 
 
-def _loaded(package, resolver, content):
+def load_interpreter(package, resolver, content, **options):
+    """The interpreter of LiteRT or of TensorFlow Lite, with the bytes of a file."""
     library = importlib.import_module(f"{package}.interpreter")
+    kernels = library.OpResolverType[resolver]
     return library.Interpreter(
-        model_content=content, experimental_op_resolver_type=library.OpResolverType[resolver]
+        model_content=content, experimental_op_resolver_type=kernels, **options
     )
 
 
-def _interpret(package, resolver, content, inputs, _):
-    runner = _loaded(package, resolver, content)
+def invoke(runner, inputs):
+    """The outputs of such an interpreter, which is resized to the inputs."""
     feeds = list(zip(runner.get_input_details(), inputs, strict=True))
     for detail, array in feeds:
         if tuple(detail["shape"]) != array.shape:
             runner.resize_tensor_input(detail["index"], array.shape)
     runner.allocate_tensors()
     for detail, array in feeds:
-        runner.set_tensor(detail["index"], array)
+        runner.set_tensor(detail["index"], np.array(array, order="C"))
     runner.invoke()
     return [runner.get_tensor(detail["index"]) for detail in runner.get_output_details()]
 
 
+def _interpret(package, resolver, content, inputs, _):
+    return invoke(load_interpreter(package, resolver, content), inputs)
+
+
 def _off_the_delegate(content, *_):
     """The names of the operators that XNNPACK leaves to the built-in kernels."""
-    runner = _loaded("ai_edge_litert", "AUTO", content)
+    runner = load_interpreter("ai_edge_litert", "AUTO", content)
     runner.allocate_tensors()
     # The delegate's nodes come last, so they win over those that they replace.
     makers = {int(tensor): op for op in runner._get_ops_details() for tensor in op["outputs"]}

@@ -14,7 +14,6 @@ from circle_core.testing import random_inputs
 from circle_interpreter.api import Interpreter
 from litert import run_on_litert
 from random_graphs import random_graph, seeds
-from runtimes import Runtime
 
 SEEDS = seeds(60)
 PLUGINS = ["simplify", "fold", "fuse", "layout", "lower"]
@@ -85,12 +84,6 @@ def test_default_run_keeps_the_results_and_leaves_nothing_to_do(seed, target, tm
     judge_of(before, in_place=True)(once, changes)
 
 
-@pytest.fixture(scope="module")
-def engines():
-    with Runtime("litert") as builtin, Runtime("xnnpack") as xnnpack:
-        yield builtin, xnnpack
-
-
 def noise(expected, actual):
     """Of each output, over all samples."""
     errors = [
@@ -101,7 +94,7 @@ def noise(expected, actual):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_quantized_graphs_lose_no_more_on_litert_than_we_simulate(seed, engines):
+def test_quantized_graphs_lose_no_more_on_litert_than_we_simulate(seed, builtin, xnnpack):
     target, scheme = QUANTIZED[seed % len(QUANTIZED)]
     before = random_graph(seed).module
     samples = [random_inputs(before.main, seed=number) for number in range(4)]
@@ -116,7 +109,7 @@ def test_quantized_graphs_lose_no_more_on_litert_than_we_simulate(seed, engines)
     signal = noise(expected, [[0] * len(each) for each in expected])
     # Kernels round otherwise than we do, and some interpolate in tables: 10 dB more, or 30 dB.
     allowed = 10 * simulated + signal / 1000 + 1e-6
-    for engine in engines:
+    for engine in builtin, xnnpack:
         found = noise(expected, [engine.run(module, sample) for sample in samples])
         assert all(found <= allowed), (
             f"{engine.name} {found} {simulated} {signal}: {scheme} turned\n{before}\ninto\n{module}"

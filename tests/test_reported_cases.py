@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import commands
-from circle_core import DType, Signature, load, ops, save, to_bytes
+from circle_core import DType, Signature, load, ops, save
 from circle_core.testing import f32, i32, kinds, randn, random_inputs, trace
-from litert import assert_same_values, run_on_litert
+from litert import assert_same_values, on_litert, run_on_litert
 from quantizing import sqnr
 
 
@@ -165,10 +164,7 @@ def three_heads(g, x):
 
 def call_signature(module, x):
     """Real numbers in and out, by the names that an application uses."""
-    runner = Interpreter(
-        model_content=to_bytes(module, ".tflite"),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-    ).get_signature_runner("serve")
+    runner = on_litert(module).get_signature_runner("serve")
     feed = runner.get_input_details()["x"]
     scale, zero_point = feed["quantization"]
     if scale:

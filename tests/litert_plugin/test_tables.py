@@ -114,7 +114,7 @@ def test_the_delegate_takes_just_what_its_table_says(off_the_delegate):
     surprises = [
         f"{DELEGATE.obstacle(case.node)}: {case.module}"
         for case in runnable
-        if DELEGATE.supports(case.node) == bool(off_the_delegate(case.module))
+        if DELEGATE.supports(case.node) == bool(off_the_delegate.run(case.module, []))
     ]
     assert not surprises
 

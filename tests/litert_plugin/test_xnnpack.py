@@ -51,12 +51,12 @@ def test_only_the_default_target_lets_it_fall_off_and_says_so(
     kind, middle, scheme, xnnpack, off_the_delegate
 ):
     module, report, _ = quantized(middle, scheme, "litert", xnnpack)
-    assert len(off_the_delegate(module)) == 1
+    assert len(off_the_delegate.run(module, [])) == 1
     assert report.facts["slow_on_xnnpack"] == {kind: 1}
     assert any(kind in note and "--target xnnpack" in note for note in report.notes)
 
     module, report, decibels = quantized(middle, scheme, "xnnpack", xnnpack)
-    assert not off_the_delegate(module)
+    assert not off_the_delegate.run(module, [])
     assert "slow_on_xnnpack" not in report.facts
     assert decibels > 25
 

@@ -6,7 +6,6 @@ import pytest
 from circle_core import Pipeline, ops
 from circle_core.testing import assert_rewrites, assert_unchanged, f32, kinds, randn, trace
 from litert import run_on_litert
-from runtimes import Runtime
 
 RESOLVE = Pipeline(plugins=["mediapipe"])
 SAME, VALID = 1, 2
@@ -26,11 +25,10 @@ def upsampling(options, size, result):
     return trace(body, f32(1, 4, 5, 2))
 
 
-@pytest.fixture(scope="module")
-def xnnpack():
+@pytest.fixture
+def xnnpack(xnnpack):
     """Only the delegate has MediaPipe's operators."""
-    with Runtime("xnnpack") as runtime:
-        yield runtime.run
+    return xnnpack.run
 
 
 @pytest.mark.parametrize(
