@@ -105,10 +105,7 @@ def circle_after_run(context: Context, module: Module) -> None:
 
 @hookspec
 def circle_after_write(context: Context, module: Module) -> None:
-    """Sees the model once its size is in `context.report`, just before the outputs appear.
-
-    It is also called on the plugin of the output's format.
-    """
+    """Sees the model once its size is in `context.report`, just before the outputs appear."""
 
 
 @hookspec(firstresult=True)

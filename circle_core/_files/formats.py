@@ -43,7 +43,8 @@ class FileFormat:
         translate: In place of `read`, for a front end: builds a module from the path, with the
             settings and rules of the run. The format's plugin then joins that run.
         write: Gives the pieces of a file. Its second argument takes warnings. None if read-only.
-        export: In place of `write`, for a format whose content depends on the output's path.
+        embed: In place of `write`, for a file that carries a .tflite model, as source code does:
+            gives its pieces from that model's bytes and the output's path.
         runtime: For a front end: what runs the file itself, so that `--check` reaches back to it.
     """
 
@@ -54,14 +55,14 @@ class FileFormat:
     read: Callable[[mmap.mmap | bytes], Module] | None = None
     translate: Callable[[Path, Context], Module] | None = None
     write: Callable[[Module, Warn], Pieces] | None = None
-    export: Callable[[Module, Path, Warn], Pieces] | None = None
+    embed: Callable[[bytes, Path], Pieces] | None = None
     runtime: type[Runtime] | None = None
     _plugin: str = ""
 
     @property
     def can_write(self) -> bool:
-        """Whether it has `write` or `export`."""
-        return bool(self.write or self.export)
+        """Whether it has `write` or `embed`."""
+        return bool(self.write or self.embed)
 
 
 def blaming(given: FileFormat, plugin: str, owner: object) -> FileFormat:
@@ -86,7 +87,7 @@ def blaming(given: FileFormat, plugin: str, owner: object) -> FileFormat:
         return pieces
 
     guards: Any = dict.fromkeys(["recognises", "read", "translate"], blame())
-    guards |= dict.fromkeys(["write", "export"], streaming)
+    guards |= dict.fromkeys(["write", "embed"], streaming)
     guarded = {name: guard(own) for name, guard in guards.items() if (own := getattr(given, name))}
     return replace(given, **guarded, _plugin=plugin)
 
@@ -142,12 +143,15 @@ def open_model(
     return found, build
 
 
-def model_pieces(module: Module, path: StrPath, found: FileFormat, warn: Warn) -> Pieces:
-    """The pieces of the file that `path` is to hold."""
-    if found.export:
-        return found.export(module, Path(path), warn)
+def model_pieces(
+    module: Module, path: StrPath, found: FileFormat, warn: Warn
+) -> tuple[Pieces, int | None]:
+    """The pieces of the file that `path` is to hold, and the size of a model that they embed."""
+    if found.embed:
+        model = to_bytes(module, ".tflite", warn=warn)
+        return found.embed(model, Path(path)), len(model)
     assert found.write is not None
-    return found.write(module, warn)
+    return found.write(module, warn), None
 
 
 def to_bytes(module: Module, format: str | None = None, *, warn: Warn = lambda _: None) -> bytes:

@@ -46,6 +46,7 @@ def save(
     The format is `format`, such as ".tflite"; else the path's suffix; else the module's own.
     """
     known = Registry.default()._formats() if formats is None else formats
-    pieces = model_pieces(module, path, choose_format(format or path, module.format, known), warn)
+    found = choose_format(format or path, module.format, known)
+    pieces, _ = model_pieces(module, path, found, warn)
     with atomic_output(path) as file:
         return sum(map(file.write, pieces))

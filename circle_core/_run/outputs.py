@@ -84,7 +84,7 @@ def write_result(context: Context, module: Module, output: StrPath) -> None:
     files, report = context.files, context.report
     assert files.output_format is not None
     files._require_unchanged_inputs()  # reading a mapped file that has shrunk ends the process
-    pieces = model_pieces(module, output, files.output_format, context.warn)
-    report.bytes_after = files._draft(output, pieces)
-    plugins = dict.fromkeys(filter(None, [files.output_format._plugin, *context.plugins]))
-    context.registry.call("circle_after_write", plugins, context=context, module=module)
+    pieces, embedded_bytes = model_pieces(module, output, files.output_format, context.warn)
+    file_bytes = files._draft(output, pieces)
+    report.bytes_after = embedded_bytes or file_bytes
+    context.registry.call("circle_after_write", context.plugins, context=context, module=module)

@@ -41,6 +41,10 @@ class DeclaredCustom(Node, code=_CUSTOM):
         super().__init_subclass__()
         cls.custom_code = vars(cls).get("custom_code", cls.__name__)
 
+    def parsed_options(self) -> dict[str, Any]:
+        """Its attributes, so that what reads a `Custom` by its code can read this too."""
+        return dict(self.options)
+
 
 class Unknown(Effectful):
     """A builtin operator that is newer than our schemas. It passes through unharmed."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from circle_core import Module, Pass, Precision, ops
-from circle_memory.api import PLAN
+from circle_core import Module, Pass, Precision
+from circle_memory.api import PlanArena, drop_plan
 
 from .npu import NPU
 
@@ -15,13 +15,10 @@ class DropArenaPlan(Pass):
 
     name = "drop_arena_plan"
     default = False
+    replaces = PlanArena.name  # Vela plans the arena itself
 
     def run_module(self, module: Module) -> bool:
-        is_compiled = any(isinstance(node, ops.Custom) for node in module.main)
-        if is_compiled or PLAN not in dict(module.metadata):
-            return False
-        module.metadata = [entry for entry in module.metadata if entry[0] != PLAN]
-        return True
+        return drop_plan(module)
 
 
 class ListCpuOperators(Pass):

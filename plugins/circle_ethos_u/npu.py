@@ -3,12 +3,7 @@
 from __future__ import annotations
 
 from circle_core import Kernel, Node, Precision, Target, ops
-from circle_core.kernels import (
-    CLAMPED,
-    INT8,
-    INT16,
-    UINT8,
-)
+from circle_core.kernels import CLAMPED, INT8, INT16, UINT8
 
 from . import limits
 

@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from circle_core import (
-    Context,
-    FileFormat,
-    Module,
-    Pass,
-    Phase,
-    Plugin,
-    hookimpl,
-    to_bytes,
-)
+from circle_core import FileFormat, Pass, Phase, Plugin, hookimpl
 
 _IS_HEADER = {".h": True, ".hpp": True, ".cc": False, ".cpp": False}
 
@@ -42,21 +33,12 @@ def circle_passes() -> list[type[Pass]]:
 @hookimpl
 def circle_formats() -> list[FileFormat]:
     return [
-        FileFormat(suffix=suffix, target="micro", export=partial(_export, is_header=header))
+        FileFormat(suffix=suffix, target="micro", embed=partial(_embed, is_header=header))
         for suffix, header in _IS_HEADER.items()
     ]
 
 
-@hookimpl
-def circle_after_write(context: Context, module: Module) -> None:
-    """What counts for the firmware is the size of the array, not that of its text."""
-    if context.files.output_format and context.files.output_format.suffix in _IS_HEADER:
-        context.report.bytes_after = len(to_bytes(module, ".tflite"))
-
-
-def _export(
-    module: Module, path: Path, warn: Callable[[str], None], *, is_header: bool
-) -> Iterable[bytes]:
+def _embed(model: bytes, path: Path, *, is_header: bool) -> Iterable[bytes]:
     from .source import source_lines
 
-    return (f"{line}\n".encode() for line in source_lines(module, path.stem, warn, is_header))
+    return (f"{line}\n".encode() for line in source_lines(model, path.stem, is_header))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from circle_core import Module, Node, Value, to_bytes
+from circle_core import Module, Node, Value, load
 from circle_memory.api import arena_size
 
 from .resolver import method_for
@@ -15,11 +15,9 @@ _BYTES_PER_LINE = 16
 _RESOLVER_HEADER = '"tensorflow/lite/micro/micro_mutable_op_resolver.h"'
 
 
-def source_lines(
-    module: Module, stem: str, warn: Callable[[str], None], is_header: bool
-) -> Iterator[str]:
+def source_lines(raw: bytes, stem: str, is_header: bool) -> Iterator[str]:
     """Every name that it defines begins with `stem`, so that firmware can hold several models."""
-    name, raw = _identifier(stem), to_bytes(module, ".tflite", warn=warn)
+    name, module = _identifier(stem), load(raw)
     arena = f"constexpr size_t {name}_arena_size = {arena_size(raw)};"
     yield "// A model for TFLite Micro, made by circle-run."
     yield from (f"//   input  {_described(value)}" for value in module.main.inputs)

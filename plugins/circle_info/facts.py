@@ -7,7 +7,7 @@ from typing import Any
 
 from circle_core import Context, Graph, Module, Node, Signature, Target, Value
 from circle_inference.api import multiply_adds
-from circle_memory.api import Lifetimes
+from circle_memory.api import peak_bytes
 
 Facts = dict[str, Any]
 
@@ -23,7 +23,7 @@ def facts_of(module: Module, context: Context) -> Facts:
         "file_bytes": None if context.report.changes else context.report.bytes_before,
         "constant_bytes": sum({each.storage_key: each.stored_bytes for each in values}.values()),
         "multiply_adds": sum(map(multiply_adds, nodes)),
-        "peak_ram": context.analysis(Lifetimes, module).peak,
+        "peak_ram": peak_bytes(module),
         "static_shapes": all(value.is_static for node in nodes for value in node.values),
         "targets": {each.name: _verdict(each, nodes) for each in context.registry.targets()},
     }

@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from circle_core import shape_text
+from circle_core import first_few, shape_text
 
 from .facts import Facts
-
-_SHOWN = 4
-"""Reasons for each target, and operators for each reason. `--json` has them all."""
 
 
 def lines_of(facts: Facts) -> Iterator[str]:
@@ -63,13 +60,7 @@ def _obstacles(obstacles: list[Facts]) -> list[str]:
     by_reason = defaultdict(list)
     for each in obstacles:
         by_reason[each["reason"]].append(f"{each['count']:,} {each['operator']}")
-    return _first_few(
-        [f"{why}: {', '.join(_first_few(which))}" for why, which in by_reason.items()]
-    )
-
-
-def _first_few(items: list[str]) -> list[str]:
-    return items if len(items) <= _SHOWN + 1 else [*items[:_SHOWN], "..."]
+    return [f"{why}: {first_few(which)}" for why, which in by_reason.items()]
 
 
 def _indented(lines: Iterable[str], width: int = 2) -> Iterator[str]:

@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from circle_core import DType, Module, Node, Pass, Precision, Value, ops
-from circle_core.kernels import (
-    BYTES,
-    INT16,
-    WEIGHTS4,
-    WEIGHTS8,
-)
+from circle_core.kernels import BYTES, INT16, WEIGHTS4, WEIGHTS8
 
 from .delegate import DELEGATE
 

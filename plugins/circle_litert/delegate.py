@@ -5,17 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from circle_core import DType, Kernel, Node, Precision, Target, ops
-from circle_core.kernels import (
-    ANY,
-    BYTES,
-    CLAMPED,
-    FLOAT,
-    HALF,
-    INT8,
-    WEIGHTS4,
-    WEIGHTS8,
-    has_bias,
-)
+from circle_core.kernels import ANY, BYTES, CLAMPED, FLOAT, HALF, INT8, WEIGHTS4, WEIGHTS8, has_bias
 
 from .kernels import XNNPACK_RANK
 from .scales import scale_of

@@ -9,12 +9,7 @@ import itertools
 import math
 
 from circle_core import DType, Kernel, Node, Precision, Value, ops
-from circle_core.kernels import (
-    BYTES,
-    INT8,
-    INT16,
-    QUANTIZED,
-)
+from circle_core.kernels import BYTES, INT8, INT16, QUANTIZED
 
 from .scales import reach_of, scale_of
 

@@ -1,12 +1,7 @@
 """The targets."""
 
 from circle_core import Kernel, Target, ops
-from circle_core.kernels import (
-    FLOAT,
-    INT8,
-    INT16,
-    REALS,
-)
+from circle_core.kernels import FLOAT, INT8, INT16, REALS
 from circle_micro.api import MICRO
 
 from . import kernels, runtimes, tflite_2_14

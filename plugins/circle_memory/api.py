@@ -1,7 +1,7 @@
-"""Public: the lifetimes of tensors, and TFLite Micro's arena."""
+"""Public: the RAM that a model needs, and the plan of TFLite Micro's arena."""
 
-from .arena import PLAN, arena_size
-from .lifetimes import Lifetimes, Span
-from .passes import PlanArena
+from .arena import arena_size
+from .lifetimes import peak_bytes
+from .passes import PlanArena, drop_plan
 
-__all__ = ["PLAN", "Lifetimes", "PlanArena", "Span", "arena_size"]
+__all__ = ["PlanArena", "arena_size", "drop_plan", "peak_bytes"]

@@ -26,6 +26,8 @@ _INTERFACE_TENSOR = 120
 _RESOURCE = 48
 _PLANNING_PER_TENSOR, _PLANNING_PER_BLOCK = 32, 40
 _PREPARING_PER_TENSOR = 112
+_SPARE_REQUESTS = 16
+"""The room that it keeps free for the next kernel's requests for scratch buffers."""
 
 Plan = Mapping[Value, int]
 """The offsets in the head that the file prescribes."""
@@ -138,7 +140,7 @@ class Arena:
         planning = _PLANNING_PER_TENSOR * (len(self.tensors) + len(self._scratch))
         planning += _PLANNING_PER_BLOCK * (len(self._computed) + len(self._scratch))
         preparing = max(map(_preparing, self._nodes), default=0)
-        requests = ALIGNMENT * (len(self._scratch) + 16)
+        requests = ALIGNMENT * (len(self._scratch) + _SPARE_REQUESTS)
         return requests + max(planning, preparing)
 
 

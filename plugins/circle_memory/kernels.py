@@ -15,7 +15,10 @@ POINTER = 8
 _INT = 4
 _NODE = 64
 """`NodeAndRegistration`."""
+_TENSOR_HEADER = 64
+"""A `TfLiteEvalTensor` and its dimensions."""
 _SOFTMAX_TABLE = 2 * 513
+"""Entries of int16, at both ends of 512 steps."""
 
 _STATE: dict[type[Node], int] = {
     Node: 64,
@@ -80,7 +83,7 @@ class _Tables(NodeVisitor[list[int]]):
     @visits(ops.BatchMatMul)
     def transposed_copies(self, node: ops.BatchMatMul) -> list[int]:
         transposed = [node.x] * node.adj_x + [node.y] * (not node.adj_y)
-        return [size for value in transposed for size in (bytes_of(value), 64)]
+        return [size for value in transposed for size in (bytes_of(value), _TENSOR_HEADER)]
 
     @visits(ops.Softmax)
     def lookup_tables(self, node: ops.Softmax) -> list[int]:
@@ -128,7 +131,7 @@ class _Scratch(NodeVisitor[list[int]]):
     def detections(self, node: ops.Custom) -> list[int]:
         if node.custom_code != "TFLite_Detection_PostProcess":
             return []
-        options = node.parsed_options() if isinstance(node, ops.Custom) else node.options
+        options = node.parsed_options()
         kept, classes = options.get("max_detections", 0), options.get("num_classes", 0)
         scores = node.values[1]
         _, boxes, _ = scores.static_shape

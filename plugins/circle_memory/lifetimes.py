@@ -38,7 +38,7 @@ def load_profile(loads: Iterable[tuple[Span, int]]) -> list[int]:
 
 
 class Lifetimes:
-    """The lifetimes of a run of the main graph: `context.analysis(Lifetimes, module)`.
+    """The lifetimes of a run of the main graph.
 
     A subgraph runs within the span of the operator that calls it, as TFLite Micro counts it.
 
@@ -52,11 +52,6 @@ class Lifetimes:
         self.nodes: dict[Node, Span] = {}
         self._graphs, self._now = module.graphs, 1  # 0 is for what never runs
         self._walk(module.main)
-
-    @property
-    def peak(self) -> int:
-        """The most bytes of inputs and results that are alive at once."""
-        return max(load_profile((span, bytes_of(value)) for value, span in self.values.items()))
 
     def _walk(self, graph: Graph) -> None:
         self._use(graph.inputs)
@@ -76,3 +71,9 @@ class Lifetimes:
         for value in values:
             if not (value.is_stored or value.is_variable):
                 self.values[value] = self.values.get(value, now).joined(now)
+
+
+def peak_bytes(module: Module) -> int:
+    """The most bytes of inputs and results that are alive at once."""
+    spans = Lifetimes(module).values
+    return max(load_profile((span, bytes_of(value)) for value, span in spans.items()))

@@ -5,12 +5,15 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING
 
-from circle_core import Graph, Module, Pass, UsageError, ops
+from circle_core import Graph, Module, Pass, UsageError
 
 from .arena import PLAN, Arena, offline_plan
 
 if TYPE_CHECKING:
     from .search import Tiling
+
+_NPU_COMMANDS = "ethos-u"
+"""The custom operator into which Vela compiles a model, with the addresses of its plan built in."""
 
 
 class PlanArena(Pass):
@@ -26,9 +29,21 @@ class PlanArena(Pass):
         return bool(self.context.analysis(Arena, module).best_plan)
 
     def _keeps_own_plan(self, module: Module) -> bool:
-        """An NPU's compiler builds the addresses of its plan into a custom operator's commands."""
-        is_compiled = any(isinstance(node, ops.Custom) for node in module.main)
-        return PLAN in dict(module.metadata) and (is_compiled or not self.context.report.changes)
+        is_valid = _is_compiled(module) or not self.context.report.changes
+        return PLAN in dict(module.metadata) and is_valid
+
+
+def drop_plan(module: Module) -> bool:
+    """Removes the offline plan, unless an NPU's commands rely on it. True if there was one."""
+    if _is_compiled(module) or PLAN not in {*dict(module.metadata), *module.derived_metadata}:
+        return False
+    module.metadata = [entry for entry in module.metadata if entry[0] != PLAN]
+    module.derived_metadata.pop(PLAN, None)
+    return True
+
+
+def _is_compiled(module: Module) -> bool:
+    return any(node.kind == _NPU_COMMANDS for graph in module.graphs for node in graph)
 
 
 class ComputeInStripes(Pass):
@@ -81,7 +96,7 @@ class ComputeInStripes(Pass):
             self._apply(tiling, trial.main)
             return max(estimate(tiling), Arena(trial).least_size)
 
-        candidates = tilings(module.main, arena)
+        candidates = tilings(module.main, arena, self.context.target)
         for tiling in candidates:
             if estimate(tiling) <= budget and size(tiling) <= budget:
                 return tiling
@@ -97,4 +112,4 @@ class ComputeInStripes(Pass):
         nodes = graph.nodes
         for run in tiling.runs:
             with self.transaction(*nodes[run.start : run.stop]) as edit:
-                build_stripes(run.schedule(nodes), edit)
+                build_stripes(run.schedule(nodes, self.context.target), edit)

@@ -10,7 +10,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from circle_core import Declined, Graph, Node, Value
+from circle_core import Declined, Graph, Node, Target, Value
 
 from .arena import TENSOR_BYTES, Arena, owner
 from .kernels import fixed_bytes, persistent_bytes
@@ -21,6 +21,9 @@ from .stripes import Piece, Schedule
 _LONGEST_RUN = 16
 """Five inverted residual blocks. The rows that are kept for longer runs outweigh what they save."""
 _COUNTS = 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32
+"""The numbers of stripes to try. They thin out, as one more among many changes little."""
+_FEW_STRIPES = 4
+"""With no more than these, the copies often cost more than the stripes save."""
 
 
 class Run(NamedTuple):
@@ -30,9 +33,10 @@ class Run(NamedTuple):
     stop: int
     stripes: int
 
-    def schedule(self, nodes: list[Node]) -> Schedule:
+    def schedule(self, nodes: list[Node], target: Target) -> Schedule:
         chosen = nodes[self.start : self.stop]
-        return Schedule({node: reach for node in chosen if (reach := reach_of(node))}, self.stripes)
+        reaches = {node: reach for node in chosen if (reach := reach_of(node))}
+        return Schedule(reaches, self.stripes, target)
 
 
 class Tiling(NamedTuple):
@@ -46,9 +50,9 @@ class Tiling(NamedTuple):
         return Tiling(max(self.head, other.head), self.added + other.added, self.runs + other.runs)
 
 
-def tilings(graph: Graph, arena: Arena) -> list[Tiling]:
+def tilings(graph: Graph, arena: Arena, target: Target) -> list[Tiling]:
     """The worthwhile ones, from that which adds least to that with the smallest head."""
-    return _Search(graph, arena).tilings()
+    return _Search(graph, arena, target).tilings()
 
 
 def _unbeaten(candidates: Iterable[Tiling]) -> list[Tiling]:
@@ -60,8 +64,8 @@ def _unbeaten(candidates: Iterable[Tiling]) -> list[Tiling]:
 
 
 class _Search:
-    def __init__(self, graph: Graph, arena: Arena) -> None:
-        self._nodes, self._blocks = graph.nodes, arena.shared_blocks
+    def __init__(self, graph: Graph, arena: Arena, target: Target) -> None:
+        self._nodes, self._blocks, self._target = graph.nodes, arena.shared_blocks, target
         self._spans = [arena.lifetimes.nodes[node] for node in self._nodes]
         self._reaches = list(map(reach_of, self._nodes))
         self._kept = {node: persistent_bytes(node) + TENSOR_BYTES for node in self._nodes}
@@ -94,11 +98,11 @@ class _Search:
                 return
             run = Run(start, stop, count)
             with contextlib.suppress(Declined):
-                schedule = run.schedule(self._nodes)
+                schedule = run.schedule(self._nodes, self._target)
                 head, added = passing + _peak(schedule, entering), self._added(schedule)
                 if head < least:
                     yield Tiling(least := head, added, (run,))
-                elif count > 4:  # with fewer, the copies often cost more than the stripes save
+                elif count > _FEW_STRIPES:
                     return
 
     def _around(self, span: Span) -> tuple[int, dict[Value, int], int]:

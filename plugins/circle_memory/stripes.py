@@ -9,14 +9,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from circle_core import Declined, Node, Value, ops
+from circle_core import Declined, Node, Target, Value, ops
 
 from .kernels import aligned
 from .lifetimes import bytes_of
 from .rows import Reach, height
-
-_MAX_JOINED = 10
-"""The most operands that TFLite Micro's Concatenation takes."""
 
 
 @dataclass(eq=False)
@@ -50,9 +47,11 @@ class Schedule:
         results: For each image that others read, the piece that holds all of it.
     """
 
-    def __init__(self, reaches: Mapping[Node, Reach], count: int) -> None:
+    def __init__(self, reaches: Mapping[Node, Reach], count: int, target: Target) -> None:
         """Declines if some stripe would be nothing but padding."""
         self.reaches = reaches
+        join = target.kernel_of(ops.Concatenation([]))
+        self._most_joined = join.max_operands if join else None
         self._pieces: list[Piece] = []
         self._slices: defaultdict[Piece, list[Piece]] = defaultdict(list)
         self._made: dict[Value, list[Piece]] = {node.result: [] for node in reaches}
@@ -97,8 +96,8 @@ class Schedule:
             stripes = self._made.get(image) or [Piece(image, range(height(image)))]
             parts = [self._slice(each, rows) for each in stripes if _overlap(each.rows, rows)]
             while len(parts) > 1:
-                groups = (parts[at : at + _MAX_JOINED] for at in range(0, len(parts), _MAX_JOINED))
-                parts = list(map(self._join, groups))
+                most = self._most_joined or len(parts)
+                parts = [self._join(parts[at : at + most]) for at in range(0, len(parts), most)]
             self._gathered[image, rows] = parts[0]
         return self._gathered[image, rows]
 

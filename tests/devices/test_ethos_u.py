@@ -10,7 +10,7 @@ from circle_core.testing import (
     random_inputs,
     trace,
 )
-from circle_memory.api import PLAN
+from circle_memory.arena import PLAN
 
 FOR_THE_NPU = Pipeline(plugins=["ethos_u"], target="ethos-u")
 
@@ -50,11 +50,12 @@ def test_a_float_model_is_told_to_be_quantized():
     assert "the NPU takes no float operator: add --quantize int8" in report.notes
 
 
-def test_a_plan_of_the_arena_goes_as_vela_would_keep_it():
-    module = trace(lambda g, x: g.tanh(x), f32(4)).module
-    module.metadata = [(PLAN, bytes(20)), ("other", b"kept")]
+@pytest.mark.parametrize(("code", "stays"), [("Mine", False), ("ethos-u", True)])
+def test_a_plan_of_the_arena_goes_unless_vela_has_made_it(code, stays):
+    module = trace(lambda g, x: g.custom(x, custom_code=code, types=[x.type]), f32(4)).module
+    module.metadata = [("other", b"kept"), (PLAN, bytes(20))]
     Pipeline(target="ethos-u").run(module)
-    assert module.metadata == [("other", b"kept")]
+    assert list(dict(module.metadata)) == ["other", *[PLAN] * stays]
     assert PLAN not in module.derived_metadata
 
 

@@ -5,9 +5,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from circle_core import DType, ModelError, Pipeline, Precision, from_text, load, to_bytes
+from circle_core import (
+    Context,
+    DType,
+    ModelError,
+    Pipeline,
+    Precision,
+    from_text,
+    load,
+    ops,
+    to_bytes,
+)
 from circle_core.testing import f32, randn, random_inputs, trace
-from circle_memory.api import PLAN, Lifetimes, Span, arena_size
+from circle_memory.api import arena_size, peak_bytes
+from circle_memory.arena import PLAN
+from circle_memory.lifetimes import Lifetimes, Span
 from circle_memory.packing import Block, Packing
 from circle_micro.api import MICRO
 from kernel_examples import FORMS, example
@@ -66,7 +78,7 @@ def test_a_tensor_lives_from_its_making_to_its_last_use():
     lifetimes = Lifetimes(graph.module)
     spans = {value.name: tuple(span) for value, span in lifetimes.values.items()}
     assert spans == {"input_0": (1, 4), "a": (2, 3), "b": (3, 4), "y": (4, 4)}
-    assert lifetimes.peak == 3 * 40
+    assert peak_bytes(graph.module) == 3 * 40
 
 
 def test_the_plan_lets_the_model_run_where_it_did_not_fit(micro):
@@ -124,6 +136,7 @@ def test_scratch_buffers_are_counted_and_the_size_is_tight(micro):
 
 def test_every_kernel_runs_in_the_stated_arena(micro):
     """In int8 where it has that, as those kernels keep and ask for the most."""
+    ran = set()
     for operator in FORMS:
         if not (kernel := MICRO.kernel_of(operator([]))):
             continue
@@ -132,6 +145,9 @@ def test_every_kernel_runs_in_the_stated_arena(micro):
             continue
         size = arena_size(to_bytes(case.module, ".tflite"))
         assert case.agrees(micro.run(case.module, case.inputs, arena_size=size)), case.node
+        ran.add(operator)
+    known = {operator for operator in FORMS if MICRO.kernel_of(operator([]))}
+    assert known - ran == {ops.SpaceToBatchND}  # its example pads, which that kernel gets wrong
 
 
 def test_the_plan_follows_edits_that_come_after_it(micro):
@@ -157,6 +173,16 @@ def test_a_compiled_model_keeps_its_own_plan():
     assert 8192 + 64 < report.facts["arena"]["bytes"] < 10_000
 
 
+def test_other_custom_operators_do_not_keep_a_stale_plan():
+    module = awkward_chain()
+    (result,) = module.main.outputs
+    build = Context.standalone().builder(module.main)
+    module.main.outputs = [build.custom(result, custom_code="Mine", types=[f32(1)])]
+    module.metadata = [(PLAN, np.int32([0, 0, 8, *[-1] * 8]).tobytes())]
+    report = Pipeline(target="micro", options={"strip_names": True}).run(module)
+    assert report.facts["arena"]["unplanned"] - report.facts["arena"]["bytes"] == 3 * 1024
+
+
 def test_a_plan_for_another_graph_is_an_error():
     module = chain(8, 4)
     module.metadata = [(PLAN, np.int32([0, 0, 1, 0]).tobytes())]
@@ -168,7 +194,10 @@ def test_a_plan_for_another_graph_is_an_error():
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 4), st.integers(1, 50)), max_size=20))
 def test_blocks_that_are_alive_together_never_overlap(triples):
     blocks = [Block(Span(first, first + length), size) for first, length, size in triples]
-    offsets = Packing(blocks).tightest()
+    packing = Packing(blocks)
+    offsets = packing.tightest()
+    greedy = packing.first_fit(sorted(range(len(blocks)), key=lambda index: -blocks[index].size))
+    assert packing.extent(offsets) <= packing.extent(greedy)
     cells = [
         (moment, offsets[index] + byte)
         for index, (span, size) in enumerate(blocks)

@@ -2,13 +2,15 @@
 
 import random
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from circle_core import CircleError, Pipeline, UsageError, ops
+from circle_core import CircleError, Kernel, Pipeline, Registry, UsageError, hookimpl, ops
 from circle_core.testing import f32, kinds, randn, random_inputs, trace
 from circle_inference.api import multiply_adds
+from circle_micro.api import MICRO
 from quantizing import quantize
 from runtimes import Refused
 
@@ -106,6 +108,17 @@ def test_an_inner_image_may_also_be_an_output(micro):
 
     module = trace(layers, f32(2, 24, 16, 2)).module
     assert_fits_unchanged(module, least_arena(module), micro)
+
+
+@pytest.mark.parametrize("most", [3, 5])
+def test_stripes_are_joined_as_the_target_allows(most):
+    joins = Kernel.narrowed(MICRO.kernels, [(Kernel(max_operands=most), [ops.Concatenation])])
+    module = bottleneck(lambda g, x: conv(g, x, 32, 3)).module
+    options = {"max_ram": 82_000}
+    small = MICRO.derive("small", kernels=joins)
+    registry = Registry({"small": SimpleNamespace(circle_targets=hookimpl(lambda: [small]))})
+    Pipeline(plugins=[], target="small", options=options).run(module, registry=registry)
+    assert max(len(node.operands) for node in module.main if node.kind == "Concatenation") == most
 
 
 def test_a_looser_budget_takes_fewer_stripes_and_one_that_is_met_takes_none():

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from circle_core import Array, Node, ops
+from circle_core import Array, ops
 from circle_inference.api import Window
 
 from ..hookspecs import Kernel
@@ -19,35 +18,30 @@ from .moving import broadcast_to, split_by_sizes
 from .reductions import distinct_axes
 
 
-def _options(node: Node) -> Mapping[str, Any]:
-    """A plugin of the run may have declared the operator, and then they are its attributes."""
-    return node.parsed_options() if isinstance(node, ops.Custom) else node.options
-
-
 def _product(swap_x: str, swap_y: str) -> Kernel:
     """The kernel of a matrix product whose options have these names."""
 
-    def kernel(node: Node, x: Array, y: Array) -> Array:
-        options = _options(node)
+    def kernel(node: ops.Custom, x: Array, y: Array) -> Array:
+        options = node.parsed_options()
         return matmul(x, y, options.get(swap_x, False), options.get(swap_y, False))
 
     return kernel
 
 
-def reduce_all(node: Node, x: Array, axes: Array) -> Any:
-    return x.all(distinct_axes(axes, x), keepdims=bool(_options(node).get("keep_dims")))
+def reduce_all(node: ops.Custom, x: Array, axes: Array) -> Any:
+    return x.all(distinct_axes(axes, x), keepdims=bool(node.parsed_options().get("keep_dims")))
 
 
-def band_part(node: Node, x: Array, below: Array, above: Array) -> Array:
+def band_part(node: ops.Custom, x: Array, below: Array, above: Array) -> Array:
     """Keeps that many diagonals below and above the main one; all, for a negative number."""
     rows, columns = np.indices(x.shape[-2:])
     kept = ((below < 0) | (rows - columns <= below)) & ((above < 0) | (columns - rows <= above))
     return np.where(kept, x, np.zeros_like(x))
 
 
-def max_pool_with_argmax(node: Node, x: Array) -> list[Array]:
+def max_pool_with_argmax(node: ops.Custom, x: Array) -> list[Array]:
     """Gives the first maximum of each window, and its index in the flattened sample or batch."""
-    options = _options(node)
+    options = node.parsed_options()
     padding = options["padding"]
     padding = ops.Padding[padding] if isinstance(padding, str) else padding
     sliding = [
