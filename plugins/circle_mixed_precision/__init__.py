@@ -1,6 +1,6 @@
 """Finds the few operators that need more bits."""
 
-from circle_core import Pass, Plugin, hookimpl
+from circle_core import Context, Pass, Plugin, hookimpl
 
 
 @hookimpl
@@ -21,3 +21,10 @@ def circle_settings() -> type:
     from .settings import Settings
 
     return Settings
+
+
+@hookimpl
+def circle_required_sqnr(context: Context) -> float | None:
+    from .settings import Settings
+
+    return context.settings(Settings).min_sqnr

@@ -58,7 +58,10 @@ def sixteen_bits(recipe: Recipe) -> Scheme:
     for scheme in wider_schemes(recipe):
         if scheme.dtype.bits == 16:
             return scheme
-    raise UsageError(f"only int8 and uint8 can be widened to 16 bits, not {recipe.scheme.name}")
+    own, target = recipe.scheme, recipe.context.target
+    if own.activations and own.dtype.bits < 16:
+        raise UsageError(f"the target {target.name} has no 16-bit scheme to mix with {own.name}")
+    raise UsageError(f"only int8 and uint8 can be widened to 16 bits, not {own.name}")
 
 
 def adopted_options(context: Context) -> dict[str, Any]:
@@ -77,10 +80,13 @@ class Chooser:
             [module.main, *(module.graphs[each.graph] for each in module.signatures)]
         )
         self._has_one_entry = len(entries) == 1
-        self._interface = {
-            "input_type": [value for graph in entries for value in graph.inputs],
-            "output_type": [value for graph in entries for value in graph.outputs],
-        }
+        selection = self.recipe.selection
+        self._open_ends: dict[str, list[Value]] = {}
+        """The inputs and the outputs by their option, unless the user has given that."""
+        if not selection.input_types:
+            self._open_ends["input_type"] = [value for graph in entries for value in graph.inputs]
+        if not selection.output_types:
+            self._open_ends["output_type"] = [value for graph in entries for value in graph.outputs]
 
     def scheme_of(self, node: Node) -> Scheme | None:
         """Among float activations the recipe knows only filters, but embeddings follow it too."""
@@ -105,28 +111,27 @@ class Chooser:
     def is_free(self, site: Site) -> bool:
         """Whether the user has left its type open."""
         if isinstance(site, Node):
-            return bool(
-                site.results and self.scheme_of(site)
-            ) and not self.recipe.selection.has_setting(site)
-        return bool(self.scheme.activations and range_of(site)) and any(
-            site in values and not self.context.options[option]
-            for option, values in self._interface.items()
-        )
+            is_set = self.recipe.selection.has_setting(site)
+            return bool(site.results and self.scheme_of(site)) and not is_set
+        is_open = any(site in values for values in self._open_ends.values())
+        return bool(self.scheme.activations and range_of(site)) and is_open
 
     def interface_types(self, choice: Choice) -> dict[Value, Scheme | None]:
         """Those that change. The options can tell inputs or outputs apart only in a single graph."""
         types = {site: scheme for site, scheme in choice.items() if isinstance(site, Value)}
-        for values in () if self._has_one_entry else self._interface.values():
+        for values in () if self._has_one_entry else self._open_ends.values():
             if chosen := [types[value] for value in values if value in types]:
                 types |= dict.fromkeys(filter(self.is_free, values), max(chosen, key=width_of))
         return types
 
     def options(self, choice: Choice) -> dict[str, Any]:
         """The options that come to this choice, and keep the user's own settings."""
-        options: dict[str, Any] = {"layers": [*self._settings(), *_settings_for(choice)]}
+        options: dict[str, Any] = {
+            "layers": [*self.recipe.selection.layers, *_settings_for(choice)]
+        }
         types = self.interface_types(choice)
-        for option, values in self._interface.items():
-            if self.context.options[option] or types.keys().isdisjoint(values):
+        for option, values in self._open_ends.items():
+            if types.keys().isdisjoint(values):
                 continue
             if not self._has_one_entry:
                 values = [next(value for value in values if value in types)]
@@ -149,21 +154,6 @@ class Chooser:
         self.context.options.update(options)
         self.context.state(adopted_options).update(options)
         self.context.report.facts["mixed_precision"] = options
-
-    def _settings(self) -> list[dict[str, str]]:
-        """Those that the run has already, by name, whatever form they were given in."""
-        schemes = {
-            node.result.name: self.recipe.selection.for_node(node)
-            for graph in self.module.graphs
-            for node in graph
-            if self.recipe.selection.has_setting(node)
-        }
-        return [
-            {"name": name, "dtype": scheme.name, "granularity": scheme.granularity}
-            if scheme
-            else {"name": name, "dtype": type_name(scheme)}
-            for name, scheme in schemes.items()
-        ]
 
 
 def _settings_for(choice: Choice) -> list[dict[str, str]]:

@@ -60,5 +60,7 @@ def _values_of(site: Site) -> Iterable[Value]:
 
 def _conversions(value: Value, scheme_of: Callable[[Site], Scheme | None]) -> int:
     """One for each type that the value is needed in, beyond its own."""
-    sites = [value.producer or value, *(user if user.results else value for user in value.users)]
+    sites: list[Site] = [value.producer or value, *(user for user in value.users if user.results)]
+    if value.is_output:
+        sites.append(value)
     return len({bits_of(scheme_of(site)) for site in sites}) - 1

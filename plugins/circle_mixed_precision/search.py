@@ -152,11 +152,14 @@ class _Search:
         if best.assured_sqnr >= self.budget:
             return
         name = next(name for name, each in best.by_part if each is best.worst)
-        limits = [
-            f"--{option.replace('_', '-')}"
-            for option in ("integer_only", "layers", "input_type", "output_type")
-            if self.context.options[option]
-        ]
+        selection = self.chooser.recipe.selection
+        given = {
+            "--integer-only": selection.integer_only,
+            "--layers": selection.layers,
+            "--input-type": selection.input_types,
+            "--output-type": selection.output_types,
+        }
+        limits = [flag for flag in given if given[flag]]
         raise CircleError(
             f"{self.budget:g} dB cannot be reached: with all widened that may be, {name!r} has "
             f"{best.sqnr:.1f} dB, of which {best.assured_sqnr:.1f} can be promised for other samples"

@@ -28,8 +28,9 @@ def circle_plugin() -> Plugin:
 def circle_before_run(context: Context) -> None:
     from .settings import Settings
 
+    settings = context.settings(Settings)
     for name in _NEED_A_SCHEME:
-        if context.options.get(name) and not context.settings(Settings).quantize:
+        if getattr(settings, name) and not settings.quantize:
             raise UsageError(f"--{name.replace('_', '-')} has no effect without --quantize")
 
 

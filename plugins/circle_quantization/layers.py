@@ -29,6 +29,10 @@ class Setting(NamedTuple):
     operator: str | None = None
     signature: str | None = None
 
+    @property
+    def leaves_signature_float(self) -> bool:
+        return bool(self.signature) and not self.operator and self.dtype == "float32"
+
     def covers(self, node: Node, signatures: Collection[str]) -> bool:
         """Whether it is for the node's kind, or for one of the signatures that run the node."""
         return (
@@ -47,7 +51,7 @@ def _kinds_of(node: Node) -> list[str]:
     return [_plain(node.kind), *(kind.__name__.lower() for kind in type(node).__mro__)]
 
 
-def read_settings(given: Any) -> list[Setting]:
+def read_tables(given: Any) -> list[Mapping[str, Any]]:
     """From a list of tables, from ONE's config that holds one, or from a JSON file of either."""
     if isinstance(given, str | os.PathLike):
         given = read_json(given)
@@ -59,10 +63,10 @@ def read_settings(given: Any) -> list[Setting]:
         given = given.get("layers", [])
     if not isinstance(given, list | tuple) or not all(isinstance(each, Mapping) for each in given):
         raise UsageError("the per-layer settings must be a list of tables")
-    return list(map(_setting, given))
+    return list(given)
 
 
-def _setting(entry: Mapping[str, Any]) -> Setting:
+def parse_setting(entry: Mapping[str, Any]) -> Setting:
     for key in entry:
         if key not in _KEYS:
             raise unknown("key of a per-layer setting", str(key), _KEYS)
@@ -75,7 +79,8 @@ def _setting(entry: Mapping[str, Any]) -> Setting:
             "a per-layer setting needs one of name, names and glob, "
             f"or else an operator or a signature: {dict(entry)}"
         )
-    if not entry.keys() & {"dtype", "granularity"}:
+    dtype, granularity = (entry.get(key, "").strip().lower() for key in ("dtype", "granularity"))
+    if not (dtype or granularity):
         raise UsageError(f"a per-layer setting needs a dtype or a granularity: {dict(entry)}")
     alternates = entry.get("alternate", {})
     if not isinstance(alternates, Mapping):
@@ -84,7 +89,6 @@ def _setting(entry: Mapping[str, Any]) -> Setting:
     for names in lists:
         if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
             raise UsageError(f"a layer's names must be a list of text, not {names!r}")
-    dtype, granularity = (entry.get(key, "").strip().lower() for key in ("dtype", "granularity"))
     general = entry.get("operator") or None, entry.get("signature") or None
     return Setting(lists, entry.get("glob"), dtype or None, granularity or None, *general)
 

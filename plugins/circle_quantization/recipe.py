@@ -108,8 +108,6 @@ class Recipe(ReleasedRecipe):
         """Rules quantization out for the node, whatever it was assigned. The summary says why."""
         self._kept_float[node] = reason
         self._assigned.pop(node, None)
-        if self._assigned.get(node):
-            del self._assigned[node]
 
     def is_left_alone(self, node: Node) -> bool:
         """Whether this run has settled that the node stays as it is."""

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from circle_core import Context, DType, Graph, Module, Node, UsageError
 
-from .layers import Setting, read_settings, resolve, signatures_of
+from .layers import Setting, parse_setting, read_tables, resolve, signatures_of
 from .scheme import Scheme
 from .settings import Settings
 
@@ -21,26 +21,32 @@ class Selection:
     Attributes:
         schemes: Those of the built-in plugins, of the run's, and of the requested one's plugin.
         requested: The model's scheme, if there is one.
+        granularity: The one that was asked for, if any.
+        layers: The per-layer settings so far, as the option `layers` takes them.
         integer_only: Whether the user forbids float as a way to win accuracy.
     """
 
     def __init__(self, context: Context) -> None:
-        self._context, self._options = context, context.settings(Settings)
+        self._context, options = context, context.settings(Settings)
         self.schemes: list[Scheme] = context.collect("circle_schemes", builtin=True)
-        self.integer_only = self._options.integer_only
+        self.granularity: str | None = options.granularity
+        self.integer_only = options.integer_only
         self.requested: Scheme | None = None
-        if name := self._options.quantize:
+        if name := options.quantize:
             registry = context.registry
             plugin, scheme = registry.named("scheme", name, "circle_schemes", among=context.plugins)
             if not (plugin in context.plugins or registry.entries[plugin].is_builtin):
                 self.schemes += registry.ask(plugin, "circle_schemes")
-            self.requested = self._runnable(scheme.with_granularity(self._options.granularity))
+            self.requested = self._runnable(scheme.with_granularity(self.granularity))
+        self.layers: list[Mapping[str, Any]] = []
         self._settings: list[Setting] = []
         self._resolved: WeakKeyDictionary[Module, dict[str, Setting]] = WeakKeyDictionary()
         self._signatures: WeakKeyDictionary[Graph, set[str]] = WeakKeyDictionary()
-        self.add_layers(self._options.layers or [])
-        left_float = self._options.float_signatures or ()
-        self.add_layers([{"signature": key, "dtype": "float32"} for key in left_float])
+        self.add_layers(options.layers or [])
+        left_float = (
+            {"signature": key, "dtype": "float32"} for key in options.float_signatures or ()
+        )
+        self._settings += map(parse_setting, left_float)
 
     @property
     def scheme(self) -> Scheme:
@@ -51,15 +57,27 @@ class Selection:
         return self.requested
 
     @property
+    def input_types(self) -> list[str]:
+        """The names in `--input-type`: none, one for all inputs, or one for each."""
+        return _type_names(self._context.settings(Settings).input_type)
+
+    @property
+    def output_types(self) -> list[str]:
+        """Those in `--output-type`. A search may set either option in the course of the run."""
+        return _type_names(self._context.settings(Settings).output_type)
+
+    @property
     def prefers_integers(self) -> bool:
         """Whether the user or the target would rather lose accuracy than have a float operator."""
         return self.integer_only or self._context.target.prefers_integers
 
     def add_layers(self, layers: Sequence[Mapping[str, Any]] | Any) -> None:
         """Adds per-layer settings, in any form that the option `layers` takes."""
-        settings = read_settings(layers)
+        tables = read_tables(layers)
+        settings = list(map(parse_setting, tables))
         for setting in settings if self.requested else ():
             self._scheme_for(setting)
+        self.layers += tables
         self._settings += settings
         self._resolved.clear()
 
@@ -71,7 +89,7 @@ class Selection:
         """The scheme that the node is to have; None for float32."""
         setting = self._setting_of(node)
         scheme = self._scheme_for(setting) if setting else self.scheme
-        is_chosen = self._options.granularity or (setting and setting.granularity)
+        is_chosen = self.granularity or (setting and setting.granularity)
         if scheme and type(node) in scheme.layer_wise and not is_chosen:
             return scheme.with_granularity("layer")
         return scheme
@@ -80,8 +98,7 @@ class Selection:
         """Whether a setting for a whole signature leaves all of the graph float."""
         nodes = graph.nodes
         chosen = (self._setting_of(node) for node in nodes)
-        is_float = (each and each.signature and each.dtype == "float32" for each in chosen)
-        return bool(nodes) and all(is_float)
+        return bool(nodes) and all(each and each.leaves_signature_float for each in chosen)
 
     def compatible(self, dtype: str) -> Scheme | None:
         """The scheme for that type which can be mixed with the model's; None for float32."""
@@ -137,15 +154,21 @@ class Selection:
         if module not in self._resolved:
             self._resolved[module] = resolve(self._settings, module, self._context.warn)
             self._signatures.update(signatures_of(module))
-        if node.results and (named := self._resolved[module].get(node.result.name)):
-            return named
         signatures = self._signatures.get(node.graph, ())
-        return next(
-            (each for each in reversed(self._settings) if each.covers(node, signatures)), None
-        )
+        covering = (each for each in reversed(self._settings) if each.covers(node, signatures))
+        general = next(covering, None)
+        # Signatures often use the same names, and one that stays float may have no ranges.
+        if not node.results or (general and general.leaves_signature_float):
+            return general
+        return self._resolved[module].get(node.result.name, general)
 
     def _scheme_for(self, setting: Setting) -> Scheme | None:
         scheme = self.compatible(setting.dtype) if setting.dtype else self.scheme
         if scheme and not setting.granularity and self.scheme.granularity in scheme.granularities:
             return self._runnable(scheme.with_granularity(self.scheme.granularity))
         return scheme and self._runnable(scheme.with_granularity(setting.granularity))
+
+
+def _type_names(given: str | Sequence[Any] | None) -> list[str]:
+    names = given.split(",") if given and isinstance(given, str) else given or []
+    return [str(name).strip().lower() for name in names]

@@ -8,6 +8,8 @@ import attrs
 
 from circle_core import setting
 
+_TYPES = "such as float32, if not the scheme's; or a list with one for each"
+
 
 @attrs.frozen(kw_only=True)
 class Settings:
@@ -19,6 +21,12 @@ class Settings:
     )
     granularity: Literal["channel", "layer", "block"] | None = setting(
         None, "a scale for each channel of a filter (the default), the layer, or in w4 each block"
+    )
+    input_type: str | Sequence[Any] | None = setting(
+        None, f"the type of the model's inputs, {_TYPES}", metavar="TYPE"
+    )
+    output_type: str | Sequence[Any] | None = setting(
+        None, f"the type of the model's outputs, {_TYPES}", metavar="TYPE"
     )
     layers: str | PathLike[str] | Sequence[Any] | Mapping[str, Any] | None = setting(
         None, "a JSON file that gives single operators another type", metavar="FILE", reads=True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from circle_core import DType, Graph, Module, QParam, UsageError, Value, ops, unknown
 from circle_quantization.api import (
@@ -15,7 +15,6 @@ from circle_quantization.api import (
     range_of,
 )
 
-from .settings import Settings
 from .special import QuantizeSpecialActivation
 
 
@@ -35,32 +34,27 @@ class SetInterfaceTypes(Stage):
 
     def run_module(self, module: Module) -> bool:
         called = {index for graph in module.graphs for node in graph for index in node.callees()}
-        is_type_given, changed = bool(self.context.settings(Settings).output_type), False
+        selection, changed = self.recipe.selection, False
         for index, graph in enumerate(module.graphs):
-            inputs = self.type_names("input_type", index)
-            outputs = self.type_names("output_type", index)
+            inputs = self.type_names(selection.input_types, index)
+            outputs = self.type_names(selection.output_types, index)
             if index in called:
                 inputs = outputs = ["float32"]
-            for pair in self.conversions("--input-type", inputs, graph.inputs).items():
-                changed |= self.convert_input(graph, *pair)
-            for value, encoding in self.conversions(
-                "--output-type", outputs, graph.outputs
-            ).items():
-                if is_type_given or not isinstance(value.producer, ops.Custom):
+            for value, encoding in self.conversions("--input-type", inputs, graph.inputs):
+                changed |= self.convert_input(graph, value, encoding)
+            for value, encoding in self.conversions("--output-type", outputs, graph.outputs):
+                if selection.output_types or not isinstance(value.producer, ops.Custom):
                     changed |= self.convert_output(graph, value, encoding)
         return changed
 
-    def type_names(self, option: str, graph_index: int) -> list[str]:
+    def type_names(self, given: list[str], graph_index: int) -> list[str]:
         """One name for all tensors, or one for each. A list is meant for the main graph."""
-        given = getattr(self.context.settings(Settings), option) or []
-        names = given.split(",") if isinstance(given, str) else given
-        if len(names) == 1 or (names and graph_index == 0):
-            return [str(name).strip().lower() for name in names]
-        return [str(self.recipe.scheme.dtype)]
+        applies = len(given) == 1 or (given and graph_index == 0)
+        return given if applies else [str(self.recipe.scheme.dtype)]
 
     def conversions(
         self, flag: str, names: list[str], values: Sequence[Value]
-    ) -> dict[Value, Encoding | None]:
+    ) -> Iterable[tuple[Value, Encoding | None]]:
         """For each of `values` that is to have another type, its encoding; None for float32."""
         if len(names) not in (1, len(values)):
             raise UsageError(f"{flag} lists {len(names)} types for {len(values)} tensors")
@@ -72,7 +66,7 @@ class SetInterfaceTypes(Stage):
                 encodings[value] = self.encoding_named(name, flag)
             elif len(names) > 1:
                 raise UsageError(f"{flag} cannot make the {value.dtype} {value.name!r} {name}")
-        return encodings
+        return encodings.items()
 
     def encoding_named(self, name: str, flag: str) -> Encoding | None:
         own = self.recipe.scheme
@@ -90,7 +84,7 @@ class SetInterfaceTypes(Stage):
 
     def convert_input(self, graph: Graph, inner: Value, encoding: Encoding | None) -> bool:
         is_exact = inner in self.recipe.exact_inputs
-        if is_exact and self.context.settings(Settings).input_type:
+        if is_exact and self.recipe.selection.input_types:
             self.context.warn(f"the input {inner.name!r} stays float32, as it holds indices")
         if is_exact or not range_of(inner):
             return False

@@ -22,12 +22,17 @@ def circle_settings() -> type:
 
 @hookimpl
 def circle_before_run(context: Context) -> None:
+    from circle_quantization.api import Recipe
+
     from .settings import Settings
 
     size = context.settings(Settings).block_size
-    if size is not None and size < 2:
+    if size is None:
+        return
+    if size < 2:
         raise UsageError(f"--block-size must be 2 or more, not {size}")
-    if size and context.options["granularity"] != "block" and not context.options["layers"]:
+    selection = Recipe.of(context).selection
+    if selection.granularity != "block" and not selection.layers:
         raise UsageError("--block-size has no effect without --quantize w4 --granularity block")
 
 

@@ -29,7 +29,7 @@ class VerifyQuantizedNodeGranularity(NodeVisitor[Iterable[Fault]]):
 
     def blocks(self, value: Value) -> Iterable[Fault]:
         """Quantization leaves blocks as they are, so only a check by itself objects to them."""
-        given = self.recipe.context.options["granularity"]
+        given = self.recipe.selection.granularity
         if given not in (None, "block") and not self.recipe.requested:
             return [Fault(value, "scales by block", f"scales by {given}")]
         return _whole_blocks(value)
@@ -144,6 +144,5 @@ class VerifyGranularity(Verifier):
     def granularity_of(self, node: Node) -> str:
         if self.recipe.requested:
             return (self.recipe.scheme_of(node) or self.recipe.requested).granularity
-        given: str | None = self.context.options["granularity"]
         varies = any(value.qparam and len(value.qparam.scale) > 1 for value in node.values)
-        return given or ("channel" if varies else "layer")
+        return self.recipe.selection.granularity or ("channel" if varies else "layer")

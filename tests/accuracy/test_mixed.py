@@ -5,11 +5,22 @@ import os
 import numpy as np
 import pytest
 
-from circle_core import CircleError, DType, Module, Pipeline, Signature, ops, save, to_bytes
+from circle_core import (
+    CircleError,
+    DType,
+    Module,
+    Pipeline,
+    Signature,
+    TensorType,
+    ops,
+    save,
+    to_bytes,
+)
 from circle_core._cli.main import main
 from circle_core.testing import f32, i32, randn, trace
 from circle_interpreter.api import from_real, sqnr, to_real
 from litert import run_on_litert
+from quantizing import loss_on_litert
 
 SAMPLES, UNSEEN = np.split(np.random.default_rng(0).uniform(-1, 1, (240, 16)).astype("f"), [200])
 
@@ -125,6 +136,52 @@ def test_every_signature_that_has_data_reaches_the_budget():
     assert unseen_sqnr(offset, hard(module)) > 25
 
 
+def twin_signatures():
+    module = Module([trace(offset, f32(1, 16)).module.main.copy() for _ in range(2)])
+    module.signatures = [Signature(key, n, {"x": 0}, {"y": 0}) for n, key in enumerate("ab")]
+    return module
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"min_sqnr": 25},
+        {"min_sqnr": 25, "integer_only": True},
+        {"layers": [{"names": ["up", "down"], "dtype": "int16"}]},
+    ],
+)
+def test_a_float_signature_stays_float_though_another_has_its_names(options):
+    module = twin_signatures()
+    options = {"quantize": "int8", "data": {"a": SAMPLES}, "float_signatures": ["b"]} | options
+    Pipeline(plugins=[], target="litert", options=options).run(module)
+    assert unseen_sqnr(offset, Module([module.graphs[0].copy()])) > 25
+    assert {value.dtype for value in module.graphs[1].values()} == {DType.FLOAT32}
+
+
+@pytest.mark.parametrize("layers", [[], [{"operator": "AssignVariable", "dtype": "int8"}]])
+def test_a_model_with_state_reaches_the_budget(layers):
+    def streaming(g, x):
+        past = g.var_handle(shared_name="past", types=[TensorType(DType.RESOURCE, ())])
+        g.call_once(init_subgraph_index=1)
+        result = g.add(g.read_variable(past, types=[x.type]), offset(g, x))
+        g.assign_variable(past, g.tanh(x))
+        return result
+
+    def start(g):
+        past = g.var_handle(shared_name="past", types=[TensorType(DType.RESOURCE, ())])
+        g.assign_variable(past, np.zeros((1, 16), "f"))
+        return []
+
+    module = trace(streaming, f32(1, 16)).module
+    module.add(trace(start))
+    stream = [[row[None]] for row in SAMPLES]
+    loss, report = loss_on_litert(module, "int8", stream, min_sqnr=25, layers=layers)
+    assert loss > 25
+    assert {"up", "down"} <= {
+        each.get("name") for each in report.facts["mixed_precision"]["layers"]
+    }
+
+
 def test_a_budget_that_is_met_changes_nothing():
     assert to_bytes(quantized(chain, min_sqnr=20)[0], ".tflite") == to_bytes(
         quantized(chain)[0], ".tflite"
@@ -170,7 +227,11 @@ def test_the_user_s_settings_stay():
     types = [node.result.dtype for node in module.main if isinstance(node, ops.FullyConnected)]
     assert types == [DType.FLOAT32, DType.FLOAT32, DType.INT8]
     assert module.main.inputs[0].dtype is DType.FLOAT32
-    assert chosen(report).keys() == {"first", "last", "up", "down"}
+    assert report.facts["mixed_precision"]["layers"] == [
+        *layers,
+        {"name": "up", "dtype": "w8"},
+        {"name": "down", "dtype": "float32"},
+    ]
 
 
 def test_operators_of_one_name_move_together():
@@ -225,6 +286,7 @@ def test_the_saved_choice_gives_the_same_file_without_a_search(files, effort):
         ("--min-sqnr 20 --save-choice in.tflite --quantize int8 --data data.npy", 2, ".toml"),
         ("--min-sqnr 200 --save-choice c.toml --quantize int8 --data data.npy", 1, "cannot be"),
         ("--bisection front --quantize int16x8 --data data.npy", 2, "only int8 and uint8"),
+        ("--bisection front --quantize uint8 --data data.npy", 2, "litert has no 16-bit scheme"),
     ],
 )
 def test_refusals(files, capsys, flags, status, complaint):

@@ -66,6 +66,7 @@ def test_ones_config_is_read_as_people_save_it(tmp_path):
         ([{"name": "last", "dtype": "int16", "granularity": "layer"}], "only channel"),
         ([{"name": "last", "dtyp": "int16"}], "did you mean 'dtype'"),
         ([{"name": "last"}], "needs a dtype"),
+        ([{"name": "last", "dtype": " "}], "needs a dtype"),
         ([{"names": "last", "dtype": "int16"}], "list of text"),
         ([{"names": ["last"], "alternate": {"1": ["last"]}, "dtype": "int16"}], "both"),
         ([3], "list of tables"),
