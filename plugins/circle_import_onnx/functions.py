@@ -13,6 +13,7 @@ import onnx
 from circle_core import ModelError, Value, require
 from circle_importing.api import Converter, Operation, OperationBuilder, Region
 
+from .opsets import schema_of
 from .reading import GraphReader, kind_of
 
 _MAX_DEPTH = 32
@@ -32,7 +33,7 @@ class Functions:
     def converter_for(self, operation: Operation) -> Converter | None:
         if operation.kind in self._local:
             return partial(self._call, self._local[operation.kind])
-        schema = _schema(operation)
+        schema = schema_of(operation.kind, operation.version)
         is_defined = schema and (schema.has_function or schema.has_context_dependent_function)
         return partial(self._call_standard, schema) if is_defined else None
 
@@ -88,14 +89,6 @@ def _kinds(region: Region) -> Iterator[str]:
         for value in operation.attributes.values():
             if isinstance(value, Region):
                 yield from _kinds(value)
-
-
-def _schema(operation: Operation) -> Any:
-    version = min(operation.version, onnx.defs.onnx_opset_version())
-    try:
-        return onnx.defs.get_schema(operation.kind, max(0, version))
-    except onnx.defs.SchemaError:
-        return None
 
 
 def _definition(

@@ -13,6 +13,7 @@ from circle_importing.api import Converter, Operation, files, translate
 
 from .converters.quantized import taking_quantized
 from .functions import Functions
+from .opsets import require_known_meaning
 from .reading import GraphReader, opsets_of
 from .tensors import Tensors, numpy_type
 
@@ -25,6 +26,7 @@ def translate_model(path: Path, context: Context) -> Module:
     converters: dict[Any, Converter] = dict(context.table("circle_onnx_converters"))
 
     def converter_for(operation: Operation) -> Converter | None:
+        require_known_meaning(operation)
         converter = converters.get(operation.kind) or functions.converter_for(operation)
         return converter and taking_quantized(operation.kind, converter)
 

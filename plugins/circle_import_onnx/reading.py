@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import onnx
@@ -25,6 +25,13 @@ def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else name
 
 
+def _without_trailing_gaps(names: Iterable[str]) -> list[str]:
+    kept = list(names)
+    while kept and not kept[-1]:
+        kept.pop()
+    return kept
+
+
 class GraphReader(NamedTuple):
     """Reads a model's graph, or the body of a function.
 
@@ -42,7 +49,7 @@ class GraphReader(NamedTuple):
         arrays = {each.name: self.tensors.array(each) for each in graph.initializer}
         arrays |= {each.values.name: self.tensors.dense(each) for each in graph.sparse_initializer}
         constants = (
-            Operation("Constant", name, [], [name], {"value": array})
+            Operation("Constant", name, [], [name], {"value": array}, version=1)
             for name, array in arrays.items()
         )
         return Region(
@@ -63,17 +70,14 @@ class GraphReader(NamedTuple):
         given = {each.name: self.attribute(each) for each in node.attribute}
         attributes = {name: value for name, value in given.items() if value is not None}
         bodies = (value for value in attributes.values() if isinstance(value, Region))
-        inputs = list(node.input)
-        while inputs and not inputs[-1]:
-            inputs.pop()
         kind, domain = kind_of(node.domain, node.op_type, node.overload), _domain(node.domain)
         if not domain and domain not in self.opsets:
             raise ModelError(f"it has a {kind}, but names no version of ONNX's operators")
         return Operation(
             kind,
             node.name or next(filter(None, node.output), ""),
-            inputs,
-            list(node.output),
+            _without_trailing_gaps(node.input),
+            _without_trailing_gaps(node.output),
             attributes,
             self.opsets.get(domain, 0),
             [name for body in bodies for name in body.captured],

@@ -21,7 +21,7 @@ _ELEMENT_FIELDS = {
 }
 RESULT_TYPES = "dtype", "DstT", "out_type", "output_type"
 """The attributes that state the type of a node's result."""
-_IDLE = "N", "use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y"
+_HINTS = "N", "use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y"
 """The number of the inputs, and hints for GPUs and for training."""
 
 
@@ -75,7 +75,8 @@ class Attributes(Mapping[str, Any]):
 
 def _matters(key: str, value: Any) -> bool:
     is_type = value.WhichOneof("value") == "type" or bool(value.list.type)
-    return key in RESULT_TYPES or not (is_type or key.startswith("_") or key in _IDLE)
+    is_hint = key.startswith("_") or key in _HINTS
+    return key in (*RESULT_TYPES, "index_type") or not (is_type or is_hint)
 
 
 def _numpy_type(number: int) -> np.dtype[Any]:

@@ -16,7 +16,17 @@ from .reading import canonical, node_and_port
 
 _NEVER_OUTPUTS = {"Assert", "Assign", "NoOp", "Placeholder", "SaveV2"}
 _SEVERAL_RESULTS = {"IdentityN", "Split", "SplitV", "Switch", "TopKV2", "Unpack"}
-_GIVING_FLAGS = {"Equal", "Greater", "GreaterEqual", "IsNan", "Less", "LessEqual", "NotEqual"}
+_FLAGS = (
+    "All", "Any", "Equal", "Greater", "GreaterEqual", "IsNan", "Less", "LessEqual", "LogicalAnd",
+    "LogicalNot", "LogicalOr", "NotEqual",
+)  # fmt: skip
+_DEFAULT_RESULT_TYPES = {
+    **dict.fromkeys(_FLAGS, "bool"),
+    **dict.fromkeys(["Rank", "Shape", "Size"], "int32"),
+    **dict.fromkeys(["ArgMax", "ArgMin"], "int64"),
+    "ResizeBilinear": "float32",
+}
+"""Of the operators whose result has another type than their operands, if no attribute states it."""
 _KNOWS_SCALARS = 22
 """Before this version of GraphDef, a placeholder's empty shape means an unknown one."""
 
@@ -72,7 +82,7 @@ class Interface:
         operation = self._named[name]
         if port and operation.kind not in _SEVERAL_RESULTS:
             raise UsageError(f"{operation} has no output {port} that could be an input")
-        if not isinstance(dtype := _result_type(operation), np.dtype):
+        if not isinstance(dtype := _result_type(operation, port), np.dtype):
             raise ModelError(f"{operation} doesn't state its type, so it cannot be an input")
         shape = operation.attributes.get("shape")
         is_known = isinstance(shape, tuple) and (shape or self._version >= _KNOWS_SCALARS)
@@ -80,14 +90,19 @@ class Interface:
 
     def narrow_type(self, tensor: str) -> DType | None:
         """float16 if an output has that type, since we compute it in float32."""
+        name, port = node_and_port(tensor)
         with contextlib.suppress(ModelError):  # the translation refuses such a type
-            if _result_type(self._named[node_and_port(tensor)[0]]) == np.float16:
+            if _result_type(self._named[name], port) == np.float16:
                 return DType.FLOAT16
         return None
 
 
-def _result_type(operation: Operation) -> object:
-    if operation.kind in _GIVING_FLAGS:
-        return np.dtype(bool)
-    stated = (key for key in (*RESULT_TYPES, "T", "Tparams") if key in operation.attributes)
-    return operation.attributes.get(next(stated, ""))
+def _result_type(operation: Operation, port: int) -> object:
+    attributes = operation.attributes
+    if (operation.kind, port) == ("TopKV2", 1):
+        return attributes.get("index_type", np.dtype("int32"))
+    if stated := next((key for key in RESULT_TYPES if key in attributes), None):
+        return attributes[stated]
+    if operation.kind in _DEFAULT_RESULT_TYPES:
+        return np.dtype(_DEFAULT_RESULT_TYPES[operation.kind])
+    return attributes.get("T" if "T" in attributes else "Tparams")

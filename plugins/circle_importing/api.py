@@ -5,6 +5,7 @@ its file into a `Region` of `Operation`s, with the help of `files`, and calls `t
 """
 
 from . import (
+    casts,
     control,
     convolutions,
     elementwise,
@@ -14,6 +15,7 @@ from . import (
     norms,
     pools,
     products,
+    reductions,
     shapes,
     sizes,
 )  # fmt: skip
@@ -24,7 +26,25 @@ from .translation import Converter, OperationBuilder, translate
 from .windows import Slide
 
 __all__ = [
-    "Converter", "Operation", "OperationBuilder", "Region", "Slide", "control", "convolutions",
-    "elementwise", "erf", "files", "indexing", "layouts", "norms", "pools", "products", "scan",
-    "shapes", "sizes", "translate",
+    "Converter",
+    "Operation",
+    "OperationBuilder",
+    "Region",
+    "Slide",
+    "casts",
+    "control",
+    "convolutions",
+    "elementwise",
+    "erf",
+    "files",
+    "indexing",
+    "layouts",
+    "norms",
+    "pools",
+    "products",
+    "reductions",
+    "scan",
+    "shapes",
+    "sizes",
+    "translate",
 ]  # fmt: skip

@@ -7,26 +7,17 @@ from collections.abc import Callable
 
 from circle_core import Builder, DType, Node, Value, ops, require
 
-from .sizes import cast, fits_int32, int32
+from .casts import arithmetic, cast, fits_int32, int32
 
 
 def unary(operator: type[Node]) -> Callable[[Builder, Value], Value]:
     """The converter of an operator that TFLite has under the same meaning."""
-    return lambda build, x: _applied(build, operator, x)
+    return lambda build, x: arithmetic(build, operator, x)
 
 
 def binary(operator: type[Node]) -> Callable[[Builder, Value, Value], Value]:
     """Likewise, for two inputs."""
-    return lambda build, x, y: _applied(build, operator, x, y)
-
-
-def _applied(build: Builder, operator: type[Node], *operands: Value) -> Value:
-    """Narrow integers are widened for it, as its kernels would take them for quantized numbers."""
-    dtype = operands[0].dtype
-    if not (dtype.is_integer and dtype.bits < 32):
-        return build.node(operator, *operands).result
-    wide = build.node(operator, *(int32(build, each) for each in operands)).result
-    return wide if wide.dtype is DType.BOOL else cast(build, wide, dtype)
+    return lambda build, x, y: arithmetic(build, operator, x, y)
 
 
 def variadic(operator: type[Node]) -> Callable[..., Value]:
@@ -45,12 +36,12 @@ def absolute(build: Builder, x: Value) -> Value:
     """|x|, for any type of number"""
     if x.dtype is DType.INT64:
         return build.maximum(x, build.neg(x))
-    return _applied(build, ops.Abs, x)
+    return arithmetic(build, ops.Abs, x)
 
 
 def sign(build: Builder, x: Value) -> Value:
     """-1, 0 or 1, for any type of number"""
-    return clipped(build, x, -1, 1) if x.dtype is DType.INT64 else _applied(build, ops.Sign, x)
+    return clipped(build, x, -1, 1) if x.dtype is DType.INT64 else arithmetic(build, ops.Sign, x)
 
 
 def relu(build: Builder, x: Value) -> Value:
@@ -103,7 +94,7 @@ def quotient(operator: type[ops.Div | ops.FloorDiv]) -> Callable[[Builder, Value
     def convert(build: Builder, x: Value, y: Value) -> Value:
         if x.dtype is not DType.INT64 or (x.is_constant and y.is_constant):
             return binary(operator)(build, x, y)
-        require(fits_int32(x) and fits_int32(y), "LiteRT cannot divide int64")
+        require(fits_int32(build, x) and fits_int32(build, y), "LiteRT cannot divide int64")
         return cast(build, build.node(operator, int32(build, x), int32(build, y)).result, x.dtype)
 
     return convert

@@ -8,9 +8,10 @@ import numpy as np
 
 from circle_core import Builder, NotStatic, Value, ops, require
 
+from .casts import holds_positions, int32, saturated_int32
 from .layouts import unsqueezed
 from .shapes import concatenated, counted, hinted, reshaped
-from .sizes import Length, int32, length, lengths, product
+from .sizes import Length, length, lengths, product
 
 
 def from_start(build: Builder, indices: Value, count: Length) -> Value:
@@ -26,10 +27,7 @@ def from_start(build: Builder, indices: Value, count: Length) -> Value:
 def _is_never_negative(x: Value) -> bool:
     while isinstance(x.producer, ops.MovesData | ops.Cast):
         x = x.producer.input
-    if x.is_constant:
-        return bool(np.all(x.data >= 0))
-    is_rank = isinstance(x.producer, ops.TopKV2) and x is x.producer.results[1]
-    return is_rank or isinstance(x.producer, ops.ArgExtreme | ops.Where | ops.Shape)
+    return bool(np.all(x.data >= 0)) if x.is_constant else holds_positions(x)
 
 
 def gathered(build: Builder, x: Value, indices: Value, axis: int) -> Value:
@@ -110,5 +108,5 @@ def one_hot(
 ) -> Value:
     """An index outside 0, ..., depth - 1 leaves all of its elements off."""
     axis = ops.normalized_axis(axis, indices.rank + 1)
-    places = counted(build, depth, indices.rank - axis)
-    return build.select_v2(build.equal(unsqueezed(build, indices, [axis]), places), on, off)
+    chosen = unsqueezed(build, saturated_int32(build, indices), [axis])
+    return build.select_v2(build.equal(chosen, counted(build, depth, indices.rank - axis)), on, off)

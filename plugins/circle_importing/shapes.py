@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from circle_core import Builder, Dim, Node, Value, ops, require
+from circle_core import Builder, Dim, DType, Node, Value, ops, require
 
-from .sizes import INT32_MAX, Length, combined, length, static, vector
+from .casts import INT32_MAX, cast, fits_int32, int32, widened
+from .sizes import Length, combined, entries, length, static, vector
 
 Borders = Sequence[tuple[Length, Length]]
 """The amounts before and after each axis. A negative number crops."""
@@ -63,10 +64,27 @@ def counted(build: Builder, count: Length, trailing_axes: int = 0) -> Value:
     return reshaped(build, numbers, [count, *[1] * trailing_axes]) if trailing_axes else numbers
 
 
+def ranged(build: Builder, start: Value, limit: Value, delta: Value) -> Value:
+    """As numpy's arange."""
+    bounds = [widened(build, scalar(build, each)) for each in (start, limit, delta)]
+    if start.dtype is DType.INT64 and all(fits_int32(build, each) for each in bounds):
+        bounds = [int32(build, each) for each in bounds]
+    return cast(build, hinted(build.range(*bounds), [None]), start.dtype)
+
+
+def tiled(build: Builder, x: Value, repeats: Value) -> Value:
+    """As numpy's tile, with a count for each axis."""
+    counts = entries(build, repeats)
+    pairs = zip(x.shape, static(counts), strict=True)
+    dims = [None if dim is None or count is None else dim * count for dim, count in pairs]
+    return hinted(build.tile(x, vector(build, counts)), dims)
+
+
 def concatenated(build: Builder, parts: Sequence[Value], axis: int) -> Value:
-    """Empty parts are left out."""
-    kept = [part for part in parts if 0 not in part.shape] or parts[:1]
-    axis = ops.normalized_axis(axis, kept[0].rank)
+    """Parts that add nothing along the axis are left out."""
+    axis = ops.normalized_axis(axis, max(part.rank for part in parts))
+    # PyTorch lets an empty vector stand for nothing, whatever the rank of the others.
+    kept = [part for part in parts if part.shape != (0,) and part.shape[axis] != 0] or parts[:1]
     return build.concatenation(*kept, axis=axis) if kept[1:] else kept[0]
 
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from circle_core import MAX_RANK, Builder, DType, Shape, Value, ops, require
 from circle_inference.api import known_elements
 
+from .casts import INT32_MAX, int32, saturated_int32
+
 Length = int | Value
-INT32_MAX = 2**31 - 1
 
 _ON_NUMBERS: dict[type[ops.Binary], Callable[[int, int], int]] = {
     ops.Add: operator.add,
@@ -21,44 +22,19 @@ _ON_NUMBERS: dict[type[ops.Binary], Callable[[int, int], int]] = {
 }
 
 
+def integer(given: Value) -> int:
+    """The only number of a constant input, such as an axis."""
+    numbers = integers(given)
+    require(len(numbers) == 1, f"its input {given.name!r} must be one number")
+    return numbers[0]
+
+
 def integers(given: Value | Sequence[int] | None) -> list[int]:
     """The numbers of a constant input, or of the attribute that older versions have in its place."""
     if isinstance(given, Value):
         require(given.is_constant, f"its input {given.name!r} must be a constant")
         return [int(number) for number in given.ints]
     return list(given or ())
-
-
-def cast(build: Builder, x: Value, dtype: DType) -> Value:
-    """`x` in that type, which it may have already."""
-    return x if x.dtype is dtype else build.cast(x, dtype=dtype)
-
-
-def int32(build: Builder, x: Value) -> Value:
-    """For lengths and positions, which kernels take in 32 bits."""
-    node = x.producer
-    if isinstance(node, ops.Cast) and (node.input.dtype, x.dtype) == (DType.INT32, DType.INT64):
-        return node.input
-    return cast(build, x, DType.INT32)
-
-
-def fits_int32(value: Value) -> bool:
-    """Whether an int64 tensor is computed from nothing but lengths, positions and int32 numbers."""
-    pending, seen = [value], {value}
-    for each in pending:
-        node = each.producer
-        if each.dtype is not DType.INT64 or isinstance(node, ops.ArgExtreme | ops.Where):
-            continue
-        if each.is_constant:
-            if each.size and not -INT32_MAX <= each.data.min() <= each.data.max() <= INT32_MAX:
-                return False
-        elif node is None or node.callees():
-            return False
-        else:
-            unseen = set(filter(None, node.operands)) - seen
-            pending += unseen
-            seen |= unseen
-    return True
 
 
 def length(build: Builder, x: Value, axis: int) -> Length:
@@ -98,9 +74,7 @@ def entries(
         return [max(-INT32_MAX, min(each, INT32_MAX)) if saturate else each for each in numbers]
     if (parts := _parts(build, given, saturate)) is not None:
         return parts
-    if saturate and not fits_int32(given):
-        given = build.maximum(build.minimum(given, INT32_MAX), -INT32_MAX)
-    narrow = int32(build, given)
+    narrow = saturated_int32(build, given) if saturate else int32(build, given)
     if given.rank == 0:
         return [narrow]
     flat = narrow if given.rank == 1 else build.reshape(narrow, [given.size])

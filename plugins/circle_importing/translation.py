@@ -87,10 +87,6 @@ class OperationBuilder(Builder):
         """Whether anything reads the operation's output of that number."""
         return any(self.operation.outputs[output : output + 1])
 
-    def is_model_input(self, value: Value) -> bool:
-        """Whether the caller of the whole model feeds it."""
-        return self.graph.module is not None and value in self.graph.module.main.inputs
-
     def inline(self, body: Region, *inputs: Value) -> list[Value]:
         """Translates a body of the operation into this builder's graph."""
         return self._translation.translate(body, self.graph, inputs, self._scope)

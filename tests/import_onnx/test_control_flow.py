@@ -42,6 +42,11 @@ def test_a_loop_runs_as_often_as_each_call_says(tmp_path, x):
         assert_agree(model, module, {"x": x, "n": np.array(count)})
 
 
+def test_the_number_of_a_step_may_be_divided(tmp_path):
+    body = "on = Identity(go) j = Add(i, i) k = Div(j, three) f = Cast<to=1>(k) b = Add(a, f) e = Neg(b)"
+    assert_translates(tmp_path, loop(body), {"x": X, "n": C(4), "t": C(True), "three": C(3)})
+
+
 def test_a_loop_ends_when_its_body_says_so(tmp_path):
     body = "b = Add(a, a) e = ReduceMax<keepdims=0>(b) on = Less(e, limit)"
     tensors = {"x": abs(X), "n": C(2**63 - 1), "t": C(True), "limit": C(100.0)}

@@ -76,6 +76,11 @@ CASES = [
     case('y = Pad<mode="wrap">(x, p) z = Pad<mode="reflect">(x, p)', (1, 2), x=ROWS, p=C([0, -1, 2, 0, 2, 1])),
     case('y = Pad<mode="edge", pads=[0,1,0,0,2,3]>(x)', opset=7, x=ROWS),
     case('y = DepthToSpace<blocksize=2, mode="CRD">(x) z = SpaceToDepth<blocksize=2>(y)', NHW, x=randn(2, 8, 2, 3)),
+    case("y = Concat<axis=1>(x, w)", (0,), x=randn(0, 3), w=randn(0, 4)),
+    case("a = Cast<to=7>(s) y = Reshape(x, a)", x=ROWS, s=np.int32([0, -1])),
+    case("y = Trilu(x, k) z = Trilu<upper=0>(x, j)", x=ROWS, k=np.array(2**32), j=C(-(2**40))),
+    case("y = OneHot(x, d, v) z = Range(a, b, c)", x=ints(2**32 + 1, 1), d=C(3), v=C([0, 1.0]), a=np.array(7, np.int16), b=C(50, np.int16), c=C(9, np.int16)),
+    case("n = Size(x) y = Div(n, d) a = Cast<to=7>(i) z = Div(a, d)", (0,), x=ROWS, d=C(7), i=np.int32([-20, 2**31 - 1])),
     case("y = Gather<axis=1>(x, i)", (0, 1), x=ROWS, i=ints([-1, 0], [2, -4])),
     case("y = GatherElements<axis=2>(x, i) z = GatherND<batch_dims=1>(x, j)", (1,), x=ROWS, i=ints([[-1, 0], [2, 3]]), j=ints([1, -1], [0, 2], [3, 3])),
     case('y = ScatterND(x, i, u) z = ScatterND<reduction="mul">(x, i, u)', (0,), x=ROWS, i=ints([0, 1], [-1, 2]), u=randn(2, 5)),
@@ -98,6 +103,7 @@ CASES = [
     case('y, h, z = LSTM<hidden_size=2, direction="reverse", clip=0.3>(x, w, r, b, n, c, c, p)', (0,), x=STEPS, w=weights(1, 8, 3), r=weights(1, 8, 2), b=weights(1, 16), n=np.array([2, 4], np.int32), c=randn(1, 2, 2), p=weights(1, 6)),
     case("y = NonMaxSuppression(x, s, n, t)", x=abs(randn(2, 9, 4) * 2).round(), s=randn(2, 2, 9), n=C([LAST]), t=C([0.25])),
     case("q, s, n = DynamicQuantizeLinear(x) y = MatMulInteger(q, w, n) z = Identity(s)", x=ROWS, w=C(40 * randn(5, 3), np.int8)),
+    case("y = com.microsoft.QGemm(x, s, n, w, s, n)", x=np.int8([[-5, 7]]), s=C(0.1), n=C(0, np.int8), w=C([[3], [-4]], np.int8)),
     case("y = QuantizeLinear<axis=1>(x, s, n) z = DequantizeLinear<axis=1>(y, s, n)", x=ROWS, s=C([0.1, 0.01, 0.2, 1]), n=C([3, 200, 0, 9], np.uint8)),
     case("q = QuantizeLinear(x, s) y = Concat<axis=0>(q, b) z = Cast<to=1>(q)", x=ROWS[0, :2, :3], s=C(0.013), b=BYTES),
 ]
@@ -135,6 +141,41 @@ def test_sums_of_bytes_stay_exact_beyond_the_integers_of_float32(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "tensors", "expected"),
+    [
+        ("y = com.microsoft.QLinearAdd(x, s, , x, s, , s)", {"x": np.int8([-5, 7]), "s": C(0.1)}, np.int8([-10, 14])),
+        ("y = ArgMax(x)", {"x": np.int16([-5, 700, 3])}, ints(1)),
+        (
+            "y = MatMulInteger(x, w, n, m)",
+            {"x": BYTES[:, None], "w": C(np.full((2, 3, 1), 5), np.uint8), "n": C([[[1]], [[2]]], np.uint8), "m": C([[[3]], [[4]]], np.uint8)},
+            np.int32([[[(203 - 3) * 2]], [[(400 - 6) * 1]]]),
+        ),
+    ],
+)  # fmt: skip
+def test_forms_that_onnx_runtime_lacks(tmp_path, text, tensors, expected):
+    (found,) = run_on_litert(converted(model_of(text, tensors), tmp_path), [tensors["x"]])
+    np.testing.assert_array_equal(found, expected, strict=True)
+
+
+def test_an_old_opset_is_refused_only_for_operators_that_have_changed(tmp_path):
+    tensors = {"x": randn(1, 3, 3, 3), "s": weights(3)}
+    with pytest.raises(ModelError, match="PRelu 'y': its meaning before opset 7"):
+        converted(model_of("y = PRelu(x, s)", tensors, opset=6), tmp_path)
+    module = converted(model_of("y = Neg(x)", tensors, opset=6), tmp_path)
+    np.testing.assert_array_equal(run_on_litert(module, [tensors["x"]])[0], -tensors["x"])
+
+
+def test_pytorchs_half_pixels_are_not_litert_s_for_a_result_of_one_element(tmp_path):
+    text = (
+        'y = Resize<mode="linear", coordinate_transformation_mode="pytorch_half_pixel">(x, , , s)'
+    )
+    tensors = {"x": IMAGE, "s": C([2, 4, 1, 1])}
+    assert_translates(tmp_path, text, tensors)
+    with pytest.raises(ModelError, match="--input-shapes may settle that"):
+        converted(model_of(text, tensors, open_axes=[2, 3]), tmp_path)
+
+
+@pytest.mark.parametrize(
     ("text", "tensors", "reason"),
     [
         ("y, z = MaxPool<kernel_shape=[2,2]>(x)", {}, "no translation of its output 'z'"),
@@ -148,6 +189,19 @@ def test_sums_of_bytes_stay_exact_beyond_the_integers_of_float32(tmp_path):
         ("y = Conv(x, w)", {"w": weights(1, 3, 1, 1)}, "the 3 channels that its filter is for"),
         ("y = Dropout(x, , t)", {"t": C(True)}, "training mode"),
         ("y = Div(i, i)", {"i": ints(1)}, "cannot divide int64"),
+        ("a = Cast<to=7>(x) y = Div(a, i)", {"i": C(7)}, "cannot divide int64"),
+        (
+            "a = Cast<to=7>(i) b = Mul(a, a) y = Div(b, a)",
+            {"i": np.int32([1])},
+            "cannot divide int64",
+        ),
+        ("a = Cast<to=7>(x) y = ArgMax(a)", {}, "ArgMax 'y/ArgMax': no int64 kernel"),
+        ("y, a, b, c, d = BatchNormalization(x, s, s, s, s)", {"s": weights(4)}, "training mode"),
+        (
+            "y = com.microsoft.QGemm(b, s, n, b, s, n, , s)",
+            {"b": BYTES[:, :2], "s": C(0.1), "n": C(0, np.uint8)},
+            "only one of a scale and a zero point",
+        ),
         ("d = Cast<to=11>(x) e = Exp(d) y = Cast<to=1>(e)", {}, "doesn't compute with float64"),
         ("y = Cast<to=16>(x)", {}, "cannot round to bfloat16"),
         ("y = Gather(x, i)", {"i": C([2])}, "outside an axis of 2"),

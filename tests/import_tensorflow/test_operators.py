@@ -114,6 +114,11 @@ CASES = {
         node("MirrorPad", "y", "x", [[0, 0], [2, 1], [0, 0], [0, 1]], mode="SYMMETRIC"),
         np.pad(X, [(0, 0), (2, 1), (0, 0), (0, 1)], "symmetric"),
     ),
+    "crossed bounds": (node("ClipByValue", "y", "x", 1.0, -1.0), np.ones_like(X)),
+    "one block": (
+        node("SpaceToBatchND", "y", "x", [2], [[1, 0]]),
+        np.concatenate([np.pad(X, [(0, 0), (1, 0), (0, 0), (0, 0)])[:, n::2] for n in range(2)]),
+    ),
     "four bits": (
         node("FakeQuantWithMinMaxArgs", "y", "x", min=-1.1, max=2.0, num_bits=4),
         on_levels(X, -1.1, 2.0, 15),
@@ -128,6 +133,41 @@ def test_the_values(convert, case):
     (found,) = run_on_litert(convert(placeholder("x", None, 5, 6, 4) + graph), [X])
     assert found.shape == expected.shape
     np.testing.assert_allclose(found, expected, atol=1e-5, rtol=1e-5)
+
+
+BYTES, HALVES = np.int8([[-7, 100, 0], [90, -120, 3]]), np.float16([[1, 3, 2]])
+# fmt: off
+TYPED_CASES = {
+    "square": (BYTES, node("Square", "y", "x"), BYTES * BYTES),
+    "sum": (BYTES, node("Sum", "y", "x", 1), np.int8([93, -27])),
+    "mean": (BYTES, node("Mean", "y", "x", 1), np.int8([31, -9])),
+    "cumsum": (BYTES, node("Cumsum", "y", "x", -1), BYTES.cumsum(1, np.int8)),
+    "bias": (BYTES, node("BiasAdd", "y", "x", BYTES[0]), BYTES + BYTES[0]),
+    "relu6": (BYTES, node("Relu6", "y", "x"), BYTES.clip(0, 6)),
+    "ones": (BYTES > 0, node("OnesLike", "y", "x"), np.ones((2, 3), bool)),
+    "short indices": (BYTES, node("ArgMax", "y", "x", 1, output_type=np.int16), np.int16([1, 0])),
+    "long indices": (
+        BYTES,
+        node("TopKV2", "top", "x", 1, index_type=np.int64) + node("Identity", "y", "top:1"),
+        np.int64([[1], [0]]),
+    ),
+    "nothing": (X[0, :0, 0], node("Max", "y", "x", 0), np.full(4, -np.inf, np.float32)),
+    "argmax of halves": (HALVES, node("ArgMax", "y", "x", 1, T=np.float16), np.int64([1])),
+    "shape of halves": (HALVES, node("Shape", "y", "x", T=np.float16), np.int32([1, 3])),
+    "resized halves": (
+        HALVES[None, ..., None],
+        node("ResizeBilinear", "y", "x", [2, 3], T=np.float16),
+        np.float32([[[[1], [3], [2]]] * 2]),
+    ),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("case", TYPED_CASES)
+def test_other_types_than_float32(convert, case):
+    x, graph, expected = TYPED_CASES[case]
+    (found,) = run_on_litert(convert(placeholder("x", *x.shape, dtype=x.dtype) + graph), [x])
+    np.testing.assert_array_equal(found, expected, strict=True)
 
 
 def test_a_graph_trained_for_quantization_becomes_integer(convert):

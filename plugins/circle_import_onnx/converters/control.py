@@ -9,6 +9,7 @@ from circle_importing.api import (
     Converter,
     OperationBuilder,
     Region,
+    casts,
     control,
     layouts,
     scan,
@@ -35,7 +36,7 @@ def loop(
     *start: Value,
     body: Region,
 ) -> Sequence[Value]:
-    (count,) = sizes.entries(build, limit or [sizes.INT32_MAX], saturate=True)
+    (count,) = sizes.entries(build, limit or [casts.INT32_MAX], saturate=True)
     first_flag = shapes.scalar(build, condition or build.constant(True))
 
     def step(build: OperationBuilder, index: Value, flag: Value, *carried: Value) -> list[Value]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from circle_core import Array, Builder, DType, Value, require
-from circle_importing.api import Converter, files, indexing, shapes, sizes
+from circle_importing.api import Converter, casts, files, indexing, shapes, sizes
 
 from ..tensors import numpy_type
 
@@ -30,30 +30,27 @@ def constant_of_shape(build: Builder, shape: Value, *, value: Array | None = Non
 
 def shape(build: Builder, x: Value, *, start: int = 0, end: int | None = None) -> Value:
     dims = [sizes.length(build, x, axis) for axis in range(x.rank)[start:end]]
-    return sizes.cast(build, sizes.vector(build, dims), DType.INT64)
+    return casts.cast(build, sizes.vector(build, dims), DType.INT64)
 
 
 def size(build: Builder, x: Value) -> Value:
     count = sizes.product(build, sizes.lengths(build, x))
     if isinstance(count, Value):
-        return sizes.cast(build, count, DType.INT64)
+        return casts.cast(build, count, DType.INT64)
     return build.constant(count, DType.INT64)
 
 
 def range_(
     build: Builder, start: Value, limit: Value, delta: Value, *, stash_type: int = 1
 ) -> Value:
-    bounds = [shapes.scalar(build, each) for each in (start, limit, delta)]
-    if start.dtype is DType.INT64 and all(map(sizes.fits_int32, bounds)):
-        bounds = [sizes.int32(build, each) for each in bounds]
-    return sizes.cast(build, shapes.hinted(build.range(*bounds), [None]), start.dtype)
+    return shapes.ranged(build, start, limit, delta)
 
 
 def one_hot(
     build: Builder, indices: Value, depth: Value, values: Value, *, axis: int = -1
 ) -> Value:
-    (count,) = sizes.entries(build, sizes.int32(build, depth))
-    places = sizes.int32(build, indices)
+    (count,) = sizes.entries(build, casts.int32(build, depth))
+    places = casts.saturated_int32(build, indices)
     places = build.select_v2(build.less(places, 0), build.add(places, count), places)
     off, on = (build.gather(values, place) for place in range(2))
     return indexing.one_hot(build, places, count, on, off, axis)
@@ -66,14 +63,14 @@ def diagonal_numbers(build: Builder, x: Value) -> Value:
 
 
 def trilu(build: Builder, x: Value, k: Value | None = None, *, upper: int = 1) -> Value:
-    (edge,) = sizes.entries(build, k or [0])
+    (edge,) = sizes.entries(build, k or [0], saturate=True)
     is_kept = (build.greater_equal if upper else build.less_equal)(diagonal_numbers(build, x), edge)
     return build.select_v2(is_kept, x, build.constant(0, x.dtype))
 
 
 def eye_like(build: Builder, x: Value, *, dtype: int | None = None, k: int = 0) -> Value:
     wanted = x.dtype if dtype is None else files.element_type(numpy_type(dtype))
-    return sizes.cast(build, build.equal(diagonal_numbers(build, x), k), wanted)
+    return casts.cast(build, build.equal(diagonal_numbers(build, x), k), wanted)
 
 
 CONVERTERS: dict[str, Converter] = {

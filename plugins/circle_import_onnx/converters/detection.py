@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from circle_core import Builder, DType, NotStatic, Value, ops, require
-from circle_importing.api import Converter, layouts, shapes, sizes
+from circle_importing.api import Converter, casts, layouts, shapes, sizes
 
 _MAX_PAIRS = 4096
 """Of an image and a class. Each takes half a dozen operators."""
@@ -59,7 +59,7 @@ def non_max_suppression(
             chosen = shapes.sliced(build, shapes.hinted(chosen, [None]), {0: slice(count)})
             rows = build.mul(layouts.unsqueezed(build, chosen, [1]), [0, 0, 1])
             found.append(build.add(rows, [image, label, 0]))
-    return sizes.cast(build, shapes.concatenated(build, found, 0), DType.INT64)
+    return casts.cast(build, shapes.concatenated(build, found, 0), DType.INT64)
 
 
 def _with_areas(build: Builder, boxes: Value) -> Value:

@@ -7,7 +7,17 @@ import math
 import numpy as np
 
 from circle_core import Builder, DType, Value, ops, require
-from circle_importing.api import Converter, elementwise, erf, files, layouts, shapes, sizes
+from circle_importing.api import (
+    Converter,
+    OperationBuilder,
+    casts,
+    elementwise,
+    erf,
+    files,
+    layouts,
+    shapes,
+    sizes,
+)
 
 from ..tensors import numpy_type
 
@@ -19,15 +29,15 @@ def cast(build: Builder, x: Value, *, to: int, saturate: int = 1, round_mode: st
     wanted = numpy_type(to)
     dtype = files.element_type(wanted)
     if wanted == np.float16:
-        return sizes.cast(build, sizes.cast(build, x, DType.FLOAT16), dtype)
+        return casts.cast(build, casts.cast(build, x, DType.FLOAT16), dtype)
     require(dtype.numpy == wanted, f"LiteRT cannot round to {wanted}")
-    return sizes.cast(build, x, dtype)
+    return casts.cast(build, x, dtype)
 
 
 def cast_like(
     build: Builder, x: Value, like: Value, *, saturate: int = 1, round_mode: str = "up"
 ) -> Value:
-    return sizes.cast(build, x, like.dtype)
+    return casts.cast(build, x, like.dtype)
 
 
 def mod(build: Builder, x: Value, y: Value, *, fmod: int = 0) -> Value:
@@ -92,7 +102,7 @@ def swish(build: Builder, x: Value, *, alpha: float = 1.0) -> Value:
 
 
 def dropout(
-    build: Builder,
+    build: OperationBuilder,
     x: Value,
     ratio: object = None,
     training_mode: Value | None = None,
@@ -100,6 +110,8 @@ def dropout(
     seed: int = 0,
 ) -> list[Value]:
     require(not any(sizes.integers(training_mode)), "it is in training mode")
+    if build.operation.version < 10:  # its mask is not defined outside training
+        return [x]
     return [x, shapes.filled(build, sizes.lengths(build, x), build.constant(True))]
 
 

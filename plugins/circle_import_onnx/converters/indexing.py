@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from circle_core import Builder, DType, Value, ops, require
-from circle_importing.api import Converter, indexing, layouts, shapes, sizes
+from circle_importing.api import Converter, casts, indexing, layouts, shapes
 
 _REDUCTIONS: dict[str, type[ops.UnsortedSegment] | None] = {
     "none": None,
@@ -54,7 +54,7 @@ def _combining(reduction: str, x: Value) -> type[ops.UnsortedSegment] | None:
 
 
 def _places_of_true(build: Builder, x: Value) -> Value:
-    flags = sizes.cast(build, x, DType.BOOL)
+    flags = casts.cast(build, x, DType.BOOL)
     return shapes.hinted(build.where(flags), [None, x.rank])
 
 

@@ -142,7 +142,8 @@ class Interpolation(NamedTuple):
 
     def _is_builtin_at_any_size(self, transformation: str, stretch: Stretch) -> bool:
         """PyTorch's half pixels differ only for a result of one element."""
-        is_alike = self.coordinate_transformation_mode.removeprefix("pytorch_") == transformation
+        own = self.coordinate_transformation_mode
+        is_alike = (own if stretch.after == 1 else own.removeprefix("pytorch_")) == transformation
         if self.mode == "linear":
             return is_alike and not self.antialias
         has_no_ties = (

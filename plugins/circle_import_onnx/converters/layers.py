@@ -5,7 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from circle_core import Array, Builder, NotStatic, Value, ops, require
-from circle_importing.api import Converter, indexing, layouts, norms, products, shapes, sizes
+from circle_importing.api import (
+    Converter,
+    OperationBuilder,
+    indexing,
+    layouts,
+    norms,
+    products,
+    shapes,
+    sizes,
+)
 
 
 def gemm(
@@ -44,7 +53,7 @@ def _from_axis(x: Value, axis: int) -> range:
 
 
 def batch_normalization(
-    build: Builder,
+    build: OperationBuilder,
     x: Value,
     scale: Value,
     bias: Value,
@@ -56,7 +65,9 @@ def batch_normalization(
     spatial: int = 1,
     training_mode: int = 0,
 ) -> Value:
-    require(not training_mode, "it is in training mode")
+    """Before version 14, outputs for the statistics are what says that it trains."""
+    is_training = training_mode or len(build.operation.outputs) > 1
+    require(not is_training, "it is in training mode")
     scale, bias, mean, variance = _by_channel(build, x, scale, bias, mean, variance)
     return norms.batch_normalized(build, x, scale, bias, mean, variance, epsilon)
 

@@ -16,6 +16,7 @@ from circle_core import Builder, DType, QParam, Rounding, Value, ops, require
 from circle_importing.api import (
     Converter,
     OperationBuilder,
+    casts,
     elementwise,
     files,
     layouts,
@@ -52,13 +53,13 @@ def taking_quantized(kind: str, converter: Callable[..., Any]) -> Converter:
 
 def _plain(build: Builder, x: Value) -> Value:
     """The same integers, in a tensor without parameters."""
-    return sizes.cast(build, _levels(build, x), x.dtype) if x.is_quantized else x
+    return casts.cast(build, _levels(build, x), x.dtype) if x.is_quantized else x
 
 
 def _levels(build: Builder, x: Value) -> Value:
     """The integers themselves, as floats."""
     if not (x.qparam and x.is_quantized):
-        return sizes.cast(build, x, DType.FLOAT32)
+        return casts.cast(build, x, DType.FLOAT32)
     (scale,), (zero_point,) = x.qparam.scale, x.qparam.zero_point
     return build.add(build.round(build.div(build.dequantize(x), scale)), zero_point)
 
@@ -88,9 +89,11 @@ def _in_bytes(dtype: DType) -> DType:
 
 def _spread(build: Builder, numbers: Value | None, x: Value, axis: int, block_size: int) -> Value:
     """Scales or zero points as floats that broadcast against `x`."""
-    numbers = sizes.cast(build, numbers or build.constant(0), DType.FLOAT32)
+    numbers = casts.cast(build, numbers or build.constant(0), DType.FLOAT32)
     if numbers.is_static and numbers.size == 1:
         return shapes.scalar(build, numbers)
+    if numbers.rank > 1 and not block_size:  # those of a batch of matrices have their axes already
+        return numbers
     axis = ops.normalized_axis(axis, x.rank)
     if not block_size:
         return layouts.unsqueezed(build, numbers, range(1, x.rank - axis))
@@ -111,7 +114,7 @@ def quantize(
     saturate: int = 1,
 ) -> Value:
     stated = files.element_type(numpy_type(output_dtype)) if output_dtype else DType.UINT8
-    x, dtype = sizes.cast(build, x, DType.FLOAT32), zero_point.dtype if zero_point else stated
+    x, dtype = casts.cast(build, x, DType.FLOAT32), zero_point.dtype if zero_point else stated
     require(dtype.is_integer, "LiteRT cannot round to floats of 8 bits or fewer")
     qparam = None if block_size else _qparam(x, dtype, scale, zero_point, axis)
     if qparam and x.is_constant:
@@ -123,7 +126,7 @@ def quantize(
         return build.quantize(x, dtype=dtype, qparam=qparam)
     steps = build.round(build.div(x, _spread(build, scale, x, axis, block_size)))
     levels = build.add(steps, _spread(build, zero_point, x, axis, block_size))
-    return sizes.cast(build, elementwise.clipped(build, levels, *dtype.limits), _in_bytes(dtype))
+    return casts.cast(build, elementwise.clipped(build, levels, *dtype.limits), _in_bytes(dtype))
 
 
 def dequantize(
@@ -139,7 +142,7 @@ def dequantize(
     qparam = None if block_size else _qparam(x, x.dtype, scale, zero_point, axis)
     if qparam and x.is_constant:
         return build.dequantize(x.derive(np.asarray, qparam=qparam))
-    if qparam and build.is_model_input(x) and not (x.qparam or x.users):
+    if qparam and casts.is_model_input(build, x) and not (x.qparam or x.users):
         x.qparam = qparam
     if qparam and x.grid == qparam.grid:
         return build.dequantize(x)
@@ -158,7 +161,7 @@ def dynamic_quantize(build: Builder, x: Value) -> list[Value]:
     scale = build.div(build.sub(high, low), 255)
     scale = build.select_v2(build.equal(scale, 0), 1.0, scale)
     zero = elementwise.clipped(build, build.round(build.div(build.neg(low), scale)), 0, 255)
-    zero_point = sizes.cast(build, zero, DType.UINT8)
+    zero_point = casts.cast(build, zero, DType.UINT8)
     return [quantize(build, x, scale, zero_point), scale, zero_point]
 
 
@@ -172,6 +175,7 @@ def qlinear(converter: Callable[..., Value], *axes: int) -> Converter:
     def convert(build: OperationBuilder, /, *given: Value, **attributes: Any) -> Value:
         scale, *optional = given[3 * len(axes) :]
         zero_point, bias = [*optional, None, None][:2]
+        zero_point = zero_point or build.constant(0, given[0].dtype)
         inputs = [
             dequantize(build, *given[3 * n : 3 * n + 3], axis=axis) for n, axis in enumerate(axes)
         ]
@@ -198,7 +202,7 @@ def on_integers(product: Callable[..., Value], output_axis: int) -> Converter:
         levels = build.sub(_levels(build, x), _spread(build, x_zero, x, -2, 0))
 
         def times_weights(factor: Value) -> Value:
-            return sizes.int32(build, product(build, factor, weights, **attributes))
+            return casts.int32(build, product(build, factor, weights, **attributes))
 
         reach = _greatest_row_sum(w, w_zero, output_axis)
         if 255 * reach < _EXACT_IN_FLOAT:
@@ -212,12 +216,15 @@ def on_integers(product: Callable[..., Value], output_axis: int) -> Converter:
 
 
 def _greatest_row_sum(w: Value, zero_point: Value | None, output_axis: int) -> int:
-    """A bound on the sum of the sizes of the weights that make one result."""
+    """A bound on the sum of the magnitudes of the weights that make one result."""
     if not (w.is_constant and (zero_point or w).is_constant):
         return 255 * (w.size // w.static_shape[0] if output_axis == 0 else w.static_shape[-2:][0])
-    rows = np.moveaxis(w.data, output_axis, 0).reshape(w.static_shape[output_axis], -1)
-    zeros = zero_point.data.reshape(-1, 1) if zero_point else 0
-    return int(np.abs(rows.astype(np.int16) - zeros).sum(1).max(initial=0))
+    zeros = zero_point.data if zero_point else np.zeros(1, np.int16)
+    if output_axis == 0:  # a filter
+        centred = w.data.reshape(w.static_shape[0], -1).T.astype(np.int16) - zeros
+    else:
+        centred = w.data.astype(np.int16) - zeros
+    return int(np.abs(centred).sum(max(0, centred.ndim - 2)).max(initial=0))
 
 
 def qgemm(
@@ -225,6 +232,7 @@ def qgemm(
     c: Value | None = None, scale: Value | None = None, zero_point: Value | None = None,
     *, alpha: float = 1.0, transA: int = 0, transB: int = 0,
 ) -> Value:  # fmt: skip
+    require(bool(scale) == bool(zero_point), "its result has only one of a scale and a zero point")
     x, weights = (
         dequantize(build, a, a_scale, a_zero),
         dequantize(build, b, b_scale, b_zero, axis=0 if transB else 1),

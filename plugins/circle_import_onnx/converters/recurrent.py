@@ -11,6 +11,7 @@ from circle_core import Builder, Value, ops, require
 from circle_importing.api import (
     Converter,
     OperationBuilder,
+    casts,
     elementwise,
     layouts,
     products,
@@ -138,7 +139,7 @@ class Layer:
     ) -> None:  # fmt: skip
         require(direction in _IS_BACKWARDS, f"there is no direction {direction!r}")
         self.build, self.is_backwards, self.is_batch_first = build, _IS_BACKWARDS[direction], layout
-        self.x, self.lengths = self._time_first(x), lengths and sizes.int32(build, lengths)
+        self.x, self.lengths = self._time_first(x), lengths and casts.int32(build, lengths)
         self.units = r.static_shape[2]
         parameters = {"alpha": iter(activation_alpha), "beta": iter(activation_beta)}
         names = activations or usual_activations * len(self.is_backwards)

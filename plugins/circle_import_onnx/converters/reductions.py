@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,9 +10,11 @@ from circle_core import Builder, DType, Value, ops, require
 from circle_importing.api import (
     Converter,
     OperationBuilder,
+    casts,
     elementwise,
     indexing,
     layouts,
+    reductions,
     shapes,
     sizes,
 )
@@ -22,31 +23,16 @@ Reduce = Callable[[Builder, Value, list[int], bool], Value]
 """`reduce(build, x, axes, keep_dims)`"""
 
 _GREATEST = float(np.finfo(np.float32).max)
-_OF_FLAGS: dict[type[ops.Reduction], type[ops.Reduction]] = {
-    ops.ReduceMax: ops.ReduceAny,
-    ops.ReduceMin: ops.ReduceAll,
-}
-_OF_NOTHING = {ops.Sum: 0, ops.ReduceProd: 1, ops.ReduceMax: -math.inf, ops.ReduceMin: math.inf}
 
 
 def by(operator: type[ops.Reduction]) -> Reduce:
-    def reduce(build: Builder, x: Value, axes: list[int], keep_dims: bool) -> Value:
-        if not axes:
-            return x
-        kind = _OF_FLAGS[operator] if x.dtype is DType.BOOL else operator
-        result = build.node(kind, x, axes, keep_dims=keep_dims).result
-        if 0 in x.shape and x.dtype.is_float:  # the kernels would give finite numbers, or none
-            nothing = build.constant(_OF_NOTHING.get(operator, math.nan), x.dtype)
-            return shapes.filled(build, result.static_shape, nothing)
-        return result
-
-    return reduce
+    return lambda build, x, axes, keep_dims: reductions.reduced(build, operator, x, axes, keep_dims)
 
 
 total, greatest = by(ops.Sum), by(ops.ReduceMax)
 
 
-def sum_of_sizes(build: Builder, x: Value, axes: list[int], keep_dims: bool) -> Value:
+def sum_of_magnitudes(build: Builder, x: Value, axes: list[int], keep_dims: bool) -> Value:
     return total(build, elementwise.absolute(build, x), axes, keep_dims)
 
 
@@ -92,7 +78,7 @@ def global_pool(operator: type[ops.Reduction]) -> Converter:
 
 def lp_normalization(build: Builder, x: Value, *, axis: int = -1, p: int = 2) -> Value:
     require(p in (1, 2), f"its p is {p}")
-    norm = (sum_of_sizes if p == 1 else euclidean_norm)(
+    norm = (sum_of_magnitudes if p == 1 else euclidean_norm)(
         build, x, [ops.normalized_axis(axis, x.rank)], True
     )
     return build.div(x, build.select_v2(build.equal(norm, 0), 1.0, norm))
@@ -103,24 +89,16 @@ def arg_extreme(operator: type[ops.ArgExtreme]) -> Converter:
         build: Builder, x: Value, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
     ) -> Value:
         axis = ops.normalized_axis(axis, x.rank)
-        if x.dtype is DType.INT64 and sizes.fits_int32(x):
-            x = sizes.int32(build, x)
         if select_last_index:
-            from_end = build.node(operator, build.reverse_v2(x, [axis]), axis).result
+            backwards = build.reverse_v2(x, [axis])
+            from_end = reductions.extreme_index(build, operator, backwards, axis, DType.INT32)
             last = sizes.combined(build, ops.Sub, sizes.length(build, x, axis), 1)
-            index = sizes.cast(build, build.sub(last, from_end), DType.INT64)
+            index = casts.cast(build, build.sub(last, from_end), DType.INT64)
         else:
-            index = build.node(operator, x, axis, output_type=DType.INT64).result
+            index = reductions.extreme_index(build, operator, x, axis, DType.INT64)
         return layouts.unsqueezed(build, index, [axis] if keepdims else [])
 
     return convert
-
-
-def cumsum(build: Builder, x: Value, axis: Value, *, exclusive: int = 0, reverse: int = 0) -> Value:
-    (along,) = sizes.integers(axis)
-    return build.cumsum(
-        x, ops.normalized_axis(along, x.rank), exclusive=bool(exclusive), reverse=bool(reverse)
-    )
 
 
 def top_k(
@@ -137,7 +115,7 @@ def top_k(
     rows = layouts.swapped_with_last(build, x, axis)
     found = build.node(ops.TopKV2, best_first(rows), count).results
     values, places = (shapes.hinted(each, [*rows.shape[:-1], None]) for each in found)
-    results = best_first(values), sizes.cast(build, places, DType.INT64)
+    results = best_first(values), casts.cast(build, places, DType.INT64)
     return [layouts.swapped_with_last(build, result, axis) for result in results]
 
 
@@ -168,13 +146,13 @@ def hardmax(build: Builder, x: Value) -> Value:
 CONVERTERS: dict[str, Converter] = {
     "ArgMax": arg_extreme(ops.ArgMax),
     "ArgMin": arg_extreme(ops.ArgMin),
-    "CumSum": cumsum,
+    "CumSum": reductions.cumsum,
     "GlobalAveragePool": global_pool(ops.Mean),
     "GlobalMaxPool": global_pool(ops.ReduceMax),
     "Hardmax": along_one_axis(hardmax),
     "LogSoftmax": along_one_axis(elementwise.unary(ops.LogSoftmax)),
     "LpNormalization": lp_normalization,
-    "ReduceL1": reduction(sum_of_sizes),
+    "ReduceL1": reduction(sum_of_magnitudes),
     "ReduceL2": reduction(euclidean_norm),
     "ReduceLogSum": reduction(log_sum),
     "ReduceLogSumExp": reduction(log_sum_exp),

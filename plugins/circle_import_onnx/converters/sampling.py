@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from circle_core import Builder, DType, Value, require
-from circle_importing.api import Converter, elementwise, indexing, layouts, shapes, sizes
+from circle_importing.api import Converter, casts, elementwise, indexing, layouts, shapes, sizes
 
 _CUBIC = -0.75
 
@@ -93,7 +93,7 @@ class _Axis(NamedTuple):
         inside = self._clamped(self._padded(places))
         if self.padding == "zeros":
             weight = build.select_v2(build.equal(inside, places), weight, 0.0)
-        return sizes.int32(build, inside), weight
+        return casts.int32(build, inside), weight
 
     def _padded(self, points: Value) -> Value:
         if self.padding != "reflection":

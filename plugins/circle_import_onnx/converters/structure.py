@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from circle_core import Builder, NotStatic, Value, ops, require
-from circle_importing.api import Converter, OperationBuilder, elementwise, layouts, shapes, sizes
+from circle_importing.api import (
+    Converter,
+    OperationBuilder,
+    casts,
+    elementwise,
+    layouts,
+    shapes,
+    sizes,
+)
 
 Numbers = Value | Sequence[int]
 
@@ -13,7 +21,7 @@ Numbers = Value | Sequence[int]
 def reshape(build: Builder, x: Value, shape: Numbers, *, allowzero: int = 0) -> Value:
     """A 0 copies the input's dimension. What is computed from lengths is taken as it is."""
     dims = sizes.entries(build, shape)
-    is_data = isinstance(shape, Value) and not sizes.fits_int32(shape)
+    is_data = isinstance(shape, Value) and not casts.is_from_lengths(build, shape)
     for axis, dim in enumerate([] if allowzero else dims[: x.rank]):
         if dim == 0:
             dims[axis] = sizes.length(build, x, axis)
@@ -54,13 +62,6 @@ def expand(build: Builder, x: Value, shape: Value) -> Value:
         elif x.shape[axis] is None and dim != 1:
             dims[axis] = build.select_v2(build.equal(dim, 1), dims[axis], dim)
     return shapes.broadcast(build, x, dims)
-
-
-def tile(build: Builder, x: Value, repeats: Value) -> Value:
-    counts = sizes.entries(build, repeats)
-    pairs = zip(x.shape, sizes.static(counts), strict=True)
-    dims = [None if dim is None or count is None else dim * count for dim, count in pairs]
-    return shapes.hinted(build.tile(x, sizes.vector(build, counts)), dims)
 
 
 def concat(build: Builder, *parts: Value, axis: int) -> Value:
@@ -118,7 +119,7 @@ def _backwards(build: Builder, pick: slice, length: sizes.Length) -> slice:
     start = pick.start
     if isinstance(start, Value) or start < -1:
         start = sizes.combined(build, ops.Maximum, start, sizes.combined(build, ops.Sub, 0, length))
-    return slice(start, None if pick.stop == sizes.INT32_MAX else pick.stop, pick.step)
+    return slice(start, None if pick.stop == casts.INT32_MAX else pick.stop, pick.step)
 
 
 def pad(
@@ -205,7 +206,7 @@ CONVERTERS: dict[str, Converter] = {
     "SpaceToDepth": space_to_depth,
     "Split": split,
     "Squeeze": squeeze,
-    "Tile": tile,
+    "Tile": shapes.tiled,
     "Transpose": transpose,
     "Unsqueeze": unsqueeze,
 }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from circle_core import Builder, DType, Node, Value, ops, require
-from circle_importing.api import Converter, elementwise, erf, files, layouts, sizes
+from circle_importing.api import Converter, casts, elementwise, erf, files, layouts
 
 unary, binary = elementwise.unary, elementwise.binary
 
@@ -16,8 +16,8 @@ def cast(build: Builder, x: Value, *, DstT: np.dtype[Any], Truncate: bool = Fals
     """A result of float16 is rounded to that type, and then held in float32 like all floats."""
     if DstT == np.float16:
         require(not Truncate, "LiteRT cannot truncate to float16")
-        x = sizes.cast(build, x, DType.FLOAT16)
-    return sizes.cast(build, x, files.element_type(DstT))
+        x = casts.cast(build, x, DType.FLOAT16)
+    return casts.cast(build, x, files.element_type(DstT))
 
 
 def equality(operator: type[Node]) -> Converter:
@@ -34,6 +34,10 @@ def select(build: Builder, condition: Value, x: Value, y: Value) -> Value:
     if condition.rank == 1:
         condition = layouts.unsqueezed(build, condition, range(1, x.rank))
     return build.select_v2(condition, x, y)
+
+
+def relu6(build: Builder, x: Value) -> Value:
+    return build.relu6(x) if x.dtype.is_float else elementwise.clipped(build, x, 0, 6)
 
 
 def leaky_relu(build: Builder, x: Value, *, alpha: float = 0.2) -> Value:
@@ -58,7 +62,7 @@ CONVERTERS: dict[str, Converter] = {
     "AddV2": binary(ops.Add),
     "Cast": cast,
     "Ceil": unary(ops.Ceil),
-    "ClipByValue": elementwise.clipped,
+    "ClipByValue": lambda build, x, low, high: build.maximum(build.minimum(x, high), low),
     "Cos": unary(ops.Cos),
     "Div": elementwise.quotient(ops.Div),
     "Elu": unary(ops.Elu),
@@ -91,7 +95,7 @@ CONVERTERS: dict[str, Converter] = {
     "RealDiv": elementwise.quotient(ops.Div),
     "Reciprocal": elementwise.reciprocal,
     "Relu": elementwise.relu,
-    "Relu6": unary(ops.Relu6),
+    "Relu6": relu6,
     "Rint": unary(ops.Round),
     "Round": unary(ops.Round),
     "Rsqrt": unary(ops.Rsqrt),
@@ -104,10 +108,9 @@ CONVERTERS: dict[str, Converter] = {
     "Softplus": elementwise.softplus,
     "Softsign": elementwise.softsign,
     "Sqrt": unary(ops.Sqrt),
-    "Square": lambda build, x: build.mul(x, x),
+    "Square": lambda build, x: casts.arithmetic(build, ops.Mul, x, x),
     "SquaredDifference": binary(ops.SquaredDifference),
     "Sub": binary(ops.Sub),
     "Tan": elementwise.tan,
     "Tanh": unary(ops.Tanh),
-    "ZerosLike": unary(ops.ZerosLike),
 }

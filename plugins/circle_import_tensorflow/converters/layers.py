@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from circle_core import Builder, DType, Node, Value, ops, require
-from circle_importing.api import Converter, elementwise, norms, products, shapes, sizes
+from circle_importing.api import Converter, casts, elementwise, norms, products, shapes, sizes
 
 from .layout import in_any_layout
 
@@ -24,7 +24,7 @@ def batch_matmul(
 def bias_add(build: Builder, x: Value, bias: Value) -> Value:
     fits = bias.rank == 1 and (None in (x.shape[-1], *bias.shape) or bias.shape == x.shape[-1:])
     require(fits, f"a bias of {bias.type} doesn't fit the channels of {x.type}")
-    return build.add(x, bias)
+    return casts.arithmetic(build, ops.Add, x, bias)
 
 
 def batch_norm(
@@ -44,10 +44,6 @@ def batch_norm(
         return norms.batch_normalized(build, x, scale, offset, mean, variance, epsilon)
     standard, _, _ = norms.standardized(build, x, range(x.rank - 1), epsilon)
     return build.add(build.mul(standard, scale), offset)
-
-
-def softmax(build: Builder, x: Value) -> Value:
-    return build.softmax(x, beta=1.0)
 
 
 def local_response_norm(
@@ -75,7 +71,7 @@ def resize(operator: type[Node]) -> Converter:
     ) -> Value:
         require(not (align_corners and half_pixel_centers), "it asks for two kinds of alignment")
         if operator is ops.ResizeBilinear:
-            x = sizes.cast(build, x, DType.FLOAT32)
+            x = casts.cast(build, x, DType.FLOAT32)
         dims = sizes.entries(build, size)
         node = build.node(
             operator,
@@ -90,9 +86,17 @@ def resize(operator: type[Node]) -> Converter:
 
 
 def with_batch(operator: type[Node]) -> Converter:
-    return lambda build, x, block, borders: (
-        build.node(operator, x, sizes.int32(build, block), sizes.int32(build, borders)).result
-    )
+    def convert(build: Builder, x: Value, block: Value, borders: Value) -> Value:
+        """LiteRT needs a block for each axis between the batch and the channels."""
+        require(x.rank in (3, 4), f"LiteRT has it only for three or four axes, not for {x.type}")
+        missing = x.rank - 2 - block.size
+        require(missing >= 0, "its blocks reach across the channels")
+        block = shapes.padded(build, casts.int32(build, block), [(0, missing)], 1)
+        borders = shapes.padded(build, casts.int32(build, borders), [(0, missing), (0, 0)])
+        result = build.node(operator, x, block, borders).result
+        return shapes.hinted(result, [*[None] * (x.rank - 1), x.shape[-1]])
+
+    return convert
 
 
 def with_depth(operator: type[Node]) -> Converter:
@@ -115,7 +119,7 @@ CONVERTERS: dict[str, Converter] = {
     "MatMul": matmul,
     "ResizeBilinear": resize(ops.ResizeBilinear),
     "ResizeNearestNeighbor": resize(ops.ResizeNearestNeighbor),
-    "Softmax": softmax,
+    "Softmax": elementwise.unary(ops.Softmax),
     "SpaceToBatchND": with_batch(ops.SpaceToBatchND),
     "SpaceToDepth": with_depth(ops.SpaceToDepth),
 }

@@ -7,38 +7,34 @@ from typing import Any
 
 import numpy as np
 
-from circle_core import Builder, DType, Node, Value, ops
-from circle_importing.api import Converter, sizes
+from circle_core import Builder, DType, Value, ops
+from circle_importing.api import Converter, casts, reductions, sizes
 
-_INT64 = np.dtype(np.int64)
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
 
-def reduction(operator: type[Node]) -> Converter:
+def reduction(operator: type[ops.Reduction]) -> Converter:
     def convert(build: Builder, x: Value, axes: Value, *, keep_dims: bool = False) -> Value:
-        places = sorted({ops.normalized_axis(axis, x.rank) for axis in sizes.integers(axes)})
-        return build.node(operator, x, places, keep_dims=keep_dims).result if places else x
+        return reductions.reduced(build, operator, x, sizes.integers(axes), keep_dims)
 
     return convert
 
 
-def arg_extreme(operator: type[Node]) -> Converter:
+def arg_extreme(operator: type[ops.ArgExtreme]) -> Converter:
     def convert(
         build: Builder, x: Value, axis: Value, *, output_type: np.dtype[Any] = _INT64
     ) -> Value:
-        (place,) = sizes.integers(axis)
-        return build.node(operator, x, place, output_type=DType.of(output_type)).result
+        dtype = DType.of(output_type)
+        return reductions.extreme_index(build, operator, x, sizes.integer(axis), dtype)
 
     return convert
 
 
-def cumsum(
-    build: Builder, x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False
-) -> Value:
-    return build.cumsum(x, sizes.int32(build, axis), exclusive=exclusive, reverse=reverse)
-
-
-def top_k(build: Builder, x: Value, k: Value, *, sorted: bool = True) -> Sequence[Value]:
-    return build.node(ops.TopKV2, x, sizes.int32(build, k)).results
+def top_k(
+    build: Builder, x: Value, k: Value, *, sorted: bool = True, index_type: np.dtype[Any] = _INT32
+) -> Sequence[Value]:
+    values, indices = build.node(ops.TopKV2, x, casts.int32(build, k)).results
+    return values, casts.cast(build, indices, DType.of(index_type))
 
 
 CONVERTERS: dict[str, Converter] = {
@@ -46,7 +42,7 @@ CONVERTERS: dict[str, Converter] = {
     "Any": reduction(ops.ReduceAny),
     "ArgMax": arg_extreme(ops.ArgMax),
     "ArgMin": arg_extreme(ops.ArgMin),
-    "Cumsum": cumsum,
+    "Cumsum": reductions.cumsum,
     "Max": reduction(ops.ReduceMax),
     "Mean": reduction(ops.Mean),
     "Min": reduction(ops.ReduceMin),

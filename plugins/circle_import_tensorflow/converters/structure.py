@@ -8,15 +8,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from circle_core import Array, Builder, Declined, DType, Value, ops, require
-from circle_importing.api import Converter, files, indexing, layouts, shapes, sizes
+from circle_importing.api import Converter, casts, files, indexing, layouts, shapes, sizes
 
 _INT32 = np.dtype(np.int32)
-
-
-def _number(scalar: Value) -> int:
-    numbers = sizes.integers(scalar)
-    require(len(numbers) == 1, f"its input {scalar.name!r} must be one number")
-    return numbers[0]
 
 
 def const(build: Builder, *, value: Array, dtype: np.dtype[Any] | None = None) -> Value:
@@ -33,11 +27,21 @@ def open_branch(build: Builder, *inputs: Value, **attributes: object) -> NoRetur
 
 
 def shape(build: Builder, x: Value, *, out_type: np.dtype[Any] = _INT32) -> Value:
-    return sizes.cast(build, build.shape(x), DType.of(out_type))
+    return casts.cast(build, build.shape(x), DType.of(out_type))
 
 
 def size(build: Builder, x: Value, *, out_type: np.dtype[Any] = _INT32) -> Value:
     return build.reduce_prod(shape(build, x, out_type=out_type), [0])
+
+
+def fill(build: Builder, dims: Value, element: Value, *, index_type: object = None) -> Value:
+    return shapes.filled(build, sizes.entries(build, dims), element)
+
+
+def filled_like(number: int) -> Converter:
+    return lambda build, x: shapes.filled(
+        build, sizes.lengths(build, x), build.constant(number, x.dtype)
+    )
 
 
 def reshape(build: Builder, x: Value, dims: Value) -> Value:
@@ -51,7 +55,7 @@ def squeeze(build: Builder, x: Value, *, squeeze_dims: Sequence[int] = ()) -> Va
 
 
 def concat(build: Builder, axis: Value, *parts: Value) -> Value:
-    return shapes.concatenated(build, parts, _number(axis))
+    return shapes.concatenated(build, parts, sizes.integer(axis))
 
 
 def pack(build: Builder, *parts: Value, axis: int = 0) -> Value:
@@ -64,7 +68,7 @@ def unpack(build: Builder, x: Value, *, num: int, axis: int = 0) -> Sequence[Val
 
 
 def split(build: Builder, axis: Value, x: Value, *, num_split: int) -> Sequence[Value]:
-    return shapes.split(build, x, num_split, _number(axis))
+    return shapes.split(build, x, num_split, sizes.integer(axis))
 
 
 def split_v(
@@ -73,11 +77,11 @@ def split_v(
     """One length may be -1, for what is left."""
     parts = sizes.entries(build, lengths)
     if -1 in parts:
-        rest = sizes.length(build, x, _number(axis))
+        rest = sizes.length(build, x, sizes.integer(axis))
         for part in parts:
             rest = rest if part == -1 else sizes.combined(build, ops.Sub, rest, part)
         parts[parts.index(-1)] = rest
-    return shapes.split_into(build, x, parts, _number(axis))
+    return shapes.split_into(build, x, parts, sizes.integer(axis))
 
 
 def slice_(build: Builder, x: Value, begin: Value, lengths: Value) -> Value:
@@ -159,7 +163,7 @@ def gather(
     batch_dims: int = 0,
     validate_indices: bool = True,
 ) -> Value:
-    place = ops.normalized_axis(_number(axis) if axis else 0, x.rank)
+    place = ops.normalized_axis(sizes.integer(axis) if axis else 0, x.rank)
     shared = batch_dims + indices.rank * (batch_dims < 0)
     return build.gather(x, indices, axis=place, batch_dims=shared)
 
@@ -173,18 +177,13 @@ def one_hot(
     build: Builder, indices: Value, depth: Value, on: Value, off: Value, *, axis: int = -1
 ) -> Value:
     (count,) = sizes.entries(build, depth)
-    return indexing.one_hot(build, sizes.int32(build, indices), count, on, off, axis)
+    return indexing.one_hot(build, indices, count, on, off, axis)
 
 
 def reverse(build: Builder, x: Value, axes: Value) -> Value:
     for axis in sizes.integers(axes):
         x = build.reverse_v2(x, [ops.normalized_axis(axis, x.rank)])
     return x
-
-
-def tile(build: Builder, x: Value, multiples: Value) -> Value:
-    counts = sizes.vector(build, sizes.entries(build, multiples))
-    return shapes.hinted(build.tile(x, counts), [None] * x.rank)
 
 
 CONVERTERS: dict[str, Converter] = {
@@ -194,18 +193,18 @@ CONVERTERS: dict[str, Converter] = {
     "Concat": concat,
     "ConcatV2": lambda build, *inputs: concat(build, inputs[-1], *inputs[:-1]),
     "Const": const,
-    "ExpandDims": lambda build, x, axis: layouts.unsqueezed(build, x, [_number(axis)]),
-    "Fill": lambda build, dims, value: shapes.filled(build, sizes.entries(build, dims), value),
+    "ExpandDims": lambda build, x, axis: layouts.unsqueezed(build, x, [sizes.integer(axis)]),
+    "Fill": fill,
     "Gather": gather,
     "GatherNd": gather_nd,
     "GatherV2": gather,
     "MirrorPad": mirror_pad,
     "OneHot": one_hot,
-    "OnesLike": lambda build, x: build.add(build.zeros_like(x), 1),
+    "OnesLike": filled_like(1),
     "Pack": pack,
     "Pad": pad,
     "PadV2": pad,
-    "Range": lambda build, *bounds: shapes.hinted(build.range(*bounds), [None]),
+    "Range": shapes.ranged,
     "Rank": lambda build, x: build.constant(x.rank),
     "Reshape": reshape,
     "ReverseV2": reverse,
@@ -216,7 +215,8 @@ CONVERTERS: dict[str, Converter] = {
     "SplitV": split_v,
     "Squeeze": squeeze,
     "StridedSlice": strided_slice,
-    "Tile": tile,
+    "Tile": shapes.tiled,
     "Transpose": lambda build, x, perm: layouts.transposed(build, x, sizes.integers(perm)),
     "Unpack": unpack,
+    "ZerosLike": filled_like(0),
 }

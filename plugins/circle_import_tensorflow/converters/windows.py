@@ -42,9 +42,10 @@ def _slides(
 def convolution(build: Builder, x: Value, weights: Value, **window: Any) -> Value:
     """The filter is [..., inputs of a group, outputs]."""
     *size, per_group, _ = weights.static_shape
-    groups = (x.shape[-1] or per_group) // per_group
+    channels = x.shape[-1]
+    groups = 1 if channels is None else max(1, channels // per_group)
     filters = layouts.moved(build, weights, -1, 0)
-    return convolutions.convolve(build, x, filters, None, _slides(x, size, **window), groups or 1)
+    return convolutions.convolve(build, x, filters, None, _slides(x, size, **window), groups)
 
 
 def depthwise(build: Builder, x: Value, weights: Value, **window: Any) -> Value:
