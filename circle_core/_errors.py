@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 class CircleError(Exception):
@@ -52,6 +54,16 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UsageError:
         return UsageError(f"unknown {kind} {name!r}; did you mean {close[0]!r}?")
     listed = f"; choose from {', '.join(known)}" if 0 < len(known) <= 20 else ""
     return UsageError(f"unknown {kind} {name!r}{listed}")
+
+
+def import_extra(module: str, needed_by: str, extra: str) -> Any:
+    """Imports a module that comes with one of circle-run's extras, or says how to install that."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise CircleError(
+            f'{needed_by} needs {module}: in a clone, run pip install ".[{extra}]"'
+        ) from error
 
 
 def first_few(items: Sequence[str], count: int = 3) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import multiprocessing
 import os
 import pickle
@@ -17,7 +16,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExec
 from functools import partial
 from typing import Any, TypeVar
 
-from circle_core import CircleError, UsageError
+from circle_core import CircleError, UsageError, import_extra
 
 T = TypeVar("T")
 
@@ -92,10 +91,7 @@ def _run_task(path: str) -> Any:
 
 @contextlib.contextmanager
 def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
-    try:
-        distributed = importlib.import_module("distributed")
-    except ImportError:
-        raise CircleError('--scheduler needs Dask: in a clone, run pip install ".[dask]"') from None
+    distributed = import_extra("distributed", "--scheduler", "dask")
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from circle_core import Context, FileFormat, Module, Plugin, hookimpl
+from circle_core import Context, FileFormat, Module, Plugin, hookimpl, import_extra
 
 from . import hookspecs
 
@@ -39,8 +39,7 @@ def circle_onnx_converters() -> Mapping[str, Converter]:
 
 
 def _translate(path: Path, context: Context) -> Module:
-    from circle_importing.api import files
+    import_extra("onnx", "an ONNX model", "onnx")
+    from .model import translate_model
 
-    with files.needing_extra("onnx"):
-        from .model import translate_model
     return translate_model(path, context)

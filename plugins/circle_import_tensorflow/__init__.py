@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from circle_core import Context, FileFormat, Module, Plugin, hookimpl
+from circle_core import Context, FileFormat, Module, Plugin, hookimpl, import_extra
 
 from . import hookspecs
 
@@ -48,8 +48,7 @@ def circle_tensorflow_converters() -> Mapping[str, Converter]:
 
 
 def _translate(path: Path, context: Context) -> Module:
-    from circle_importing.api import files
+    import_extra("google.protobuf", "a TensorFlow graph", "tensorflow")
+    from .model import translate_model
 
-    with files.needing_extra("tensorflow"):
-        from .model import translate_model
     return translate_model(path, context)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from circle_core import (
     MAX_COMPUTED_BYTES,
     MAX_RANK,
     Array,
-    CircleError,
     Context,
     DType,
     ModelError,
@@ -32,17 +30,6 @@ COMPUTED_TYPES = {
     DType.BOOL,
 }  # fmt: skip
 """Those that LiteRT has kernels for. Other types can only be cast from, or folded."""
-
-
-@contextlib.contextmanager
-def needing_extra(extra: str) -> Iterator[None]:
-    """Turns a failed import into an error that says how to install the extra."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise CircleError(
-            f'this model needs the package {error.name}: in a clone, run pip install ".[{extra}]"'
-        ) from error
 
 
 def message_bytes(path: Path) -> bytes:

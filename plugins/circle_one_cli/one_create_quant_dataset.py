@@ -12,7 +12,7 @@ from tokenize import TokenError
 
 import numpy as np
 
-from circle_core import Array, CircleError, UsageError, atomic_output, printable
+from circle_core import Array, CircleError, UsageError, atomic_output, import_extra, printable
 
 from .arguments import Parser
 from .driver import exit_status
@@ -34,10 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _create(arguments: Namespace) -> None:
-    try:
-        import h5py
-    except ModuleNotFoundError as error:
-        raise CircleError('this needs h5py: in a clone, run pip install ".[hdf5]"') from error
+    h5py = import_extra("h5py", "HDF5", "hdf5")
     samples, output = _listed(arguments.data_list), arguments.output_path
     sources = [arguments.data_list, *(path for sample in samples for path in sample)]
     if os.path.realpath(output) in map(os.path.realpath, sources):

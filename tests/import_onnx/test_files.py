@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 
 import numpy as np
 import onnx
@@ -35,6 +36,13 @@ def test_external_data_is_read_and_protected(tmp_path):
     assert_agree(small_model(), circle_core.load(path), {"x": X})
     with pytest.raises(CircleError, match="the model's weights"):
         circle_core.run(path, tmp_path / "weights.bin")
+
+
+def test_without_the_extra_the_error_says_how_to_install_it(tmp_path, monkeypatch):
+    path = saved(small_model(), tmp_path)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(CircleError, match=r'needs onnx: in a clone, run pip install "\.\[onnx\]"'):
+        circle_core.load(path)
 
 
 def test_a_download_cache_may_link_both_files_elsewhere(tmp_path):

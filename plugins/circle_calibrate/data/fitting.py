@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,16 +35,6 @@ def located(place: object, *faults: type[Exception]) -> Iterator[None]:
         yield
     except faults as error:
         raise DataError(f"{place}: {getattr(error, 'strerror', None) or error}") from error
-
-
-def optional_module(name: str, content: str, extra: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        package = name.partition(".")[0]
-        raise DataError(
-            f'{content} needs {package}: in a clone, run pip install ".[{extra}]"'
-        ) from None
 
 
 def check_size(size: int, limit: int, what: str) -> None:

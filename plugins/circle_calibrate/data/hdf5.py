@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from circle_core import Array
+from circle_core import Array, import_extra
 
 from .fitting import (
     MAX_SAMPLE_BYTES,
@@ -17,7 +17,6 @@ from .fitting import (
     Stack,
     check_size,
     located,
-    optional_module,
 )
 from .raw import read_raw
 
@@ -26,7 +25,7 @@ _DAMAGE = RuntimeError, TypeError, ValueError
 
 
 def read_hdf5(path: Path, interface: Interface) -> Iterator[Sample]:
-    h5py = optional_module("h5py", "HDF5", "hdf5")
+    h5py = import_extra("h5py", "HDF5", "hdf5")
     if not h5py.is_hdf5(path):
         raise DataError(
             "not an HDF5 file, as it lacks the signature; for a list of files, give the format "

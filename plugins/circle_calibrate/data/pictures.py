@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from circle_core import Array, DType, UsageError, Value
+from circle_core import Array, DType, UsageError, Value, import_extra
 
 from ..settings import Settings
-from .fitting import DataError, Interface, Sample, Stack, optional_module
+from .fitting import DataError, Interface, Sample, Stack
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 """Pillow's name for a picture with that many channels."""
@@ -71,7 +71,7 @@ def _picture_axes(value: Value) -> tuple[int, int, int | None]:
 def _decoded(path: Path, width: int | None, height: int | None, mode: str) -> Array:
     """The pixels [H, W, C] from 0 to 255, upright."""
     pillow, operations = (
-        optional_module(f"PIL.{name}", "a picture", "images") for name in ("Image", "ImageOps")
+        import_extra(f"PIL.{name}", "a picture", "images") for name in ("Image", "ImageOps")
     )
     try:
         with pillow.open(path) as stored:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from circle_core import DType, Value
+from circle_core import DType, Value, import_extra
 
-from .fitting import DataError, Interface, Sample, Stack, optional_module
+from .fitting import DataError, Interface, Sample, Stack
 
 _MAX_CHANNELS = 2
 _PCM_FULL_SCALE = 2**15
@@ -22,7 +22,7 @@ class SoundReader:
         self.interface, self.rate = interface, rate
 
     def read(self, path: Path) -> Iterator[Sample]:
-        soundfile = optional_module("soundfile", "a recording", "audio")
+        soundfile = import_extra("soundfile", "a recording", "audio")
         value = self.interface.sole_input("a recording")
         time, channels = _sound_axes(value)
         try:
