@@ -45,11 +45,20 @@ def _keeps_samples_apart(graph: Graph, node: Node) -> bool:
 def stack_size(graph: Graph) -> int:
     """How many samples are best run at once."""
     computed = [value for value in graph.values() if not value.is_stored]
-    if not can_stack(graph) or any(None in value.shape[1:] for value in computed):
+    is_open = any(None in value.shape[1:] for value in computed)
+    if is_open or not can_stack(graph) or any(map(_may_be_sized_by_data, graph)):
         return 1
     largest = max(value.default_size for value in computed) or 1
     room = _STREAMED_ELEMENTS if has_heavy_weights(graph) else _CACHED_ELEMENTS
     return min(max(room // largest, 1), _MAX_STACK)
+
+
+def _may_be_sized_by_data(node: Node) -> bool:
+    """Whether samples of one shape may give it results of different shapes."""
+    if isinstance(node, ops.Where | ops.Unique):
+        return True
+    inherits = any(None in value.shape for value in node.operands if value)
+    return not inherits and any(None in value.shape for value in node.results)
 
 
 def has_heavy_weights(graph: Graph) -> bool:

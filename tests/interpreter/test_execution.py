@@ -7,7 +7,7 @@ import pytest
 from circle_core import CircleError, Context, DType, Graph, Pipeline, QParam, Value, ops
 from circle_core.testing import f32, i32, quantized, randn, random_inputs, tensor, trace
 from circle_interpreter import control
-from circle_interpreter.api import Fidelity, NoKernel, sqnr
+from circle_interpreter.api import Fidelity, NoKernel, batches, sqnr
 from circle_interpreter.inputs import generated_inputs
 
 
@@ -123,6 +123,21 @@ def test_a_stack_of_samples_gives_what_each_gives_alone(interpreter, build):
     samples = [random_inputs(graph, seed=seed) for seed in range(3)]
     alone = [interpreter.run(graph, sample)[0] for sample in samples]
     np.testing.assert_allclose(interpreter.run_stacked(graph, samples)[0], alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("batch", [1, None])
+@pytest.mark.parametrize(
+    ("build", "sizes"),
+    [
+        (lambda g, x: g.tanh(x), [3]),
+        (lambda g, x: g.where(g.less(x, 0), types=[tensor(DType.INT64, None, 2)]), [1, 1, 1]),
+        (lambda g, x: g.range(0, g.arg_max(g.sum(x, [0]), 0), 1, types=[i32(None)]), [1, 1, 1]),
+    ],
+    ids=["plain", "where", "range"],
+)
+def test_samples_are_stacked_unless_their_numbers_decide_a_shape(batch, build, sizes):
+    samples = [[randn(1, 8, seed=seed)] for seed in range(3)]
+    assert list(map(len, batches(trace(build, f32(batch, 8)), samples))) == sizes
 
 
 def test_results_are_freed_after_their_last_use(interpreter):
