@@ -119,6 +119,8 @@ class _Checker:
         if runtime and not runtime.gap:
             findings.only_measures = runtime.title if self.history.is_lossy else ""
             findings.add_losses(entry.key, runtime.losses, runtime.title, simulated)
-            runtime.warn_of_gaps(simulated, least=self.context.options.get("min_sqnr"))
+            context = self.context
+            least = context.registry.call("circle_required_sqnr", context.plugins, context=context)
+            runtime.warn_of_gaps(simulated, least)
         else:
             findings.add_losses(entry.key, simulation.losses, INTERPRETER, simulated)
