@@ -118,6 +118,7 @@ _QUANTIZED = {
 }
 _WEIGHTS = {Precision.WEIGHTS8: DType.INT8, Precision.WEIGHTS4: DType.INT4}
 PRECISIONS = [*_PLAIN, *_QUANTIZED, *_WEIGHTS]
+NARROW = DType.INT8, DType.UINT8, DType.INT16
 
 _FIXED_RANGES = {
     ops.Logistic: (0, 1),
@@ -165,12 +166,15 @@ def example(operator, precision, given=None, *, tied=False):
     """A graph of one node, with its inputs; None if the operator has no such precision.
 
     Args:
+        precision: A `Precision`, or the `DType` of narrow integers that have no scale.
         given: A `form` other than the operator's usual one.
         tied: Whether operands and results get one grid, even if the operator computes.
     """
     given = given or FORMS[operator]
     arrays = [None if each is None else Value.constant(each).data for each in given.operands]
-    if precision in (Precision.INT32, Precision.INT64):
+    if precision is DType.UINT8:
+        arrays = [np.abs(each) if _is_real(each) else each for each in arrays]
+    if precision in (Precision.INT32, Precision.INT64, *NARROW):
         arrays = [np.ceil(3 * each) if _is_real(each) else each for each in arrays]
     floats = _traced(
         operator, given, [each is not None and Value.constant(each) for each in arrays]
@@ -187,7 +191,7 @@ def example(operator, precision, given=None, *, tied=False):
     ]
     outputs = [twins.get(value, value) for value in node.results]
     graph = _traced(operator, given, operands, outputs)
-    if Precision.of(graph.nodes[0]) is not precision:
+    if Precision.of(graph.nodes[0]) is not (Precision.OTHER if precision in NARROW else precision):
         return None
     return Example(graph.module, [operands[position].data for position in given.computed])
 
@@ -236,8 +240,8 @@ def _traced(operator, given, constants, results=None):
 
 def _retyped(node, numbers, precision, tied):
     """For each real operand and result, a constant of its numbers in the precision's type."""
-    if precision in _PLAIN:
-        dtype = _PLAIN[precision]
+    if precision in (*_PLAIN, *NARROW):
+        dtype = _PLAIN.get(precision, precision)
         return {
             value: Value.constant(array > 0 if dtype is DType.BOOL else array, dtype)
             for value, array in numbers.items()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from circle_core import Context, Kernel, Node, Precision, Target, ops
 from circle_core.kernels import WEIGHTS4, WEIGHTS8
+from circle_litert.limits import PlainIntegers
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "targets.md"
 MARK = "<!-- From here on it is made by tools/make_docs.py, from the targets. -->"
@@ -42,7 +43,9 @@ def cell(target: Target, operator: type[Node]) -> str:
     held = [SHORT[each] for each in possible if each in kernel.precisions]
     text = "any" if len(held) == len(possible) else " ".join(held)
     high_rank = kernel.max_rank if (kernel.max_rank or 0) >= USUAL_RANK_LIMIT else None
-    is_plain = kernel == Kernel(kernel.precisions, tie=kernel.tie, max_rank=high_rank)
+    usual_limits = tuple(each for each in kernel.limits if isinstance(each, PlainIntegers))
+    plain = Kernel(kernel.precisions, tie=kernel.tie, max_rank=high_rank, limits=usual_limits)
+    is_plain = kernel == plain
     return text if is_plain else f"{text}†"
 
 

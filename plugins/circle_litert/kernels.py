@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from circle_core import Kernel, Node, Precision, Tie, ops
+from circle_core import DType, Kernel, Node, Precision, Tie, ops
 from circle_core.kernels import (
     ANY,
     BOOL,
@@ -58,14 +58,12 @@ _ROWS: list[tuple[Kernel | None, list[type[Node]]]] = [
     ]),
     (Kernel(FLOAT | HALF | INTEGERS), [ops.Neg]),
     (Kernel(FLOAT | INT8), [ops.Elu]),
-    (Kernel(FLOAT | BYTES), [ops.HardSwish, ops.LogSoftmax, ops.Relu0To1]),
-    (Kernel(FLOAT | BYTES, limits=[limits.real_input]), [ops.ReluN1To1]),
+    (Kernel(FLOAT | BYTES), [ops.HardSwish, ops.LogSoftmax, ops.Relu0To1, ops.ReluN1To1]),
     (Kernel(FLOAT | BYTES, limits=[keeps_shape]), [ops.PRelu]),
     (Kernel(FLOAT | BYTES, options=UNCLAMPED), [ops.L2Normalization]),
     (Kernel(FLOAT | INT8 | INT16), [ops.Exp, ops.Log, ops.Sqrt, ops.Rsqrt]),
     (Kernel(FLOAT | INT8 | INT16 | INT32), [ops.Abs]),
-    (Kernel(REALS), [ops.LeakyRelu, ops.ResizeBilinear]),
-    (Kernel(REALS, limits=[limits.real_input]), [ops.Relu, ops.Relu6]),
+    (Kernel(REALS), [ops.Relu, ops.Relu6, ops.LeakyRelu, ops.ResizeBilinear]),
     (Kernel(REALS | HALF), [ops.Logistic, ops.Tanh, ops.Gelu]),
     (Kernel(REALS | HALF, max_rank=XNNPACK_RANK), [ops.Softmax]),
     (Kernel(BOOL), [ops.LogicalAnd, ops.LogicalOr, ops.LogicalNot, ops.ReduceAny, ops.ReduceAll]),
@@ -129,9 +127,28 @@ def _with_other_types(
     )
 
 
-_NEED_SCALES = [
-    ops.Abs, ops.Sign, ops.Square, ops.Add, ops.Sub, ops.Pow, ops.SquaredDifference, ops.Comparison,
-]  # fmt: skip
-KERNELS = Kernel.narrowed(
-    _with_other_types(_ROWS), [(Kernel(limits=[limits.no_plain_bytes]), _NEED_SCALES), *FAULTS]
-)
+def _plain(*taken: DType) -> Kernel:
+    return Kernel(limits=[limits.PlainIntegers(*taken)])
+
+
+# fmt: off
+_WITHOUT_SCALES: list[tuple[Kernel, list[type[Node]]]] = [
+    (_plain(), [
+        ops.Sign, ops.Floor, ops.Ceil, ops.Round, ops.Exp, ops.Log, ops.Sqrt, ops.Rsqrt, ops.Square,
+        ops.Sin, ops.Cos, ops.ZerosLike, ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Relu0To1, ops.Elu,
+        ops.LeakyRelu, ops.PRelu, ops.Logistic, ops.Tanh, ops.HardSwish, ops.Gelu, ops.Softmax,
+        ops.LogSoftmax, ops.L2Normalization, ops.LocalResponseNormalization, ops.Sub, ops.Div,
+        ops.Pow, ops.Atan2, ops.SquaredDifference, ops.NotEqual, ops.AddN, ops.Mean, ops.Sum,
+        ops.Cumsum, ops.SegmentSum, ops.Range, ops.Linear, ops.Convolution3D, ops.BatchMatMul,
+        ops.AveragePool2D, ops.L2Pool2D, ops.ResizeBilinear,
+    ]),
+    (_plain(DType.INT16), [ops.Abs, ops.Add, ops.Mul, ops.Comparison]),
+    (_plain(DType.INT8, DType.INT16), [ops.Neg, ops.FloorDiv, ops.FloorMod]),
+    (_plain(DType.UINT8, DType.INT16), [ops.ReverseSequence]),
+    (_plain(DType.INT8, DType.UINT8), [
+        ops.ArgExtreme, ops.DepthToSpace, ops.SpaceToDepth, ops.ScatterNd, ops.OneHot,
+    ]),
+]
+# fmt: on
+
+KERNELS = Kernel.narrowed(_with_other_types(_ROWS), [*_WITHOUT_SCALES, *FAULTS])

@@ -42,14 +42,18 @@ def narrow_blocks(node: ops.EmbeddingLookup) -> str | None:
     return "blocks of more than 4 bits" if is_wide else None
 
 
-def real_input(node: ops.Unary) -> str | None:
-    return None if node.input.dtype.is_float or node.input.is_quantized else "plain integers"
+class PlainIntegers:
+    """The limit of a kernel that takes only some of the narrow integer types without a scale."""
 
+    def __init__(self, *taken: DType) -> None:
+        self._refused = {DType.INT8, DType.UINT8, DType.INT16}.difference(taken)
 
-def no_plain_bytes(node: Node) -> str | None:
-    data = node.values[0]
-    is_plain = data.dtype in (DType.INT8, DType.UINT8) and not data.is_quantized
-    return f"{data.dtype} without a scale" if is_plain else None
+    def __call__(self, node: Node) -> str | None:
+        for value in node.values:
+            is_refused = value.dtype in self._refused and not value.is_quantized
+            if is_refused and Precision.of(node) is Precision.OTHER:
+                return f"{value.dtype} without a scale"
+        return None
 
 
 def equal_shapes(node: ops.Binary) -> str | None:

@@ -11,7 +11,7 @@ from circle_core.ops import Activation
 from circle_core.testing import f32, randn, trace
 from circle_litert.delegate import DELEGATE
 from circle_litert.targets import LITERT, TFLITE_2_14
-from kernel_examples import BOTH, MATRIX, X, Y, example, examples, form
+from kernel_examples import BOTH, FORMS, MATRIX, NARROW, X, Y, example, examples, form
 from quantizing import quantize
 from runtimes import Refused
 
@@ -103,6 +103,14 @@ def test_no_kernel_of_the_usual_precisions_is_denied(builtin):
         "MatrixSetDiag-INT16",
     }
     assert {str(case) for case in denied if not failure(case, builtin)} <= by_luck
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+def test_what_it_claims_for_integers_without_a_scale_is_right(builtin, dtype):
+    cases = filter(None, (example(operator, dtype) for operator in FORMS))
+    claimed = [case for case in cases if LITERT.supports(case.node)]
+    assert len(claimed) >= 40
+    assert {str(case): why for case in claimed if (why := failure(case, builtin))} == {}
 
 
 def test_the_delegate_takes_just_what_its_table_says(off_the_delegate):
