@@ -58,19 +58,28 @@ class UnifyRoundings(Stage):
 
 def _respell(graph: Graph, node: ops.FakeQuant, encoding: Encoding) -> bool:
     qparam, (first, last) = grid_of_fake(node)
-    low, high = first * qparam.scale[0], last * qparam.scale[0]
     if encoding.symmetric and abs(first + last) > 1:  # such a grid would not clamp the short side
         if node.num_bits > 8:
             return False
         encoding = Encoding(DType.INT8)
-    integers = insert_conversion(
-        graph, node.input, encoding.dtype, encoding.grid(low, high).qparam(), before=node
-    )
+    if node.num_bits == encoding.dtype.bits:
+        qparam = qparam.replace(zero_point=_zero_point(first, last, encoding))
+    else:
+        qparam = encoding.grid(first * qparam.scale[0], last * qparam.scale[0]).qparam()
+    integers = insert_conversion(graph, node.input, encoding.dtype, qparam, before=node)
     graph.substitute(
         node.result, insert_conversion(graph, integers, DType.FLOAT32, None, before=node)
     )
     graph.erase(node)
     return True
+
+
+def _zero_point(first: int, last: int, encoding: Encoding) -> int:
+    """A narrow range leaves one level over. It goes to the far end: the near one may be a Relu's."""
+    if encoding.symmetric:
+        return 0
+    lowest, highest = encoding.limits
+    return lowest - first if last > -first else highest - last
 
 
 def _shift(integers: Value, dtype: DType) -> None:

@@ -51,6 +51,18 @@ def test_a_fake_quant_of_four_bits_keeps_its_clamp():
     assert loss_on_litert(trace(body, f32(1, 16)).module, "int8", SAMPLES)[0] > 25
 
 
+@pytest.mark.parametrize(("low", "high", "zero_point"), [(-1, 2, -43), (0, 3, -128), (-3, 0, 127)])
+def test_a_fake_quant_with_a_narrow_range_keeps_its_levels(low, high, zero_point):
+    def body(g, x):
+        return g.fake_quant(
+            g.fully_connected(x, FILTER, None), min=low, max=high, num_bits=8, narrow_range=True
+        )
+
+    graph = trace(body, f32(1, 16))
+    quantize(graph, "int8", data=SAMPLES)
+    assert parameters(graph.outputs[0]) == pytest.approx((3 / 254, zero_point))
+
+
 def test_what_training_leaves_open_needs_data():
     with pytest.raises(CircleError, match=r"gives no range for .*--data.*--trained-only"):
         quantize(trace(with_float_head, f32(1, 16)), "int8")
