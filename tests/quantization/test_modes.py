@@ -5,10 +5,10 @@ import pytest
 from flatbuffers import flexbuffers
 
 from circle_core import CircleError, DType, Pipeline, TensorType, Value, ops
-from circle_core.testing import assert_unchanged, f32, kinds, quantized, randn, trace
+from circle_core.testing import assert_unchanged, f32, kinds, quantized, randn, tensor, trace
 from circle_interpreter.api import sqnr
 from litert import run_on_litert
-from quantizing import parameters, quantize, with_ranges
+from quantizing import parameters, quantize, recipe_model, stream_on_litert, with_ranges
 
 X, FILTER, BIAS = randn(2, 8).clip(-2, 2), randn(4, 8), randn(4)
 
@@ -47,6 +47,14 @@ def test_fake_quantization_rounds_after_a_move_only_if_the_grid_changes(scale, r
         *["Quantize", "Dequantize"] * rounds,
     ]
     assert graph.outputs[0].qparam is None
+
+
+def test_fake_quantization_keeps_a_layer_s_state_from_call_to_call():
+    module, stream = recipe_model("lstm"), [[steps] for steps in randn(4, 1, 10, 12)]
+    quantize(module.main, "int8", target="litert", data=stream, state="keep")
+    (expected,) = stream_on_litert(module, stream)
+    apply(module.main, "fake_quantize")
+    assert sqnr(expected, stream_on_litert(module, stream)[0]) > 25
 
 
 def test_fake_quantization_makes_a_cast_give_floats():
@@ -104,12 +112,23 @@ def test_an_override_reaches_an_output_and_the_first_result_of_a_split():
         ({"force_quantparam": [("hidden", "one", 0)]}, "a scale and a zero point"),
         ({"force_quantparam": [("hidden", 0, 0)]}, "positive"),
         ({"force_quantparam": [("input_0", 1e-20, 0)]}, "overflows"),
+        ({"force_quantparam": [("hidden", 1e50, 0)]}, "positive float32"),
+        ({"force_quantparam": [("hidden", 1, 1.5)]}, "must be an integer"),
         ({"copy_quantparam": "hidden"}, "two names"),
+        ({"copy_quantparam": [3]}, "two names"),
     ],
 )
 def test_bad_overrides_are_refused(options, says):
     with pytest.raises(CircleError, match=says):
         Pipeline(plugins=[], options=options).run(layer().module)
+
+
+@pytest.mark.parametrize(
+    ("zero_point", "warnings"), [(127, []), (128, ["the zero point 128 of 'out' is no int8"])]
+)
+def test_a_zero_point_beyond_the_type_is_warned_of(zero_point, warnings):
+    options = {"force_quantparam": [("out", 1, zero_point)]}
+    assert Pipeline(plugins=[], options=options).run(layer().module).warnings == warnings
 
 
 def onnx(g, code, data, scale, zero_point, dtype, result, **options):
@@ -220,3 +239,15 @@ def test_onnx_pair_must_agree():
 
     with pytest.raises(CircleError, match="different parameters"):
         from_onnx(build, f32(2))
+
+
+def test_onnx_integers_cannot_stand_for_two_sets_of_numbers():
+    def read_twice(scale):
+        def build(g, x):
+            return [g.neg(dq(g, x, each, 0)) for each in (0.5, scale)]
+
+        return from_onnx(build, tensor(DType.UINT8, 2))
+
+    assert parameters(read_twice(0.5).inputs[0]) == (0.5, 0)
+    with pytest.raises(CircleError, match="'input_0' is dequantized with different parameters"):
+        read_twice(2.0)

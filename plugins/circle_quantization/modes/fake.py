@@ -18,7 +18,12 @@ class FakeQuantize(Pass):
 
     def run(self, graph: Graph) -> bool:
         quantized = [value for value in graph.values() if _is_plainly_quantized(value)]
-        exact = {value for value in quantized if not value.users or _only_copies(value)}
+        # A layer updates its variable in place, and would lose its state to a rounded copy.
+        exact = {
+            value
+            for value in quantized
+            if value.is_variable or not value.users or _only_copies(value)
+        }
         first = next(iter(graph), None)
         for value in quantized:
             if value.is_stored:

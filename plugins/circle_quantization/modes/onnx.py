@@ -35,8 +35,7 @@ class QuantizeOnnxModel(Pass):
             elif source.is_constant:
                 tensor = _from_integers(source, _parameters(node))
             else:
-                quantize, tensor = None, source
-                tensor.qparam = _parameters(node)
+                quantize, tensor = None, _from_computed(source, _parameters(node))
             if not graph.can_substitute(node.result, tensor):
                 tensor = insert_conversion(graph, tensor, tensor.dtype, tensor.qparam, before=node)
             graph.substitute(node.result, tensor)
@@ -91,6 +90,15 @@ def _from_pair(graph: Graph, quantize: ops.Custom, dequantize: ops.Custom) -> Va
     if same_encoding(source, Value(dtype, None, qparam=qparam)):
         return source
     return insert_conversion(graph, source, dtype, qparam, before=dequantize)
+
+
+def _from_computed(integers: Value, qparam: QParam) -> Value:
+    if integers.is_quantized and not same_encoding(
+        integers, Value(integers.dtype, None, qparam=qparam)
+    ):
+        raise ModelError(f"{integers.name!r} is dequantized with different parameters")
+    integers.qparam = qparam
+    return integers
 
 
 def _from_integers(constant: Value, qparam: QParam) -> Value:

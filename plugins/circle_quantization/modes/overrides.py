@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from circle_core import Module, Pass, QParam, UsageError, Value, unknown
 
 from ..constants import quantized_bias
 from ..recipe import Recipe
 from ..settings import Settings
+
+_FLOAT32 = np.finfo(np.float32)
 
 
 class Override(Pass):
@@ -28,6 +31,7 @@ class Override(Pass):
         before: dict[Value, QParam | None] = {}
         for entry in entries:
             value, qparam = self.change(module, entry)
+            self.warn_if_beyond_type(value, qparam)
             before.setdefault(value, value.qparam)
             value.qparam = qparam
         changed = [value for value, qparam in before.items() if value.qparam != qparam]
@@ -42,6 +46,15 @@ class Override(Pass):
                 node.replace_operand(bias, quantized_bias(layer, scheme.bias))
         return bool(changed)
 
+    def warn_if_beyond_type(self, value: Value, qparam: QParam | None) -> None:
+        """ONE takes such parameters, and so it is no error."""
+        if qparam and value.dtype.is_integer:
+            lowest, highest = value.dtype.limits
+            if strays := [zero for zero in qparam.zero_point if not lowest <= zero <= highest]:
+                self.context.warn(
+                    f"the zero point {strays[0]} of {value.name!r} is no {value.dtype}"
+                )
+
 
 class ForceQuantParam(Override):
     """Gives a tensor one scale and one zero point, in place of its parameters and range."""
@@ -52,14 +65,16 @@ class ForceQuantParam(Override):
     def change(self, module: Module, entry: Sequence[Any]) -> tuple[Value, QParam]:
         try:
             name, scale, zero_point = entry
-            qparam = QParam(float(scale), int(zero_point))
+            scale, zero_point = float(scale), float(zero_point)
         except (TypeError, ValueError, OverflowError):
             raise UsageError(
                 f"{self.name} needs a name, a scale and a zero point, not {entry}"
             ) from None
-        if not 0 < qparam.scale[0] < math.inf:
-            raise UsageError(f"the scale of {name!r} must be a positive number, not {scale}")
-        return _find(module, name), qparam
+        if not float(_FLOAT32.smallest_subnormal) <= scale <= float(_FLOAT32.max):
+            raise UsageError(f"the scale of {name!r} must be a positive float32, not {scale}")
+        if not (zero_point.is_integer() and abs(zero_point) < 2**63):
+            raise UsageError(f"the zero point of {name!r} must be an integer, not {zero_point}")
+        return _find(module, str(name)), QParam(scale, int(zero_point))
 
 
 class CopyQuantParam(Override):
@@ -69,9 +84,9 @@ class CopyQuantParam(Override):
     also_known_as = "CopyQuantParamPass"
 
     def change(self, module: Module, entry: Sequence[Any]) -> tuple[Value, QParam | None]:
-        if isinstance(entry, str) or len(entry) != 2:
+        if not isinstance(entry, list | tuple) or len(entry) != 2:
             raise UsageError(f"{self.name} needs two names, not {entry}")
-        source, destination = (_find(module, name) for name in entry)
+        source, destination = (_find(module, str(name)) for name in entry)
         qparam = source.qparam
         channels = len(qparam.scale) if qparam else 0
         if qparam and channels > 1 and destination.shape[qparam.axis :][:1] != (channels,):
