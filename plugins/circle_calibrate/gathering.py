@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -119,7 +118,7 @@ def _stacks(
 def _pays_for_threads(module: Module) -> bool:
     """Whether the time goes to numpy and not to Python."""
     sizes = [
-        math.prod(filter(None, node.result.shape)) * stacked
+        node.result.default_size * stacked
         for graph, stacked in zip(module.graphs, map(stack_size, module.graphs), strict=True)
         for node in graph
         if node.results

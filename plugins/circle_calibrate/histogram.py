@@ -9,6 +9,7 @@ import numpy as np
 from circle_core import Array
 
 _SHIFT = 18
+"""It leaves the sign, the exponent and five bits of the mantissa."""
 BINS = 1 << 32 - _SHIFT
 
 

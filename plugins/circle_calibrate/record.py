@@ -50,6 +50,7 @@ class RecordMinMax(Pass):
 
     def run_module(self, module: Module) -> bool:
         from .ranges import chosen_range, range_method
+        from .statistics import as_json
 
         settings, changed = self.context.settings(Settings), False
         method = range_method(self.context)
@@ -62,7 +63,7 @@ class RecordMinMax(Pass):
             changed |= recorded != value.qparam
             value.qparam = recorded
         if settings.save_statistics:
-            self.context.files.write(settings.save_statistics, statistics._as_json())
+            self.context.files.write(settings.save_statistics, as_json(statistics))
         self.context.state(_Recorded).statistics = statistics
         self.context.note(f"calibrated on {statistics.samples} samples")
         return changed

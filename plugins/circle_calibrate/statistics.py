@@ -118,19 +118,7 @@ class Statistics:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes them as JSON, whole or not at all."""
         with atomic_output(path) as file:
-            file.write(self._as_json().encode())
-
-    def _as_json(self) -> str:
-        tensors = {
-            key: {
-                "minima": tensor.minima.tolist(),
-                "maxima": tensor.maxima.tolist(),
-                "histogram": tensor.histogram and [part.tolist() for part in tensor.histogram],
-            }
-            for key, tensor in self.tensors.items()
-        }
-        saved = {"format": _FORMAT, "version": _VERSION, "samples": self.samples}
-        return json.dumps(saved | {"tensors": tensors})
+            file.write(as_json(self).encode())
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Statistics:
@@ -144,6 +132,19 @@ class Statistics:
                 return _parsed(saved)
             except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 raise DataError("not a file that --save-statistics wrote, or damaged") from None
+
+
+def as_json(statistics: Statistics) -> str:
+    tensors = {
+        key: {
+            "minima": tensor.minima.tolist(),
+            "maxima": tensor.maxima.tolist(),
+            "histogram": tensor.histogram and [part.tolist() for part in tensor.histogram],
+        }
+        for key, tensor in statistics.tensors.items()
+    }
+    saved = {"format": _FORMAT, "version": _VERSION, "samples": statistics.samples}
+    return json.dumps(saved | {"tensors": tensors})
 
 
 def _parsed(saved: Any) -> Statistics:

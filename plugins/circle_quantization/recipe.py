@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -22,6 +22,8 @@ from .settings import Settings
 from .stand_in import is_faster_dequantized, stand_in
 
 Range = tuple[float, float]
+
+_USUAL_FAMILIES = ("circle", "litert")
 
 
 class Recipe(ReleasedRecipe):
@@ -62,7 +64,7 @@ class Recipe(ReleasedRecipe):
         requested = self.requested
         if requested and requested.activations and requested.dtype is dtype:
             return requested
-        return self.selection.best_match(dtype)
+        return self._best_match(dtype)
 
     def rule_of(self, node: Node) -> Rule | None:
         """None if the operator is never quantized."""
@@ -190,7 +192,7 @@ class Recipe(ReleasedRecipe):
             filters = self._filter_types(node.graph)
         else:
             return None
-        return self.selection.best_match(dtype, filters)
+        return self._best_match(dtype, filters)
 
     def quantized_nodes(self, graph: Graph) -> Iterator[tuple[Node, Scheme, Encoding]]:
         """The nodes whose activations are integers, with their schemes and the encodings."""
@@ -237,6 +239,22 @@ class Recipe(ReleasedRecipe):
         if kind not in self._warned:
             self._warned.add(kind)
             self.context.warn(message)
+
+    def _best_match(
+        self, activations: DType | None, filters: Collection[DType] = ()
+    ) -> Scheme | None:
+        """Of the schemes with such activations, one with such filters, or of the nearest family."""
+        families = (self.requested or self.context.target).family, *_USUAL_FAMILIES
+
+        def closeness(scheme: Scheme) -> list[bool]:
+            return [scheme.weights.dtype in filters, *(scheme.family == each for each in families)]
+
+        fitting = (
+            each
+            for each in self.selection.schemes
+            if (each.activations and each.dtype) == activations
+        )
+        return max(fitting, key=closeness, default=None)
 
     def _warn_of_floor(self, value: Value, encoding: Encoding, scale: float) -> None:
         if scale <= np.float32(encoding.least_scale):

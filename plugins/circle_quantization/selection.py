@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from circle_core import Context, DType, Graph, Module, Node, UsageError
+from circle_core import Context, Graph, Module, Node, UsageError
 
 from .layers import Setting, parse_setting, read_tables, resolve, signatures_of
 from .scheme import Scheme
 from .settings import Settings
-
-_USUAL_FAMILIES = ("circle", "litert")
 
 
 class Selection:
@@ -38,6 +36,7 @@ class Selection:
             if not (plugin in context.plugins or registry.entries[plugin].is_builtin):
                 self.schemes += registry.ask(plugin, "circle_schemes")
             self.requested = self._runnable(scheme.with_granularity(self.granularity))
+            self._warn_of_idle_types(self.requested)
         self.layers: list[Mapping[str, Any]] = []
         self._settings: list[Setting] = []
         self._resolved: WeakKeyDictionary[Module, dict[str, Setting]] = WeakKeyDictionary()
@@ -127,19 +126,9 @@ class Selection:
                 return scheme
         return None
 
-    def best_match(
-        self, activations: DType | None, filters: Collection[DType] = ()
-    ) -> Scheme | None:
-        """Of the schemes with such activations, one with such filters, or of the nearest family."""
-        families = (self.requested or self._context.target).family, *_USUAL_FAMILIES
-
-        def closeness(scheme: Scheme) -> list[bool]:
-            return [scheme.weights.dtype in filters, *(scheme.family == each for each in families)]
-
-        fitting = (
-            each for each in self.schemes if (each.activations and each.dtype) == activations
-        )
-        return max(fitting, key=closeness, default=None)
+    def _warn_of_idle_types(self, scheme: Scheme) -> None:
+        if not scheme.activations and {*self.input_types, *self.output_types} - {"float32"}:
+            self._context.warn(f"{scheme.name} changes the type of no input or output")
 
     def _runnable(self, scheme: Scheme) -> Scheme:
         target = self._context.target

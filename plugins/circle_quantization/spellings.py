@@ -16,6 +16,7 @@ from circle_core import Builder, Declined, Node, OpTable, QParam, Value, ops, re
 from .recipe import range_of
 
 _TANH_SATURATES = 5.0
+"""From here on, tanh is within 1e-4 of 1."""
 _LARGEST_POOLING_FILTER = 25
 """As large as depthwise filters usually get. Each channel needs a copy in the file."""
 _FUSED = {operator: activation for activation, operator in ops.ACTIVATION_OPERATORS.items()}

@@ -7,6 +7,7 @@ from typing import ClassVar
 from circle_core import Context, ModelError, Module, Node, Pass, Value, ops
 
 from .recipe import Recipe
+from .scheme import Scheme
 
 
 class Stage(Pass):
@@ -21,11 +22,15 @@ class Stage(Pass):
     @classmethod
     def wanted(cls, context: Context) -> bool:
         requested = Recipe.of(context).requested
-        if not cls.default or (requested and not requested.activations and not cls.weights_only):
+        if not cls.default or (requested and not cls._serves(requested)):
             return False
-        if requested and requested.weights.dtype.is_float:
-            return False
-        return cls in picked if (picked := context.state(_picked_stages)) else requested is not None
+        picked = context.state(_picked_stages)
+        return cls in picked if picked else requested is not None
+
+    @classmethod
+    def _serves(cls, scheme: Scheme) -> bool:
+        has_integers = not scheme.weights.dtype.is_float
+        return has_integers and (scheme.activations is not None or cls.weights_only)
 
     @property
     def recipe(self) -> Recipe:

@@ -34,7 +34,7 @@ class KeepIndicesExact(Stage):
         sources = _sources(module)
         rounded = _rounded_values(module, sources)
         readers = [node for node in readers if rounded.isdisjoint(node.operands)]
-        pending = [value for node in readers for value in self.keep_float(node)]
+        pending = list(dict.fromkeys(value for node in readers for value in self.keep_float(node)))
         seen = set(pending)
         for value in pending:
             if value.producer is None or value in sources:

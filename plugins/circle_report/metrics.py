@@ -82,7 +82,8 @@ METRICS = ONES_METRICS | {
 
 def metric_names(given: str | Sequence[str]) -> list[str]:
     names = [
-        name.strip().lower() for name in (given.split(",") if isinstance(given, str) else given)
+        str(name).strip().lower()
+        for name in (given.split(",") if isinstance(given, str) else given)
     ]
     for name in names:
         if name not in METRICS:

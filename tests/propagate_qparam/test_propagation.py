@@ -108,11 +108,15 @@ def test_a_join_of_very_unequal_ranges_is_warned_of():
     assert ["'input_1'" in warning for warning in report.warnings] == [True]
 
 
-@pytest.mark.parametrize("name", ["propagate_qparam_backward", "propagate_qparam_forward"])
-def test_a_pass_says_truthfully_whether_it_changed_anything(name):
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("propagate_qparam_backward", (0.5, 1)), ("propagate_qparam_forward", (0.25, 7))],
+)
+def test_a_pass_says_truthfully_whether_it_changed_anything(name, expected):
     graph = trace(
-        lambda g, x: g.reshape(x, [4], qparam=QParam(0.5, 1)), quantized(DType.UINT8, 2, 2)
+        lambda g, x: g.reshape(x, [4], qparam=QParam(0.5, 1)),
+        quantized(DType.UINT8, 2, 2, scale=0.25, zero_point=7),
     )
     assert Pipeline(passes=name).run(graph.module).changes == [name]
-    assert parameters(graph.inputs[0]) == parameters(graph.outputs[0])
+    assert parameters(graph.inputs[0]) == parameters(graph.outputs[0]) == expected
     assert_unchanged(Pipeline(passes=name), graph)

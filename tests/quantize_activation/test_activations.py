@@ -6,7 +6,7 @@ from circle_core.ops import Activation
 from circle_core.testing import f32, i32, kinds, randn, trace
 from circle_interpreter.api import sqnr
 from litert import run_on_litert
-from quantizing import fidelity_on_litert, parameters, quantize, with_ranges
+from quantizing import fidelity_on_litert, parameters, quantize, stream_on_litert, with_ranges
 
 
 def int16(*names):
@@ -46,7 +46,7 @@ def test_a_range_under_the_floor_is_warned_of(high, warns):
         "uint8",
         skip="widen_vanishing_ranges",
     )
-    assert bool(report.warnings) == warns
+    assert ["the least scale" in warning for warning in report.warnings] == [True] * warns
 
 
 def test_a_conversion_keeps_the_parameters_of_its_origin():
@@ -116,7 +116,10 @@ def test_the_interface_keeps_its_names_in_any_type(dtype):
     assert [value.name for value in interface] == ["input_0", "input_1", "input_2", "out", "next"]
     assert [str(value.dtype) for value in interface] == [dtype, "int32", dtype, dtype, "int32"]
     assert (graph.inputs[0].qparam is None) == (dtype == "float32")
-    run_on_litert(graph.module, [np.zeros(each.shape, each.dtype.numpy) for each in graph.inputs])
+    x, ids = np.array([-0.9, 0.1, 0.5, 0.8], np.float32), np.array([3, 0])
+    ((out,), (following,)) = stream_on_litert(graph.module, [[x, ids, np.zeros(1)]])
+    np.testing.assert_allclose(out, np.tanh(x[ids]), atol=0.02)
+    assert following.tolist() == [4, 1]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +133,14 @@ def test_the_interface_keeps_its_names_in_any_type(dtype):
 def test_bad_interface_types_are_refused(types, says):
     with pytest.raises(CircleError, match=says):
         quantize(two_in_two_out(), "uint8", input_type=types)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "warnings"),
+    [("float32", []), ("int8", ["w8 changes the type of no input or output"])],
+)
+def test_an_integer_interface_needs_integer_activations(dtype, warnings):
+    assert quantize(two_in_two_out(), "w8", input_type=dtype).warnings == warnings
 
 
 def test_wide_operators_at_the_ends_meet_a_float_interface_directly():

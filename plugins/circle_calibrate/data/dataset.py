@@ -70,7 +70,7 @@ class DataSet:
         return entries
 
     @property
-    def missing(self) -> list[str]:
+    def _keys_without_samples(self) -> list[str]:
         """The keys of the signatures that have no samples."""
         empty = (graph for graph, sources in self._dealt.items() if not sources)
         return [key for graph in empty for key in self._interfaces[graph].keys]
@@ -157,7 +157,7 @@ def samples_of(context: Context, module: Module) -> DataSet:
     if data.given is None:
         raise UsageError("calibration needs samples of the model's input: give --data FILE")
     samples = DataSet(data.given, module, context.settings(Settings).data_format, context=context)
-    if not data.is_used and (missing := samples.missing):
+    if not data.is_used and (missing := samples._keys_without_samples):
         context.note(f"data       none for the signature {' and '.join(missing)}")
     data.is_used = True
     return samples

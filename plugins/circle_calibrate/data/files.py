@@ -21,6 +21,7 @@ from .sound import SoundReader
 from .tables import read_table
 
 _MAX_LINE = 1 << 16
+"""No list of paths has so long a line. A binary file may, and is not read to its end."""
 _SUFFIXES = {
     "npz": [".npz"],
     "npy": [".npy"],

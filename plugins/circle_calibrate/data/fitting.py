@@ -156,7 +156,8 @@ def _readings(stack: Stack, value: Value) -> dict[int, Dims]:
 def _ways_to_cut(given: Dims, value: Value) -> Iterator[tuple[int, Dims]]:
     wanted = value.shape if value.has_rank else (None,) * max(len(given) - 1, 0)
     whole_or_stacked = [(1, given), *([(given[0], given[1:])] if given else [])]
-    batch = (wanted[0] or 1) if len(wanted) > 1 else None
+    batch = wanted[0] if len(wanted) > 1 else 0
+    batch = 1 if batch is None else batch
     if batch and given and given[0] % batch == 0 and _matches(given[1:], wanted[1:]):
         yield given[0] // batch, (batch, *given[1:])
     yield from ((count, shape) for count, shape in whole_or_stacked if _matches(shape, wanted))

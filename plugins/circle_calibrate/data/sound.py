@@ -42,7 +42,7 @@ class SoundReader:
             sound = np.rint(sound * _PCM_FULL_SCALE).clip(*DType.INT16.limits)
         length = value.shape[time] or len(sound)
         sound = np.pad(sound, [(0, max(length - len(sound), 0)), (0, 0)])
-        shape = [length if axis == time else dim or 1 for axis, dim in enumerate(value.shape)]
+        shape = [{time: length, channels: _MAX_CHANNELS}.get(axis, 1) for axis in range(value.rank)]
         for start in range(0, len(sound) - length + 1, length):
             window = sound[start : start + length]
             window = window.T if channels is not None and channels < time else window

@@ -23,6 +23,7 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")
 """As numpy writes one. A spreadsheet's errors, such as #DIV/0!, begin alike and are faulty cells."""
 _FIRST_LINES = 20
+"""The last of these shows the delimiter: it is past any titles and comments."""
 
 Row = tuple[int, list[str]]
 """The number of a line, and its cells."""
