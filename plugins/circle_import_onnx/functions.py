@@ -11,12 +11,13 @@ import numpy as np
 import onnx
 
 from circle_core import ModelError, Value, require
-from circle_importing.api import Converter, Operation, OperationBuilder, Region
+from circle_importing.api import Converter, InliningBuilder, Operation, SourceGraph
 
 from .opsets import schema_of
 from .reading import GraphReader, kind_of
 
 _MAX_DEPTH = 32
+"""Of nested calls. Each takes about ten of the thousand frames that Python allows."""
 _MAX_OPERATIONS = 1_000_000
 """A small file can call functions that call others twice, and so on."""
 
@@ -37,12 +38,12 @@ class Functions:
         is_defined = schema and (schema.has_function or schema.has_context_dependent_function)
         return partial(self._call_standard, schema) if is_defined else None
 
-    def check_calls(self, region: Region) -> None:
-        if self._local and self._size(region, []) > _MAX_OPERATIONS:
+    def check_calls(self, source: SourceGraph) -> None:
+        if self._local and self._size(source, []) > _MAX_OPERATIONS:
             raise ModelError(f"its functions come to more than {_MAX_OPERATIONS:,} operators")
 
-    def _size(self, region: Region, callers: list[str]) -> int:
-        kinds = list(_kinds(region))
+    def _size(self, source: SourceGraph, callers: list[str]) -> int:
+        kinds = list(_kinds(source))
         for kind in kinds:
             if kind in callers or len(callers) > _MAX_DEPTH:
                 fault = "calls itself" if kind in callers else "is nested too deeply"
@@ -55,7 +56,7 @@ class Functions:
     def _call(
         self,
         function: onnx.FunctionProto,
-        build: OperationBuilder,
+        build: InliningBuilder,
         /,
         *inputs: Value,
         **attributes: Any,
@@ -69,11 +70,11 @@ class Functions:
             for each in body.operations
         ]
         wanted = [name for place, name in enumerate(body.outputs) if build.wants(place)]
-        results = build.inline(Region(list(given), operations, wanted), *given.values())
+        results = build.inline(SourceGraph(list(given), operations, wanted), *given.values())
         return list(map(dict(zip(wanted, results, strict=True)).get, body.outputs))
 
     def _call_standard(
-        self, schema: Any, build: OperationBuilder, /, *inputs: Value, **attributes: Any
+        self, schema: Any, build: InliningBuilder, /, *inputs: Value, **attributes: Any
     ) -> Sequence[Value | None]:
         for name in attributes:
             require(name in schema.attributes, f"there is no translation of its attribute {name!r}")
@@ -83,11 +84,11 @@ class Functions:
         return self._call(function, build, *inputs, **(defaults | attributes))
 
 
-def _kinds(region: Region) -> Iterator[str]:
-    for operation in region.operations:
+def _kinds(source: SourceGraph) -> Iterator[str]:
+    for operation in source.operations:
         yield operation.kind
         for value in operation.attributes.values():
-            if isinstance(value, Region):
+            if isinstance(value, SourceGraph):
                 yield from _kinds(value)
 
 

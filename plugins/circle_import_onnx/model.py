@@ -21,8 +21,8 @@ from .tensors import Tensors, numpy_type
 def translate_model(path: Path, context: Context) -> Module:
     model = _parsed(path)
     reader = GraphReader(Tensors(path, context), opsets_of(model))
-    region, functions = reader.graph(model.graph), Functions(model, reader)
-    functions.check_calls(region)
+    source, functions = reader.graph(model.graph), Functions(model, reader)
+    functions.check_calls(source)
     converters: dict[Any, Converter] = dict(context.table("circle_onnx_converters"))
 
     def converter_for(operation: Operation) -> Converter | None:
@@ -31,10 +31,10 @@ def translate_model(path: Path, context: Context) -> Module:
         return converter and taking_quantized(operation.kind, converter)
 
     ports = {port.name: port for port in model.graph.input}
-    inputs = files.graph_inputs(context, [_declared(ports[name]) for name in region.inputs])
+    inputs = files.graph_inputs(context, [_declared(ports[name]) for name in source.inputs])
     output_types = list(map(_output_type, model.graph.output))
     del model, ports  # the arrays have their own copy of the weights
-    return translate(context, converter_for, region, inputs, output_types)
+    return translate(context, converter_for, source, inputs, output_types)
 
 
 def _parsed(path: Path) -> onnx.ModelProto:

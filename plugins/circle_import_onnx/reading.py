@@ -1,4 +1,4 @@
-"""From ONNX's graphs and nodes to regions and operations."""
+"""From ONNX's graphs and nodes to source graphs and operations."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import onnx
 
 from circle_core import ModelError
-from circle_importing.api import Operation, Region
+from circle_importing.api import Operation, SourceGraph
 
 from .tensors import Tensors
 
@@ -44,7 +44,7 @@ class GraphReader(NamedTuple):
     opsets: Mapping[str, int]
     arguments: Mapping[str, Any] = {}
 
-    def graph(self, graph: onnx.GraphProto) -> Region:
+    def graph(self, graph: onnx.GraphProto) -> SourceGraph:
         """An input that has an initializer is taken for that constant."""
         arrays = {each.name: self.tensors.array(each) for each in graph.initializer}
         arrays |= {each.values.name: self.tensors.dense(each) for each in graph.sparse_initializer}
@@ -52,24 +52,24 @@ class GraphReader(NamedTuple):
             Operation("Constant", name, [], [name], {"value": array}, version=1)
             for name, array in arrays.items()
         )
-        return Region(
+        return SourceGraph(
             [port.name for port in graph.input if port.name not in arrays],
             [*constants, *map(self.operation, graph.node)],
             [port.name for port in graph.output],
         )
 
-    def function(self, function: onnx.FunctionProto, arguments: Mapping[str, Any]) -> Region:
+    def function(self, function: onnx.FunctionProto, arguments: Mapping[str, Any]) -> SourceGraph:
         defaults = {each.name: self.attribute(each) for each in function.attribute_proto}
         inner = GraphReader(
             self.tensors, {**self.opsets, **opsets_of(function)}, {**defaults, **arguments}
         )
         operations = list(map(inner.operation, function.node))
-        return Region(list(function.input), operations, list(function.output))
+        return SourceGraph(list(function.input), operations, list(function.output))
 
     def operation(self, node: onnx.NodeProto) -> Operation:
         given = {each.name: self.attribute(each) for each in node.attribute}
         attributes = {name: value for name, value in given.items() if value is not None}
-        bodies = (value for value in attributes.values() if isinstance(value, Region))
+        bodies = (value for value in attributes.values() if isinstance(value, SourceGraph))
         kind, domain = kind_of(node.domain, node.op_type, node.overload), _domain(node.domain)
         if not domain and domain not in self.opsets:
             raise ModelError(f"it has a {kind}, but names no version of ONNX's operators")

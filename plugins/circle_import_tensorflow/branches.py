@@ -11,17 +11,17 @@ import contextlib
 import numpy as np
 
 from circle_core import ModelError
-from circle_importing.api import Operation, Region
+from circle_importing.api import Operation, SourceGraph
 
 _PASSING_ON = "Identity", "PlaceholderWithDefault", "Squeeze"
 
 
-def without_control_flow(region: Region) -> Region:
+def without_control_flow(source: SourceGraph) -> SourceGraph:
     """The operations that are alive, without control inputs. What is settled becomes an Identity."""
     flags: dict[str, bool] = {}
     dead: set[str] = set()
     alive = []
-    for operation in region.schedule():
+    for operation in source.schedule():
         if _is_dead(operation, dead):
             dead.update(filter(None, operation.outputs))
             continue
@@ -31,9 +31,9 @@ def without_control_flow(region: Region) -> Region:
         if (flag := _flag(operation, flags)) is not None:
             flags |= dict.fromkeys(operation.outputs, flag)
         alive.append(operation)
-    for name in dead.intersection(region.outputs):
+    for name in dead.intersection(source.outputs):
         raise ModelError(f"the output {name!r} lies in a branch that is never taken")
-    return region._replace(operations=alive)
+    return source._replace(operations=alive)
 
 
 def _is_dead(operation: Operation, dead: set[str]) -> bool:
@@ -45,11 +45,11 @@ def _is_dead(operation: Operation, dead: set[str]) -> bool:
 def _settled(operation: Operation, flags: dict[str, bool], dead: set[str]) -> Operation:
     """A Switch on a known flag keeps only the output that is taken, and a Merge its live input."""
     match operation.kind, [name for name in operation.inputs if name not in dead]:
-        case "Merge", [source]:
-            return operation._replace(kind="Identity", inputs=[source])
-        case "Switch", [source, condition] if condition in flags:
+        case "Merge", [alive]:
+            return operation._replace(kind="Identity", inputs=[alive])
+        case "Switch", [data, condition] if condition in flags:
             taken = operation.outputs[1:2] if flags[condition] else operation.outputs[:1]
-            return operation._replace(kind="Identity", inputs=[source], outputs=taken)
+            return operation._replace(kind="Identity", inputs=[data], outputs=taken)
     return operation
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from circle_core import DType, ModelError, Shape, UsageError, unknown
-from circle_importing.api import Operation, Region
+from circle_importing.api import Operation, SourceGraph
 
 from .attributes import RESULT_TYPES
 from .reading import canonical, node_and_port
@@ -39,7 +39,7 @@ def tensor_names(given: str | Sequence[str], flag: str) -> list[str]:
     return names
 
 
-class Interface:
+class GraphPorts:
     def __init__(self, operations: Sequence[Operation], version: int) -> None:
         self._operations, self._version = operations, version
         self._named = {each.name: each for each in operations}
@@ -60,21 +60,21 @@ class Interface:
                 raise UsageError(f"{each} has several outputs: name them with --output-arrays")
         return [each.name for each in ends]
 
-    def region(self, inputs: Sequence[str], outputs: Sequence[str]) -> Region:
+    def graph_between(self, inputs: Sequence[str], outputs: Sequence[str]) -> SourceGraph:
         for tensor in (*inputs, *outputs):
             if (name := node_and_port(tensor)[0]) not in self._named:
                 raise unknown("tensor", name, self._named)
-        return Region(inputs, self._operations, outputs)
+        return SourceGraph(inputs, self._operations, outputs)
 
-    def with_placeholders(self, region: Region) -> Region:
+    def with_placeholders(self, source: SourceGraph) -> SourceGraph:
         """If it has no inputs yet, the placeholders that it needs become those, in the file's order."""
-        needed = {each.name for each in region.schedule() if each.kind == "Placeholder"}
+        needed = {each.name for each in source.schedule() if each.kind == "Placeholder"}
         names = [name for name in self._named if name in needed]
-        if names and region.inputs:
+        if names and source.inputs:
             raise UsageError(
                 f"the outputs also need {', '.join(names)}: --input-arrays must name all inputs"
             )
-        return region._replace(inputs=region.inputs or names)
+        return source._replace(inputs=source.inputs or names)
 
     def declared(self, tensor: str) -> tuple[str, np.dtype[Any], Shape | None]:
         """The name, type and shape of an input."""

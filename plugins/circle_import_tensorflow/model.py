@@ -9,7 +9,7 @@ from circle_core import Context, Module
 from circle_importing.api import Converter, files, translate
 
 from .branches import without_control_flow
-from .interface import Interface, tensor_names
+from .interface import GraphPorts, tensor_names
 from .reading import as_operations, read_graph
 from .settings import Settings
 
@@ -19,16 +19,16 @@ def translate_model(path: Path, context: Context) -> Module:
     inputs = tensor_names(settings.input_arrays, "--input-arrays")
     outputs = tensor_names(settings.output_arrays, "--output-arrays")
     graph = read_graph(path)
-    interface = Interface(as_operations(graph.node, outputs), graph.versions.producer)
+    ports = GraphPorts(as_operations(graph.node, outputs), graph.versions.producer)
     if not outputs:
-        outputs = interface.unread()
+        outputs = ports.unread()
         context.note(f"outputs    {', '.join(outputs)}; --output-arrays chooses others")
-    region = interface.with_placeholders(without_control_flow(interface.region(inputs, outputs)))
+    source = ports.with_placeholders(without_control_flow(ports.graph_between(inputs, outputs)))
     converters: dict[Any, Converter] = dict(context.table("circle_tensorflow_converters"))
     return translate(
         context,
         lambda operation: converters.get(operation.kind),
-        region,
-        files.graph_inputs(context, [interface.declared(name) for name in region.inputs]),
-        [interface.narrow_type(name) for name in outputs],
+        source,
+        files.graph_inputs(context, [ports.declared(name) for name in source.inputs]),
+        [ports.narrow_type(name) for name in outputs],
     )

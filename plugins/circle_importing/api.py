@@ -1,9 +1,10 @@
-"""Public: what converters and front ends build on.
+"""What converters and front ends build on.
 
-A converter needs `Converter`, `OperationBuilder` and the modules of helpers. A front end also reads
-its file into a `Region` of `Operation`s, with the help of `files`, and calls `translate`.
+Only the names in `__all__` are promised to stay. The others are the toolkit of the built-in front
+ends: any plugin may import them, but they change as those do.
 """
 
+# ruff: noqa: F401
 from . import (
     casts,
     control,
@@ -19,32 +20,11 @@ from . import (
     shapes,
     sizes,
 )  # fmt: skip
+from .converter import Converter, OperationBuilder
 from .erf import erf
 from .scans import scan
-from .source import Operation, Region
-from .translation import Converter, OperationBuilder, translate
-from .windows import Slide
+from .source import Operation, SourceGraph
+from .translation import InliningBuilder, translate
+from .windows import WindowAxis
 
-__all__ = [
-    "Converter",
-    "Operation",
-    "OperationBuilder",
-    "Region",
-    "Slide",
-    "casts",
-    "control",
-    "convolutions",
-    "elementwise",
-    "erf",
-    "files",
-    "indexing",
-    "layouts",
-    "norms",
-    "pools",
-    "products",
-    "reductions",
-    "scan",
-    "shapes",
-    "sizes",
-    "translate",
-]  # fmt: skip
+__all__ = ["Converter", "Operation", "OperationBuilder"]

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from circle_core import DType, Graph, Module, TensorType, Value, ops, require
 
 from .shapes import copied, scalar
-from .translation import OperationBuilder
+from .translation import InliningBuilder
 
 Body = Callable[..., Sequence[Value]]
 """`body(build, *inputs)` builds a subgraph, and gives its outputs."""
 
 
 def branch(
-    build: OperationBuilder, condition: Value, then: Body, otherwise: Body
+    build: InliningBuilder, condition: Value, then: Body, otherwise: Body
 ) -> Sequence[Value]:
     """The outputs of `then` or of `otherwise`. A constant condition builds only its own branch."""
     if condition.is_constant:
@@ -32,7 +32,7 @@ def branch(
 
 
 def loop(
-    build: OperationBuilder, start: Sequence[Value], condition: Body, body: Body
+    build: InliningBuilder, start: Sequence[Value], condition: Body, body: Body
 ) -> Sequence[Value]:
     """Applies `body` to the carried values while `condition` holds, and gives the last ones."""
     # A body may rely on static shapes, so it is tried until those that it changes are all open.
@@ -49,13 +49,13 @@ def loop(
 
 
 def _growing_loop(
-    build: OperationBuilder,
+    build: InliningBuilder,
     start: Sequence[Value],
     types: list[TensorType],
     condition: Body,
     body: Body,
 ) -> Sequence[Value]:
-    """LiteRT overlooks that a length changes from 0 to 1, but not a decoy that goes from 1 to 2."""
+    """LiteRT overlooks that a length changes from 0 to 1, so a dummy that goes from 1 to 2 is added."""
     return _while(
         build,
         [*start, build.constant([0])],
@@ -66,7 +66,7 @@ def _growing_loop(
 
 
 def _while(
-    build: OperationBuilder,
+    build: InliningBuilder,
     start: Sequence[Value],
     types: list[TensorType],
     condition: Body,
@@ -89,7 +89,7 @@ def _while(
 
 
 @contextlib.contextmanager
-def trial(build: OperationBuilder, body: Body, types: Sequence[TensorType]) -> Iterator[Graph]:
+def trial(build: InliningBuilder, body: Body, types: Sequence[TensorType]) -> Iterator[Graph]:
     """The graph that `body` builds for such inputs, only to be looked at."""
     graphs = _module(build).graphs
     count, graph = len(graphs), _traced(build, "trial", body, types)
@@ -100,14 +100,14 @@ def trial(build: OperationBuilder, body: Body, types: Sequence[TensorType]) -> I
     del graphs[count:]
 
 
-def _traced(build: OperationBuilder, role: str, body: Body, types: Sequence[TensorType]) -> Graph:
+def _traced(build: InliningBuilder, role: str, body: Body, types: Sequence[TensorType]) -> Graph:
     graph = Graph(f"{build.operation.name}/{role}")
     graph.module, inner = _module(build), build.into(graph)
     graph.outputs = body(inner, *[inner.input(*each) for each in types])
     return graph
 
 
-def _subgraph(build: OperationBuilder, role: str, body: Body, types: Sequence[TensorType]) -> Graph:
+def _subgraph(build: InliningBuilder, role: str, body: Body, types: Sequence[TensorType]) -> Graph:
     """Each output has a tensor of its own, or is the input in its place, as the kernels expect."""
     graph = _traced(build, role, body, types)
     outputs: list[Value] = []
@@ -125,11 +125,11 @@ def _capture(graphs: Sequence[Graph]) -> list[Value]:
     outer = [value for graph in graphs for value in graph.values() if _is_outer(value, graph)]
     captured = list(dict.fromkeys(value for value in outer if not value.is_constant))
     for graph in graphs:
-        twins = {value: value.copy() for value in outer}
-        graph.inputs += [twins[value] for value in captured]
+        inner = {value: value.copy() for value in outer}
+        graph.inputs += [inner[value] for value in captured]
         for node in graph:
-            node.set_operands(value and twins.get(value, value) for value in node.operands)
-        graph.outputs = [twins.get(value, value) for value in graph.outputs]
+            node.set_operands(value and inner.get(value, value) for value in node.operands)
+        graph.outputs = [inner.get(value, value) for value in graph.outputs]
     return captured
 
 
@@ -137,7 +137,7 @@ def _is_outer(value: Value, graph: Graph) -> bool:
     return value.producer.graph is not graph if value.producer else value not in graph.inputs
 
 
-def _module(build: OperationBuilder) -> Module:
+def _module(build: InliningBuilder) -> Module:
     assert build.graph.module is not None
     return build.graph.module
 

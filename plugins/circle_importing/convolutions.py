@@ -11,7 +11,7 @@ from circle_core import Builder, Value, ops, require
 from .layouts import squeezed, transposed, unsqueezed
 from .shapes import concatenated, hinted, padded, reshaped, sliced, split
 from .sizes import combined, length, lengths, product, static, vector
-from .windows import Slide, bordered, by_axis, require_fit
+from .windows import WindowAxis, bordered, by_axis, require_fit
 
 
 def convolve(
@@ -19,12 +19,12 @@ def convolve(
     x: Value,
     weights: Value,
     bias: Value | None,
-    slides: Sequence[Slide],
+    window: Sequence[WindowAxis],
     groups: int = 1,
 ) -> Value:
-    """With a slide for each spatial axis. Without a bias it gets zeros, which the kernels need."""
-    require_fit(x, slides)
-    require(len(slides) <= 3, "it slides along more than three axes")
+    """The window has an entry for each spatial axis. Without a bias it gets zeros, which the kernels need."""
+    require_fit(x, window)
+    require(len(window) <= 3, "it slides along more than three axes")
     outputs, *_, per_group = weights.static_shape
     fits = x.shape[-1] in (None, groups * per_group) and outputs % groups == 0
     require(
@@ -32,15 +32,17 @@ def convolve(
     )
     bias = bias or build.constant(np.zeros(outputs))
     require(bias.shape in ((outputs,), (None,)), f"its bias is {bias.type}, for {outputs} channels")
-    if len(slides) == 1:
+    if len(window) == 1:
         x, weights = unsqueezed(build, x, [1]), unsqueezed(build, weights, [1])
-        return squeezed(build, convolve(build, x, weights, bias, [Slide(1), *slides], groups), [1])
-    x, padding = bordered(build, x, slides)
+        return squeezed(
+            build, convolve(build, x, weights, bias, [WindowAxis(1), *window], groups), [1]
+        )
+    x, padding = bordered(build, x, window)
     options = by_axis(
-        stride=[slide.stride for slide in slides], dilation=[slide.dilation for slide in slides]
+        stride=[along.stride for along in window], dilation=[along.dilation for along in window]
     )
     options["padding"] = padding
-    if len(slides) == 3:
+    if len(window) == 3:
         filters = transposed(build, weights, [1, 2, 3, 4, 0])
         parts = (split(build, each, groups, -1) for each in (x, filters, bias))
         results = [build.conv3d(*group, **options) for group in zip(*parts, strict=True)]
@@ -55,30 +57,30 @@ def convolve_transposed(
     x: Value,
     weights: Value,
     bias: Value | None,
-    slides: Sequence[Slide],
+    window: Sequence[WindowAxis],
     groups: int = 1,
 ) -> Value:
-    """The gradient of a convolution. Each slide's `borders` are cut off the full result.
+    """The gradient of a convolution. The window's `borders` are cut off the full result.
 
     A negative amount at the end adds elements, which only the bias reaches.
     """
-    require_fit(x, [slide._replace(borders=None) for slide in slides])
-    crops = [slide.borders or (0, 0) for slide in slides]
-    if len(slides) == 1:
+    require_fit(x, [along._replace(borders=None) for along in window])
+    crops = [along.borders or (0, 0) for along in window]
+    if len(window) == 1:
         x, weights = unsqueezed(build, x, [1]), unsqueezed(build, weights, [1])
-        result = convolve_transposed(build, x, weights, bias, [Slide(1), *slides], groups)
+        result = convolve_transposed(build, x, weights, bias, [WindowAxis(1), *window], groups)
         return squeezed(build, result, [1])
-    is_builtin = len(slides) == 2 and groups == 1
-    for slide, (before, after) in zip(slides, crops, strict=True):
-        is_builtin &= slide.dilation == 1 and before >= 0 and -after < slide.stride
+    is_builtin = len(window) == 2 and groups == 1
+    for along, (before, after) in zip(window, crops, strict=True):
+        is_builtin &= along.dilation == 1 and before >= 0 and -after < along.stride
     if not is_builtin:
-        return _convolve_spread(build, x, weights, bias, slides, groups)
+        return _convolve_spread(build, x, weights, bias, window, groups)
     dims = [length(build, x, 0)]
-    for axis, (slide, (_, after)) in enumerate(zip(slides, crops, strict=True), 1):
-        spread = product(build, [length(build, x, axis), slide.stride])
-        dims.append(combined(build, ops.Add, spread, slide.size - slide.stride - min(0, after)))
+    for axis, (along, (_, after)) in enumerate(zip(window, crops, strict=True), 1):
+        spread = product(build, [length(build, x, axis), along.stride])
+        dims.append(combined(build, ops.Add, spread, along.size - along.stride - min(0, after)))
     dims.append(weights.static_shape[0])
-    strides = by_axis(stride=[slide.stride for slide in slides])
+    strides = by_axis(stride=[along.stride for along in window])
     full = build.transpose_conv(
         vector(build, dims), weights, x, bias, padding=ops.Padding.VALID, **strides
     )
@@ -91,19 +93,24 @@ def _convolve_spread(
     x: Value,
     weights: Value,
     bias: Value | None,
-    slides: Sequence[Slide],
+    window: Sequence[WindowAxis],
     groups: int,
 ) -> Value:
     """A plain convolution with the mirrored filter, over the input with zeros between its elements."""
     borders = []
-    for axis, slide in enumerate(slides, 1):
-        x = _with_zeros_after_each(build, x, axis, slide.stride - 1)
+    for axis, along in enumerate(window, 1):
+        x = _with_zeros_after_each(build, x, axis, along.stride - 1)
         weights = build.reverse_v2(weights, [axis])
-        before, after = slide.borders or (0, 0)
-        borders.append((slide.extent - 1 - before, slide.extent - slide.stride - after))
+        before, after = along.borders or (0, 0)
+        borders.append((along.extent - 1 - before, along.extent - along.stride - after))
     x = padded(build, x, [(0, 0), *borders, (0, 0)])
     return convolve(
-        build, x, weights, bias, [Slide(each.size, 1, each.dilation) for each in slides], groups
+        build,
+        x,
+        weights,
+        bias,
+        [WindowAxis(each.size, 1, each.dilation) for each in window],
+        groups,
     )
 
 

@@ -102,8 +102,8 @@ def quotient(operator: type[ops.Div | ops.FloorDiv]) -> Callable[[Builder, Value
 
 def remainder(build: Builder, x: Value, y: Value) -> Value:
     """With the sign of `x`, as in C."""
-    size = binary(ops.FloorMod)(build, absolute(build, x), absolute(build, y))
-    return binary(ops.Mul)(build, size, sign(build, x))
+    magnitude = binary(ops.FloorMod)(build, absolute(build, x), absolute(build, y))
+    return binary(ops.Mul)(build, magnitude, sign(build, x))
 
 
 def power(build: Builder, x: Value, exponent: Value) -> Value:

@@ -35,12 +35,12 @@ class ExpandErf(Pass):
 
 def _formula(build: Builder, x: Value) -> Value:
     x = build.minimum(build.maximum(x, -_SATURATED), _SATURATED)
-    size, square = build.abs(x), build.mul(x, x)
-    t = build.div(1, build.add(build.mul(size, ops.ERFC_P), 1))
+    magnitude, square = build.abs(x), build.mul(x, x)
+    t = build.div(1, build.add(build.mul(magnitude, ops.ERFC_P), 1))
     tail = build.mul(_polynomial(build, t, (0, *ops.ERFC_A)), build.exp(build.mul(square, -1)))
-    far = build.mul(build.sub(1, tail), build.div(x, build.maximum(size, _NEAR_ZERO)))
+    far = build.mul(build.sub(1, tail), build.div(x, build.maximum(magnitude, _NEAR_ZERO)))
     near = build.mul(x, _polynomial(build, square, _TAYLOR))
-    return build.select_v2(build.less(size, _NEAR_ZERO), near, far)
+    return build.select_v2(build.less(magnitude, _NEAR_ZERO), near, far)
 
 
 def _polynomial(build: Builder, x: Value, coefficients: tuple[float, ...]) -> Value:

@@ -10,7 +10,7 @@ from circle_core import Builder, NotStatic, Value, ops, require
 
 from .casts import holds_positions, int32, saturated_int32
 from .layouts import unsqueezed
-from .shapes import concatenated, counted, hinted, reshaped
+from .shapes import concatenated, hinted, iota, reshaped
 from .sizes import Length, length, lengths, product
 
 
@@ -44,7 +44,7 @@ def coordinates_of_tuples(
         raise NotStatic("the length of an index is not static")
     require(0 < depth <= x.rank - batch_dims, f"the indices {tuples.type} don't fit {x.type}")
     batch = [
-        counted(build, length(build, tuples, axis), tuples.rank - 2 - axis)
+        iota(build, length(build, tuples, axis), tuples.rank - 2 - axis)
         for axis in range(batch_dims)
     ]
     columns = (build.gather(tuples, place, axis=tuples.rank - 1) for place in range(depth))
@@ -61,7 +61,7 @@ def coordinates_along(build: Builder, x: Value, indices: Value, axis: int) -> li
     return [
         from_start(build, indices, length(build, x, axis))
         if each == axis
-        else counted(build, length(build, indices, each), x.rank - 1 - each)
+        else iota(build, length(build, indices, each), x.rank - 1 - each)
         for each in range(x.rank)
     ]
 
@@ -84,11 +84,11 @@ def updated(
     new_count = product(build, lengths(build, places))
     new_rows = reshaped(build, updates, [new_count, *row])
     candidates = concatenated(build, [rows, new_rows], 0)
-    targets = concatenated(build, [counted(build, count), reshaped(build, places, [new_count])], 0)
+    targets = concatenated(build, [iota(build, count), reshaped(build, places, [new_count])], 0)
     if combine:
         result = hinted(build.node(combine, candidates, targets, count).result, rows.shape)
     else:
-        order = counted(build, length(build, targets, 0))
+        order = iota(build, length(build, targets, 0))
         last = hinted(build.unsorted_segment_max(order, targets, count), rows.shape[:1])
         result = build.gather(candidates, last)
     return reshaped(build, result, lengths(build, x))
@@ -109,4 +109,4 @@ def one_hot(
     """An index outside 0, ..., depth - 1 leaves all of its elements off."""
     axis = ops.normalized_axis(axis, indices.rank + 1)
     chosen = unsqueezed(build, saturated_int32(build, indices), [axis])
-    return build.select_v2(build.equal(chosen, counted(build, depth, indices.rank - axis)), on, off)
+    return build.select_v2(build.equal(chosen, iota(build, depth, indices.rank - axis)), on, off)

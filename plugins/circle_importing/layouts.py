@@ -38,7 +38,7 @@ def unsqueezed(build: Builder, x: Value, axes: Iterable[int]) -> Value:
 
 def squeezed(build: Builder, x: Value, axes: Iterable[int]) -> Value:
     """Without these axes of length 1."""
-    places = sorted(ops.normalized_axis(axis, x.rank) for axis in axes)
+    places = sorted({ops.normalized_axis(axis, x.rank) for axis in axes})
     return build.squeeze(x, squeeze_dims=places) if places else x
 
 

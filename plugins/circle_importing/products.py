@@ -11,7 +11,7 @@ import numpy as np
 from circle_core import Builder, Value, require
 
 from .layouts import squeezed, stored_weights, swapped_with_last, transposed, unsqueezed
-from .shapes import counted, filled, reshaped
+from .shapes import filled, iota, reshaped
 from .sizes import Length, length, product
 
 
@@ -86,7 +86,7 @@ def _diagonal(build: Builder, term: _Term) -> _Term:
     for axis in reversed(range(x.rank)):
         if (first := letters.index(letters[axis])) < axis:
             count = length(build, x, axis)
-            rows, columns = (counted(build, count, x.rank - 1 - each) for each in (first, axis))
+            rows, columns = (iota(build, count, x.rank - 1 - each) for each in (first, axis))
             kept = build.select_v2(build.equal(rows, columns), x, np.zeros((), x.dtype.numpy))
             x, letters = build.sum(kept, [axis]), letters[:axis] + letters[axis + 1 :]
     return _Term(x, letters)

@@ -11,11 +11,11 @@ from .control import Body, loop, trial
 from .layouts import unsqueezed
 from .shapes import filled, reshaped
 from .sizes import Length, entries, lengths, vector
-from .translation import OperationBuilder
+from .translation import InliningBuilder
 
 
 def scan(
-    build: OperationBuilder,
+    build: InliningBuilder,
     count: Length,
     start: Sequence[Value],
     step: Body,
@@ -34,7 +34,7 @@ def scan(
         return [*results[:carried], *(unsqueezed(build, x, [0]) for x in results[carried:])]
     with trial(build, step, [value.type for value in (zero, *start)]) as tried:
         elements = [value.type for value in tried.outputs[carried:]]
-    stacks: list[_Stack] = [
+    stacks: list[_ScanOutput] = [
         _Preallocated(each, count)
         if isinstance(count, int) and count > 0 and not may_stop and None not in each.shape
         else _Growing(each)
@@ -57,7 +57,7 @@ def scan(
     return [*held[:carried], *(stack.whole(build, parts, steps) for stack in stacks)]
 
 
-class _Stack(Protocol):
+class _ScanOutput(Protocol):
     """It lives in carried values, which `push` and `whole` take off the front of `parts`."""
 
     def empty(self, build: Builder) -> list[Value]: ...
@@ -69,7 +69,7 @@ class _Preallocated:
     """Where all shapes are static: each step overwrites its row."""
 
     def __init__(self, element: TensorType, count: int) -> None:
-        self.dtype, self.dims = element.dtype, [count, *(dim or 0 for dim in element.shape)]
+        self.dtype, self.dims = element.dtype, [count, *Value(*element).static_shape]
 
     def empty(self, build: Builder) -> list[Value]:
         return [filled(build, self.dims, build.constant(0, self.dtype))]
@@ -90,7 +90,8 @@ class _Growing:
         self.element = element
 
     def empty(self, build: Builder) -> list[Value]:
-        dims = [1, *(dim or 0 for dim in self.element.shape)]
+        """If no step runs, the open axes of the result have a length of 0."""
+        dims = [1, *(0 if dim is None else dim for dim in self.element.shape)]
         return [build.constant([], self.element.dtype), build.constant(dims, DType.INT32)]
 
     def push(self, build: Builder, parts: list[Value], index: Value, x: Value) -> list[Value]:

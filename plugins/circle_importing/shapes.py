@@ -35,7 +35,7 @@ def reshaped(build: Builder, x: Value, dims: Sequence[Length]) -> Value:
         new = x.data.reshape(vector(build, dims).ints).shape
         return x.derive(lambda array: array.reshape(new), shape=new)
     if shape.count(None) == 1 and not {-1, 0} & set(shape):
-        dims = [-1 if dim is None else dim for dim in shape]
+        dims = [-1 if isinstance(dim, Value) else dim for dim in dims]  # it need not be computed
     result = build.reshape(x, vector(build, dims))
     return hinted(result, (None if dim == -1 else dim for dim in shape))
 
@@ -58,7 +58,7 @@ def filled(build: Builder, dims: Sequence[Length], element: Value) -> Value:
     return hinted(build.fill(vector(build, dims), scalar(build, element)), static(dims))
 
 
-def counted(build: Builder, count: Length, trailing_axes: int = 0) -> Value:
+def iota(build: Builder, count: Length, trailing_axes: int = 0) -> Value:
     """0, 1, ..., count - 1, followed by so many axes of length 1."""
     numbers = hinted(build.range(0, count, 1), [None])
     return reshaped(build, numbers, [count, *[1] * trailing_axes]) if trailing_axes else numbers
@@ -90,8 +90,9 @@ def concatenated(build: Builder, parts: Sequence[Value], axis: int) -> Value:
 
 def split(build: Builder, x: Value, count: int, axis: int) -> Sequence[Value]:
     """Into `count` equal parts."""
+    dim = x.shape[axis]
     require(
-        0 < count <= (x.shape[axis] or count), f"{x.type} has no {count} parts along axis {axis}"
+        count > 0 and (not dim or count <= dim), f"{x.type} has no {count} parts along axis {axis}"
     )
     if count == 1:
         return [x]
@@ -119,7 +120,7 @@ def sliced(build: Builder, x: Value, picks: Mapping[int, slice]) -> Value:
     stops = [0 if pick.stop is None else pick.stop for pick in index]
     dims = list(map(_sliced_dim, index, x.shape))
     if x.is_static and None not in dims and all(pick.step == 1 for pick in index):
-        return build.slice(x, starts, [dim or 0 for dim in dims])
+        return build.slice(x, starts, [dim for dim in dims if dim is not None])
     result = build.strided_slice(
         x,
         vector(build, starts),
@@ -166,8 +167,8 @@ def cropped(build: Builder, x: Value, borders: Borders) -> Value:
     return sliced(build, x, picks)
 
 
-def positive(build: Builder, borders: Borders) -> Borders:
-    """With zero for those that crop."""
+def without_crops(build: Builder, borders: Borders) -> Borders:
+    """The borders, with zero for each that is negative."""
     return [
         (combined(build, ops.Maximum, before, 0), combined(build, ops.Maximum, after, 0))
         for before, after in borders
@@ -178,17 +179,17 @@ def padded(build: Builder, x: Value, borders: Borders, fill: Value | float = 0) 
     """With `fill` in the borders."""
     fill = scalar(build, fill) if isinstance(fill, Value) else build.constant(fill, x.dtype)
     if fill.is_constant and not fill.data.any():
-        grown = _grown(build, x, positive(build, borders), ops.Pad)
+        grown = _grown(build, x, without_crops(build, borders), ops.Pad)
     else:
-        grown = _grown(build, x, positive(build, borders), ops.PadV2, fill)
+        grown = _grown(build, x, without_crops(build, borders), ops.PadV2, fill)
     return cropped(build, grown, borders)
 
 
 def mirrored(build: Builder, x: Value, borders: Borders, mode: ops.MirrorPadMode) -> Value:
     """With a reflection of `x` in the borders."""
-    x, borders = cropped(build, x, borders), positive(build, borders)
+    x, borders = cropped(build, x, borders), without_crops(build, borders)
     for dim, pair in zip(x.shape, borders, strict=True):
-        longest = max(amount or 0 for amount in static(pair)) + (mode is ops.MirrorPadMode.REFLECT)
+        longest = max(filter(None, static(pair)), default=0) + (mode is ops.MirrorPadMode.REFLECT)
         require(dim is None or longest <= max(dim, 1), f"it mirrors more than an axis of {dim} has")
     return _grown(build, x, borders, ops.MirrorPad, mode=mode)
 

@@ -33,7 +33,7 @@ class Operation(NamedTuple):
         return [name for name in (*self.inputs, *self.dependencies) if name]
 
 
-class Region(NamedTuple):
+class SourceGraph(NamedTuple):
     """A whole graph, or the body of a branch or a loop. Its operations may be in any order."""
 
     inputs: Sequence[str]
@@ -42,7 +42,7 @@ class Region(NamedTuple):
 
     @property
     def captured(self) -> list[str]:
-        """The tensors that it reads from the regions around it."""
+        """The tensors that it reads from the graphs around it."""
         own = {*self.inputs, *(name for each in self.operations for name in each.outputs)}
         read = [*(name for each in self.operations for name in each.needs), *self.outputs]
         return [name for name in dict.fromkeys(read) if name not in own]

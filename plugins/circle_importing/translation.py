@@ -26,21 +26,15 @@ from circle_core import (
 )
 from circle_interpreter.api import Interpreter
 
+from .converter import Converter, OperationBuilder
 from .files import COMPUTED_TYPES
 from .folding import fold
 from .refusal import refusal
 from .shapes import copied
-from .source import Operation, Region
+from .source import Operation, SourceGraph
 
 N = TypeVar("N", bound=Node)
 Scope = ChainMap[str, Value]
-
-Converter = Callable[..., Value | Sequence[Value | None]]
-"""`converter(build, *inputs, **attributes)` gives the outputs of one operation.
-
-Its parameters declare what it takes: an operation with any other attribute is refused. It calls
-`require` for whatever else it cannot translate exactly.
-"""
 
 _MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 """What a converter raises when a damaged file gives it inputs or attributes of the wrong kind."""
@@ -56,20 +50,14 @@ class _RefusedInside(Exception):
     """An operation of a body was refused, and its reason is noted already."""
 
 
-class OperationBuilder(Builder):
-    """What a converter builds with. A result of constants is a constant straight away.
-
-    Attributes:
-        operation: The one that is being translated.
-        context: The run, for its settings.
-    """
+class InliningBuilder(OperationBuilder):
+    """The builder that every converter gets. Those of branches, loops and calls translate bodies."""
 
     def __init__(
         self, translation: _Translation, graph: Graph, operation: Operation, scope: Scope
     ) -> None:
         super().__init__(graph, translation.context.inference)
-        self.operation, self.context = operation, translation.context
-        self._translation, self._scope = translation, scope
+        self.operation, self._translation, self._scope = operation, translation, scope
 
     def node(self, operator: type[N], /, *operands: Any, **options: Any) -> N:
         name = self._translation.new_name(f"{self.operation.name}/{operator.__name__}")
@@ -83,23 +71,19 @@ class OperationBuilder(Builder):
             require(is_computable, f"LiteRT doesn't compute with {value.dtype}")
         return node
 
-    def wants(self, output: int) -> bool:
-        """Whether anything reads the operation's output of that number."""
-        return any(self.operation.outputs[output : output + 1])
-
-    def inline(self, body: Region, *inputs: Value) -> list[Value]:
+    def inline(self, body: SourceGraph, *inputs: Value) -> list[Value]:
         """Translates a body of the operation into this builder's graph."""
         return self._translation.translate(body, self.graph, inputs, self._scope)
 
-    def into(self, graph: Graph) -> OperationBuilder:
+    def into(self, graph: Graph) -> InliningBuilder:
         """A builder for the same operation, which adds its nodes to a subgraph."""
-        return OperationBuilder(self._translation, graph, self.operation, self._scope)
+        return InliningBuilder(self._translation, graph, self.operation, self._scope)
 
 
 def translate(
     context: Context,
     converter_for: Callable[[Operation], Converter | None],
-    region: Region,
+    source: SourceGraph,
     inputs: Sequence[Value],
     output_types: Sequence[DType | None] = (),
 ) -> Module:
@@ -110,7 +94,7 @@ def translate(
     Args:
         output_types: What the outputs are cast to, where the foreign graph states it.
     """
-    if not region.outputs:
+    if not source.outputs:
         raise ModelError("the graph has no outputs")
     translation, graph = _Translation(context, converter_for), Graph()
     module, build = Module([graph]), context.builder(graph)
@@ -119,15 +103,15 @@ def translate(
         build.cast(x, dtype=DType.FLOAT32) if x.dtype is DType.FLOAT16 else x for x in inputs
     ]
     try:
-        results = translation.translate(region, graph, widened, Scope())
+        results = translation.translate(source, graph, widened, Scope())
     except _RefusedInside:
         raise refusal("cannot translate", translation.refusals) from None
     dtypes = output_types or [None] * len(results)
-    for name, result, dtype in zip(region.outputs, results, dtypes, strict=True):
+    for name, result, dtype in zip(source.outputs, results, dtypes, strict=True):
         graph.outputs = [*graph.outputs, _as_output(build, result, name, dtype)]
     graph.remove_dead_nodes()
     module.signatures = [
-        Signature("serving_default", 0, _places(region.inputs), _places(region.outputs))
+        Signature("serving_default", 0, _places(source.inputs), _places(source.outputs))
     ]
     return module
 
@@ -166,15 +150,15 @@ class _Translation:
         return stem if self._stems[stem] == 1 else f"{stem}_{self._stems[stem]}"
 
     def translate(
-        self, region: Region, graph: Graph, inputs: Sequence[Value], outer: Scope
+        self, source: SourceGraph, graph: Graph, inputs: Sequence[Value], outer: Scope
     ) -> list[Value]:
-        require(len(inputs) == len(region.inputs), f"its body should take {len(inputs)} inputs")
-        scope = outer.new_child(dict(zip(region.inputs, inputs, strict=True)))
-        for operation in region.schedule(outer):
+        require(len(inputs) == len(source.inputs), f"its body should take {len(inputs)} inputs")
+        scope = outer.new_child(dict(zip(source.inputs, inputs, strict=True)))
+        for operation in source.schedule(outer):
             try:
                 converter = self._converter(operation)
                 if all(name in scope for name in operation.needs):  # or a producer was refused
-                    _convert(OperationBuilder(self, graph, operation, scope), converter, scope)
+                    _convert(InliningBuilder(self, graph, operation, scope), converter, scope)
             except _RefusedInside:
                 pass
             except NotStatic as reason:
@@ -183,9 +167,9 @@ class _Translation:
                 self._refuse(operation, str(reason))
             except _MALFORMED as reason:
                 self._refuse(operation, _in_graph_terms(str(reason)))
-        if not all(name in scope for name in region.outputs):
+        if not all(name in scope for name in source.outputs):
             raise _RefusedInside
-        return [scope[name] for name in region.outputs]
+        return [scope[name] for name in source.outputs]
 
     def _refuse(self, operation: Operation, reason: str) -> None:
         self.refusals[str(operation), reason] = None  # a loop's body is translated more than once
@@ -197,7 +181,7 @@ class _Translation:
         return converter
 
 
-_signature = lru_cache(maxsize=512)(inspect.signature)
+_signature = lru_cache(maxsize=512)(inspect.signature)  # more than a front end has converters
 
 
 def _in_graph_terms(complaint: str) -> str:

@@ -11,10 +11,10 @@ from circle_inference.api import Window
 from .shapes import padded
 
 _MAX_STEP = 2**15 - 1
-"""The kernels hold them in 16 bits."""
+"""Of a window's size, stride and dilation, which the kernels hold in 16 bits."""
 
 
-class Slide(NamedTuple):
+class WindowAxis(NamedTuple):
     """How a window moves along one axis.
 
     Attributes:
@@ -43,7 +43,7 @@ class Slide(NamedTuple):
             return self.borders
         if length is None and self.stride > 1:
             raise NotStatic("its padding depends on a length that is not static")
-        return self._same.borders(length or 1)
+        return self._same.borders(length or 1)  # with a stride of 1, any length gives the same
 
     def steps(self, length: int) -> int:
         """The length of the result."""
@@ -70,31 +70,31 @@ class Slide(NamedTuple):
         return starts_alike and self.steps(length) == self._same.steps(length)
 
 
-def require_fit(x: Value, slides: Sequence[Slide]) -> None:
-    require(x.rank == len(slides) + 2 > 2, f"its window doesn't fit {x.type}")
+def require_fit(x: Value, window: Sequence[WindowAxis]) -> None:
+    require(x.rank == len(window) + 2 > 2, f"its window doesn't fit {x.type}")
     require(x.dtype.is_float, f"it slides over {x.dtype}")
-    for slide in slides:
-        is_sound = all(0 < each <= _MAX_STEP for each in (slide.size, slide.stride, slide.dilation))
+    for along in window:
+        is_sound = all(0 < each <= _MAX_STEP for each in (along.size, along.stride, along.dilation))
         require(is_sound, f"sizes, strides and dilations must lie between 1 and {_MAX_STEP}")
-        require(min(slide.borders or [0]) >= 0, "its padding is negative")
+        require(min(along.borders or [0]) >= 0, "its padding is negative")
 
 
-def read_borders(x: Value, slides: Sequence[Slide]) -> list[tuple[int, int]]:
+def read_borders(x: Value, window: Sequence[WindowAxis]) -> list[tuple[int, int]]:
     """For each axis of `x`, the padding that the windows read."""
-    return [(0, 0), *map(Slide.read_borders, slides, x.shape[1:]), (0, 0)]
+    return [(0, 0), *map(WindowAxis.read_borders, window, x.shape[1:]), (0, 0)]
 
 
-def is_same(x: Value, slides: Sequence[Slide]) -> bool:
-    return all(map(Slide.is_same, slides, x.shape[1:]))
+def is_same(x: Value, window: Sequence[WindowAxis]) -> bool:
+    return all(map(WindowAxis.is_same, window, x.shape[1:]))
 
 
 def bordered(
-    build: Builder, x: Value, slides: Sequence[Slide], fill: float = 0
+    build: Builder, x: Value, window: Sequence[WindowAxis], fill: float = 0
 ) -> tuple[Value, ops.Padding]:
     """The input and the padding with which a builtin operator sees these windows."""
-    if any(slide.borders != (0, 0) or slide.overhang for slide in slides) and is_same(x, slides):
+    if any(along.borders != (0, 0) or along.overhang for along in window) and is_same(x, window):
         return x, ops.Padding.SAME
-    return padded(build, x, read_borders(x, slides), fill), ops.Padding.VALID
+    return padded(build, x, read_borders(x, window), fill), ops.Padding.VALID
 
 
 def by_axis(**options: Sequence[int]) -> dict[str, Any]:

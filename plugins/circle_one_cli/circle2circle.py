@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from circle_core import ModelError, Module, Pipeline, TensorType, UsageError, Value
 
 from .arguments import Parser
+from .models import editing, run_pipeline
 from .pass_flags import SPARSIFY_OPTIONS, add_pass_flags, installed_passes
-from .program import add_profile_switch, editing, run_pipeline, run_program, warn
+from .program import add_profile_switch, run_program, warn
 
 _INTERFACE = ("dynamic_batch_to_single_batch", "change_inputs", "change_outputs")
 _CLEAN_UP = ("remove_dead_nodes", "canonicalize")
@@ -62,21 +63,21 @@ def _optimize(arguments: Namespace, flags: list[str]) -> None:
 def _stages(arguments: Namespace, given: list[str]) -> Iterator[list[str]]:
     """The passes and options of each pipeline, with those that ONE runs unasked."""
 
-    def asked(*names: str) -> list[str]:
+    def if_given(*names: str) -> list[str]:
         return [name for name in names if name in given]
 
-    for name in asked(*_INTERFACE):
+    for name in if_given(*_INTERFACE):
         yield [name]
     if _LAYOUT in given:
-        yield [*_CLEAN_UP, *_RESOLVE, *asked(*_BEFORE_LAYOUT)]
-        yield asked(_LAYOUT, *_LAYOUT_OF_INTERFACE)
+        yield [*_CLEAN_UP, *_RESOLVE, *if_given(*_BEFORE_LAYOUT)]
+        yield if_given(_LAYOUT, *_LAYOUT_OF_INTERFACE)
     staged = (*_INTERFACE, _LAYOUT, *_LAYOUT_OF_INTERFACE, "sparsify_tensor", *SPARSIFY_OPTIONS)
     yield [*_CLEAN_UP, *(name for name in given if name not in staged)]
     # These come last, so that no fusion undoes them.
     if not arguments.exp_disable_sep_transposeconv_actfunc:
         yield ["separate_transposeconv_activation"]
     if "sparsify_tensor" in given:
-        yield asked("sparsify_tensor", *SPARSIFY_OPTIONS)
+        yield if_given("sparsify_tensor", *SPARSIFY_OPTIONS)
 
 
 def _output_types(module: Module) -> list[TensorType | None]:

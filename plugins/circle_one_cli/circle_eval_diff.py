@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from circle_core import Pipeline, UsageError, printable
 
 from .arguments import Parser
-from .program import read_circle, reading, run_pipeline, run_program, warn
+from .models import read_circle, reading, run_pipeline
+from .program import run_program, warn
 from .samples import DATA_FORMATS, random_samples
 
 METRICS = ("mae", "mape", "mpeir", "mse", "top1_match", "top5_match")

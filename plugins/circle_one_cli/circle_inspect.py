@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from circle_core import Module, Node, UsageError, Value, numbered_tensors, ops, printable
 
 from .arguments import Parser
-from .program import FAILURE, read_circle, run_program
+from .models import read_circle
+from .program import always_255, run_program
 
 _IRREGULAR = {
     ops.BatchMatMul: "BATCH_MATMUL",
@@ -84,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for listing in _LISTINGS:
         parser.add_switch(f"--{listing.__name__}", help=listing.__doc__ or "")
     parser.add_argument("circle", help="the model")
-    return run_program(parser, _inspect, argv, exit_status=lambda error: FAILURE)
+    return run_program(parser, _inspect, argv, exit_status=always_255)
 
 
 def _inspect(arguments: Namespace) -> None:

@@ -12,7 +12,9 @@ from circle_core import Array, CircleError, Context, Value, atomic_output
 from circle_interpreter.api import Interpreter
 
 from .arguments import Parser
-from .program import read_bytes, reading, run_program
+from .models import reading
+from .program import read_bytes, run_program
+from .samples import sample_shape
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,10 +36,9 @@ def _interpret(arguments: Namespace) -> None:
 
 
 def _read(path: str, value: Value) -> Array:
-    """An unknown dimension is 1, as in ONE."""
     if value.dtype.is_opaque or value.dtype.bits < 8:
         raise CircleError(f"a raw file cannot give {value.name!r}, which is {value.type}")
-    raw, shape = read_bytes(path), [1 if dim is None else dim for dim in value.shape]
+    raw, shape = read_bytes(path), sample_shape(value)
     if len(raw) != (size := value.dtype.bytes_for(math.prod(shape))):
         raise CircleError(f"{path} has {len(raw)} bytes, but {value.name!r} takes {size}")
     return np.frombuffer(raw, value.dtype.numpy).reshape(shape)

@@ -9,7 +9,8 @@ from typing import Any
 from circle_core import Pipeline, UsageError, printable
 
 from .arguments import Parser
-from .program import editing, run_pipeline, run_program
+from .models import editing, run_pipeline
+from .program import run_program
 from .samples import DATA_FORMATS
 
 _SIDES = {"auto": "auto", "true": "front", "false": "back"}

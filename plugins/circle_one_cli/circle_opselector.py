@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from circle_core import Graph, Node, UsageError, Value, unknown
 
 from .arguments import Parser
-from .program import editing, run_program
+from .models import editing
+from .program import run_program
 
 
 def main(argv: Sequence[str] | None = None) -> int:

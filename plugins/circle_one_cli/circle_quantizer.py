@@ -9,7 +9,8 @@ from circle_core import Pipeline, UsageError
 
 from .arguments import Parser
 from .forms import give_reshapes_an_operand, keeping_sparsity
-from .program import add_profile_switch, editing, run_pipeline, run_program
+from .models import editing, run_pipeline
+from .program import add_profile_switch, run_program
 
 _WITH_TYPES = {
     "quantize_dequantize_weights": "round the filters and leave them float, ahead of record-minmax",
@@ -37,7 +38,9 @@ _NOT_IN_ONE = [
     "widen_norms",
     "ties",
 ]
+"""Our own steps of quantization, without which the result is ONE's."""
 _TARGET = "rescaling"
+"""As in ONE's quantizer, any operator may change the scale."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:

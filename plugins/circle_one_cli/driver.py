@@ -35,11 +35,11 @@ class Driver:
 
     name: ClassVar[str]
     refuses_unknown_keys: ClassVar[bool] = False
-    is_partial: ClassVar[bool] = False
+    can_hand_over: ClassVar[bool] = False
     """Whether ONE's program of that name does more, and so gets the steps that this one cannot do."""
 
     def __init__(self) -> None:
-        self.fallback = ones_program(self.name) if self.is_partial else None
+        self.fallback = ones_program(self.name) if self.can_hand_over else None
         self.parser = Parser(self.name, self.__doc__ or "", version_flags=("-v", "--version"))
         self.parser.usage = "%(prog)s -i INPUT_PATH -o OUTPUT_PATH [flags]"
         add = self.parser.add_argument

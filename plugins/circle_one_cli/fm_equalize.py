@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from circle_core import Pipeline
 
 from .arguments import Parser
-from .program import editing, reading, run_pipeline, run_program, warn
+from .models import editing, reading, run_pipeline
+from .program import run_program, warn
 from .samples import random_samples
 
 _IGNORED = "accepted, and without effect"

@@ -10,7 +10,7 @@ from pathlib import Path
 from circle_core import CircleError, ModelError, atomic_output, load, printable
 
 from .arguments import Parser
-from .program import FAILURE, read_bytes, run_program
+from .program import always_255, read_bytes, run_program
 
 _VERSION = {"major-version": "1", "minor-version": "2", "patch-version": "0"}
 
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser("model2nnpkg", "Makes an nnpackage of a model.")
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--outdir", type=Path, required=True)
-    return run_program(parser, _pack, argv, exit_status=lambda error: FAILURE)
+    return run_program(parser, _pack, argv, exit_status=always_255)
 
 
 def _pack(arguments: Namespace) -> None:

@@ -19,7 +19,7 @@ class OneImportOnnx(Driver):
     """Converts an ONNX model to Circle. Its inputs and outputs keep their names and their order."""
 
     name = "one-import-onnx"
-    is_partial = True
+    can_hand_over = True
 
     def __init__(self) -> None:
         super().__init__()

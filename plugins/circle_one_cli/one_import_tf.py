@@ -14,7 +14,7 @@ class OneImportTf(Driver):
     """Converts a frozen TensorFlow graph to Circle."""
 
     name = "one-import-tf"
-    is_partial = True
+    can_hand_over = True
 
     def __init__(self) -> None:
         super().__init__()

@@ -14,7 +14,7 @@ class OnePack(Driver):
     """Makes an nnpackage of a model: a folder of its name, within the output folder."""
 
     name = "one-pack"
-    is_partial = True
+    can_hand_over = True
 
     def commands(self, arguments: Namespace, scratch: Path) -> list[Command]:
         return [["model2nnpkg", "--outdir", arguments.output_path, "--model", arguments.input_path]]

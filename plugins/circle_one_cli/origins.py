@@ -35,7 +35,8 @@ def _inherited(graph: Graph, originals: list[tuple[Node, list[str], set[int]]]) 
     origins: dict[Node, set[int]] = {node: set() for node in graph}
     producers = {result.name: node for node in graph for result in node.results}
 
-    def heir(name: str) -> Node | None:
+    def absorber(name: str) -> Node | None:
+        """The node that now computes the tensor, or that it was fused into."""
         seen = set()
         while name not in producers and name in graph.absorbed and name not in seen:
             seen.add(name)
@@ -43,7 +44,7 @@ def _inherited(graph: Graph, originals: list[tuple[Node, list[str], set[int]]]) 
         return producers.get(name)
 
     for node, names, sources in originals:
-        for successor in [node] if node in origins else filter(None, map(heir, names)):
+        for successor in [node] if node in origins else filter(None, map(absorber, names)):
             origins[successor] |= sources
     # The inner operators of a replacement are there for the sake of those that read them.
     for node in reversed(graph):
@@ -53,19 +54,19 @@ def _inherited(graph: Graph, originals: list[tuple[Node, list[str], set[int]]]) 
     return list(origins.values())
 
 
-def _words(*numbers: int) -> bytes:
+def _uint32s(*numbers: int) -> bytes:
     return struct.pack(f"<{len(numbers)}I", *numbers)
 
 
 def _encode_sources(names: list[str]) -> bytes:
     texts = [name.encode(errors="surrogateescape") + b"\0" for name in names]
-    rows = [_words(index, len(text)) + text for index, text in enumerate(texts)]
-    return _words(len(rows)) + b"".join(rows)
+    rows = [_uint32s(index, len(text)) + text for index, text in enumerate(texts)]
+    return _uint32s(len(rows)) + b"".join(rows)
 
 
 def _encode_origins(origins: list[set[int]]) -> bytes:
-    rows = [_words(index, len(ids), *sorted(ids)) for index, ids in enumerate(origins) if ids]
-    return _words(len(rows)) + b"".join(rows)
+    rows = [_uint32s(index, len(ids), *sorted(ids)) for index, ids in enumerate(origins) if ids]
+    return _uint32s(len(rows)) + b"".join(rows)
 
 
 def decode_origins(table: bytes) -> dict[int, set[int]]:

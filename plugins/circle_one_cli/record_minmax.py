@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from circle_core import Pipeline, UsageError
 
 from .arguments import Parser
-from .program import FAILURE, add_profile_switch, editing, run_pipeline, run_program, warn
+from .models import editing, run_pipeline
+from .program import add_profile_switch, always_255, run_program, warn
 from .samples import DATA_FORMATS, random_samples
 
 _SETTINGS = "min_percentile", "max_percentile", "moving_avg_batch", "moving_avg_const"
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--moving_avg_const", type=float, metavar="C", help="the weight of a step (default: 0.1)")
     add("--num_threads", type=int, default=1, metavar="N")
     add_profile_switch(parser)
-    return run_program(parser, _record, argv, exit_status=lambda error: FAILURE)
+    return run_program(parser, _record, argv, exit_status=always_255)
 
 
 def _record(arguments: argparse.Namespace) -> None:

@@ -14,15 +14,23 @@ DATA_FORMATS = {
 }  # fmt: skip
 """ONE's names for the values of `--data-format`."""
 
-_RANDOM_SAMPLES, _RANDOM_SEED = 3, 5489
+_RANDOM_SAMPLES = 3
+"""As many as ONE draws."""
+_RANDOM_SEED = 5489
+"""The default of std::mt19937, which ONE draws from. Numpy's `RandomState` has the same stream."""
+
+
+def sample_shape(value: Value) -> list[int]:
+    """ONE takes each unknown dimension of an input for 1."""
+    return [1 if dim is None else dim for dim in value.shape]
 
 
 def random_samples(graph: Graph) -> Iterator[list[Array]]:
-    """The samples that ONE draws when it is given none. An unknown dimension is 1."""
-    generator = np.random.RandomState(_RANDOM_SEED)  # the same stream as std::mt19937
+    """The samples that ONE draws when it is given none. Floats lie in [-5, 5), and integers in [0, 100]."""
+    generator = np.random.RandomState(_RANDOM_SEED)
 
     def draw(value: Value) -> Array:
-        shape, dtype = [1 if dim is None else dim for dim in value.shape], value.dtype.numpy
+        shape, dtype = sample_shape(value), value.dtype.numpy
         if 8 * math.prod(shape) > MAX_COMPUTED_BYTES:
             raise ModelError(f"the input {value.name!r} is {value.type}, too large for random data")
         bits = np.asarray(generator.randint(0, 2**32, shape, np.uint32))

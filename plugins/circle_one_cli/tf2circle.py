@@ -6,7 +6,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from .arguments import Parser
-from .program import FAILURE, import_model, run_program
+from .models import import_model
+from .program import always_255, run_program
 
 _OPTIONS = "input_arrays", "input_shapes", "output_arrays"
 
@@ -17,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("circle")
     for name in _OPTIONS:
         parser.add_argument(f"--{name}")
-    return run_program(parser, _convert, argv, exit_status=lambda error: FAILURE)
+    return run_program(parser, _convert, argv, exit_status=always_255)
 
 
 def _convert(arguments: Namespace) -> None:

@@ -8,14 +8,15 @@ from collections.abc import Sequence
 from circle_core import ModelError, Module, load
 
 from .arguments import Parser
-from .program import FAILURE, require_valid, run_program, write_circle
+from .models import require_valid, write_circle
+from .program import always_255, run_program
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser("tflite2circle", "Converts a TFLite model to Circle.")
     parser.add_argument("tflite", help="the model to read")
     parser.add_argument("circle", help="the model to write")
-    return run_program(parser, _convert, argv, exit_status=lambda error: FAILURE)
+    return run_program(parser, _convert, argv, exit_status=always_255)
 
 
 def _convert(arguments: Namespace) -> None:

@@ -119,6 +119,24 @@ def test_an_operator_gives_what_onnx_runtime_gives(tmp_path, text, tensors, opse
 
 
 @pytest.mark.parametrize(
+    ("operators", "inputs"),
+    [
+        ("Abs Ceil Cos Elu Exp Floor Gelu HardSwish IsInf IsNaN LeakyRelu Neg Reciprocal Round Sigmoid Sign Sin Softsign Tan", "x"),
+        ("Log Sqrt ReduceLogSum", "p"),
+        ("ReduceL1 ReduceMean ReduceMin ReduceProd ReduceSumSquare", "x"),
+        ("Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min", "x, w"),
+        ("And Or Xor", "a, b"),
+    ],
+)  # fmt: skip
+def test_the_operators_without_attributes(tmp_path, operators, inputs):
+    x, w = np.float32([-2.5, -0.3, 0.5, 1.7]), np.float32([1, -0.3, -4, 2])
+    tensors = {"x": x, "w": w, "p": abs(x), "a": x > 0, "b": w > 0}
+    names = operators.split()
+    text = " ".join(f"r{name} = {name}({inputs}) {name} = Cast<to=1>(r{name})" for name in names)
+    assert_translates(tmp_path, f"{text} y = Concat<axis=0>({', '.join(names)})", tensors)
+
+
+@pytest.mark.parametrize(
     ("attributes", "scale", "operator"),
     [
         ('mode="nearest"', 2, "ResizeNearestNeighbor"),

@@ -135,6 +135,30 @@ def test_the_values(convert, case):
     np.testing.assert_allclose(found, expected, atol=1e-5, rtol=1e-5)
 
 
+# fmt: off
+UNARY = {
+    "Abs": np.abs, "Ceil": np.ceil, "Cos": np.cos, "Exp": np.exp, "Floor": np.floor, "Log": np.log,
+    "Neg": np.negative, "Reciprocal": np.reciprocal, "Round": np.rint, "Sign": np.sign,
+    "Sin": np.sin, "Sqrt": np.sqrt, "Tan": np.tan, "Tanh": np.tanh, "Rsqrt": lambda x: x**-0.5,
+    "Sigmoid": lambda x: 1 / (1 + np.exp(-x)), "Softmax": lambda x: np.exp(x) / np.exp(x).sum(),
+}
+BINARY = {
+    "AddV2": np.add, "Equal": np.equal, "FloorDiv": np.floor_divide, "FloorMod": np.mod,
+    "Greater": np.greater, "GreaterEqual": np.greater_equal, "Less": np.less,
+    "LessEqual": np.less_equal, "Maximum": np.maximum, "Minimum": np.minimum,
+    "NotEqual": np.not_equal, "Pow": np.power, "RealDiv": np.divide,
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("operator", [*UNARY, *BINARY])
+def test_the_operators_that_numpy_has(convert, operator):
+    x, other = np.float32([0.5, 1.25, 2.5, 3.75]), np.float32([-2, 1.25, 3, 0.5])
+    function, rest = (UNARY[operator], []) if operator in UNARY else (BINARY[operator], [other])
+    (found,) = run_on_litert(convert(placeholder("x", 4) + node(operator, "y", "x", *rest)), [x])
+    np.testing.assert_allclose(found, function(x, *rest), rtol=1e-5, strict=True)
+
+
 BYTES, HALVES = np.int8([[-7, 100, 0], [90, -120, 3]]), np.float16([[1, 3, 2]])
 # fmt: off
 TYPED_CASES = {

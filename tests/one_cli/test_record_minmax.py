@@ -47,10 +47,16 @@ def test_random_data_follows_the_mersenne_twister():
 
 
 @pytest.mark.parametrize(
-    "flags", [["--input_data", "missing.h5"], ["--max_percentile", "101"], ["--num_threads", "0"]]
+    ("flags", "complaint"),
+    [
+        (["--input_data", "missing.h5"], "missing.h5"),
+        (["--max_percentile", "101"], "101"),
+        (["--num_threads", "0"], "at least 1"),
+    ],
 )
-def test_failures_exit_with_255_and_write_nothing(folder, flags):
+def test_failures_exit_with_255_and_write_nothing(folder, flags, complaint, capsys):
     assert main([*FILES, *flags]) == 255
+    assert complaint in capsys.readouterr().err.splitlines()[-1]
     assert not (folder / "out.circle").exists()
 
 

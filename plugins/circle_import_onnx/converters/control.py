@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from circle_core import Builder, DType, Value, require
 from circle_importing.api import (
     Converter,
-    OperationBuilder,
-    Region,
+    InliningBuilder,
+    SourceGraph,
     casts,
     control,
     layouts,
@@ -19,7 +19,7 @@ from circle_importing.api import (
 
 
 def if_(
-    build: OperationBuilder, condition: Value, *, then_branch: Region, else_branch: Region
+    build: InliningBuilder, condition: Value, *, then_branch: SourceGraph, else_branch: SourceGraph
 ) -> Sequence[Value]:
     return control.branch(
         build,
@@ -30,20 +30,20 @@ def if_(
 
 
 def loop(
-    build: OperationBuilder,
+    build: InliningBuilder,
     limit: Value | None = None,
     condition: Value | None = None,
     *start: Value,
-    body: Region,
+    body: SourceGraph,
 ) -> Sequence[Value]:
     (count,) = sizes.entries(build, limit or [casts.INT32_MAX], saturate=True)
     first_flag = shapes.scalar(build, condition or build.constant(True))
 
-    def step(build: OperationBuilder, index: Value, flag: Value, *carried: Value) -> list[Value]:
+    def step(build: InliningBuilder, index: Value, flag: Value, *carried: Value) -> list[Value]:
         goes_on, *results = build.inline(body, build.cast(index, dtype=DType.INT64), flag, *carried)
         return [shapes.scalar(build, goes_on), *results]
 
-    def counted_step(build: OperationBuilder, index: Value, *carried: Value) -> list[Value]:
+    def counted_step(build: InliningBuilder, index: Value, *carried: Value) -> list[Value]:
         return step(build, index, build.constant(True), *carried)[1:]
 
     if condition is None or (first_flag.is_constant and first_flag.data and _keeps_going(body)):
@@ -51,7 +51,7 @@ def loop(
     return scan(build, count, [first_flag, *start], step, may_stop=True)[1:]
 
 
-def _keeps_going(body: Region) -> bool:
+def _keeps_going(body: SourceGraph) -> bool:
     """Whether its condition stays true, as exporters write it for a loop of a fixed length."""
     flag = body.outputs[0]
     for operation in reversed(body.operations):
@@ -63,9 +63,9 @@ def _keeps_going(body: Region) -> bool:
 
 
 def scan_(
-    build: OperationBuilder,
+    build: InliningBuilder,
     *inputs: Value,
-    body: Region,
+    body: SourceGraph,
     num_scan_inputs: int,
     scan_input_axes: Sequence[int] = (),
     scan_input_directions: Sequence[int] = (),
@@ -79,7 +79,7 @@ def scan_(
         sequences[place] = layouts.moved(build, sequences[place], axis, 0)
     sequences = _directed(build, sequences, scan_input_directions)
 
-    def step(build: OperationBuilder, index: Value, *state: Value) -> list[Value]:
+    def step(build: InliningBuilder, index: Value, *state: Value) -> list[Value]:
         return build.inline(body, *state, *(build.gather(each, index) for each in sequences))
 
     results = scan(build, sizes.length(build, sequences[0], 0), inputs[:carried], step)

@@ -58,8 +58,8 @@ def one_hot(
 
 def diagonal_numbers(build: Builder, x: Value) -> Value:
     """column - row, for each element of x's matrices"""
-    columns = shapes.counted(build, sizes.length(build, x, -1))
-    return build.sub(columns, shapes.counted(build, sizes.length(build, x, -2), 1))
+    columns = shapes.iota(build, sizes.length(build, x, -1))
+    return build.sub(columns, shapes.iota(build, sizes.length(build, x, -2), 1))
 
 
 def trilu(build: Builder, x: Value, k: Value | None = None, *, upper: int = 1) -> Value:

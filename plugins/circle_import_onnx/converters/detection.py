@@ -12,6 +12,7 @@ _MAX_PAIRS = 4096
 _CORNERS_FROM_CENTRES = np.array([[2, 0, -1, 0], [0, 2, 0, -1], [2, 0, 1, 0], [0, 2, 0, 1]]) / 2
 _SIDES_FROM_CORNERS = np.array([[-1, 0, 1, 0], [0, -1, 0, 1]], np.float32)
 _FAR = 2.0**32
+"""Beyond the coordinates of any picture."""
 
 
 def non_max_suppression(
@@ -69,9 +70,7 @@ def _with_areas(build: Builder, boxes: Value) -> Value:
     """
     sides = build.fully_connected(boxes, _SIDES_FROM_CORNERS, None, keep_num_dims=True)
     is_flat = build.equal(build.reduce_prod(sides, [2], keep_dims=True), 0)
-    numbers = build.cast(
-        shapes.counted(build, sizes.length(build, boxes, 1), 1), dtype=DType.FLOAT32
-    )
+    numbers = build.cast(shapes.iota(build, sizes.length(build, boxes, 1), 1), dtype=DType.FLOAT32)
     apart = build.add(build.mul(numbers, [2 * _FAR, 0, 2 * _FAR, 0]), [_FAR, 0, 2 * _FAR, 1])
     return build.select_v2(is_flat, apart, boxes)
 

@@ -12,6 +12,7 @@ from circle_core import Array, Declined, Dim, NotStatic, require
 from circle_importing.api import sizes
 
 _MAX_LENGTH = 1 << 20
+"""Of a resized axis, since the file gets a place and a weight for each tap of each element."""
 _MAX_TAPS = 256
 """Each costs three operators."""
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
@@ -27,7 +28,7 @@ _BUILTIN_ROUNDINGS = {
 }
 
 
-class Stretch(NamedTuple):
+class ResizedAxis(NamedTuple):
     """What becomes of one axis. `span` is the part of it that is sampled, as two fractions."""
 
     axis: int
@@ -37,11 +38,12 @@ class Stretch(NamedTuple):
     span: tuple[float, float] = (0, 1)
 
     @property
-    def is_idle(self) -> bool:
+    def is_unchanged(self) -> bool:
         return self.scale == 1 and self.span == (0, 1)
 
     @property
-    def known(self) -> tuple[int, int, float]:
+    def static(self) -> tuple[int, int, float]:
+        """`before`, `after` and `scale`, which must all be numbers."""
         if self.before is None or self.scale is None or not isinstance(self.after, int):
             raise NotStatic("no builtin operator resizes like that, and its sizes are not static")
         require(
@@ -69,10 +71,10 @@ class Interpolation(NamedTuple):
     exclude_outside: int = 0
     extrapolation_value: float = 0.0
 
-    def centres(self, stretch: Stretch) -> Array:
+    def centres(self, along: ResizedAxis) -> Array:
         """Where in the input each element of the result lies. Ties fall as float32 makes them."""
-        before, after, scale = stretch.known
-        places, (start, end) = np.arange(after, dtype=np.float32), stretch.span
+        before, after, scale = along.static
+        places, (start, end) = np.arange(after, dtype=np.float32), along.span
         centred: Array = (places + 0.5) / np.float32(scale) - 0.5
         match self.coordinate_transformation_mode:
             case "half_pixel":
@@ -92,15 +94,15 @@ class Interpolation(NamedTuple):
                 return (start + fractions * (end - start)) * (before - 1)
         raise Declined(f"there is no transformation {self.coordinate_transformation_mode!r}")
 
-    def is_inside(self, stretch: Stretch) -> Array:
+    def is_inside(self, along: ResizedAxis) -> Array:
         if self.coordinate_transformation_mode != "tf_crop_and_resize":
             return np.array([True])
-        centres = self.centres(stretch)
-        return (centres >= 0) & (centres <= stretch.known[0] - 1)
+        centres = self.centres(along)
+        return (centres >= 0) & (centres <= along.static[0] - 1)
 
-    def taps(self, stretch: Stretch) -> tuple[Array, Array]:
+    def taps(self, along: ResizedAxis) -> tuple[Array, Array]:
         """Places in the input and their weights, with a row for each element of the result."""
-        (before, _, scale), centres = stretch.known, self.centres(stretch)[:, None]
+        (before, _, scale), centres = along.static, self.centres(along)[:, None]
         if self.mode == "nearest":
             require(self.nearest_mode in _ROUNDINGS, f"there is no rounding {self.nearest_mode!r}")
             places, weights = _ROUNDINGS[self.nearest_mode](centres), np.ones(centres.shape)
@@ -121,33 +123,33 @@ class Interpolation(NamedTuple):
             weights /= np.where((total := weights.sum(1, keepdims=True)) == 0, 1, total)
         return np.clip(places, 0, before - 1).astype(np.int32), weights
 
-    def samples_like_builtin(self, transformation: str, stretch: Stretch) -> bool:
+    def samples_like_builtin(self, transformation: str, along: ResizedAxis) -> bool:
         """Whether LiteRT's operator, with its options for that transformation, gives the same."""
-        if self.mode not in ("nearest", "linear") or stretch.span != (0, 1):
+        if self.mode not in ("nearest", "linear") or along.span != (0, 1):
             return False
-        if stretch.before is None or not isinstance(stretch.after, int):
-            return self._is_builtin_at_any_size(transformation, stretch)
-        before, after, scale = stretch.known
+        if along.before is None or not isinstance(along.after, int):
+            return self._is_builtin_at_any_size(transformation, along)
+        before, after, scale = along.static
         if self.mode == "nearest":
             return np.array_equal(
-                self.taps(stretch)[0].ravel(), _builtin_nearest(transformation, before, after)
+                self.taps(along)[0].ravel(), _builtin_nearest(transformation, before, after)
             )
         builtin = Interpolation("linear", transformation).centres(
-            stretch._replace(scale=after / before)
+            along._replace(scale=after / before)
         )
-        ours, theirs = (np.clip(each, 0, before - 1) for each in (self.centres(stretch), builtin))
+        ours, theirs = (np.clip(each, 0, before - 1) for each in (self.centres(along), builtin))
         return not (self.antialias and scale < 1) and np.allclose(
             ours, theirs, rtol=1e-6, atol=1e-6
         )
 
-    def _is_builtin_at_any_size(self, transformation: str, stretch: Stretch) -> bool:
+    def _is_builtin_at_any_size(self, transformation: str, along: ResizedAxis) -> bool:
         """PyTorch's half pixels differ only for a result of one element."""
         own = self.coordinate_transformation_mode
-        is_alike = (own if stretch.after == 1 else own.removeprefix("pytorch_")) == transformation
+        is_alike = (own if along.after == 1 else own.removeprefix("pytorch_")) == transformation
         if self.mode == "linear":
             return is_alike and not self.antialias
         has_no_ties = (
-            stretch.scale is not None
+            along.scale is not None
             and transformation == "half_pixel"
             and "round" in self.nearest_mode
         )

@@ -15,7 +15,6 @@ import numpy as np
 from circle_core import Builder, DType, QParam, Rounding, Value, ops, require
 from circle_importing.api import (
     Converter,
-    OperationBuilder,
     casts,
     elementwise,
     files,
@@ -34,7 +33,9 @@ _ONLY_MOVE = {
     "DepthToSpace", "Flatten", "Gather", "GlobalMaxPool", "Identity", "MaxPool", "Reshape", "Slice",
     "SpaceToDepth", "Squeeze", "Transpose", "Unsqueeze",
 }  # fmt: skip
+"""The operators that only move elements, and so keep their input's parameters."""
 _EXACT_IN_FLOAT = 2**24
+"""float32 has every integer below it."""
 
 
 def taking_quantized(kind: str, converter: Callable[..., Any]) -> Converter:
@@ -87,7 +88,9 @@ def _in_bytes(dtype: DType) -> DType:
     return DType.INT8 if dtype.bits < 8 else dtype
 
 
-def _spread(build: Builder, numbers: Value | None, x: Value, axis: int, block_size: int) -> Value:
+def _broadcastable(
+    build: Builder, numbers: Value | None, x: Value, axis: int, block_size: int
+) -> Value:
     """Scales or zero points as floats that broadcast against `x`."""
     numbers = casts.cast(build, numbers or build.constant(0), DType.FLOAT32)
     if numbers.is_static and numbers.size == 1:
@@ -97,7 +100,7 @@ def _spread(build: Builder, numbers: Value | None, x: Value, axis: int, block_si
     axis = ops.normalized_axis(axis, x.rank)
     if not block_size:
         return layouts.unsqueezed(build, numbers, range(1, x.rank - axis))
-    blocks = build.floor_div(shapes.counted(build, sizes.length(build, x, axis)), block_size)
+    blocks = build.floor_div(shapes.iota(build, sizes.length(build, x, axis)), block_size)
     return build.gather(numbers, blocks, axis=axis)
 
 
@@ -124,13 +127,13 @@ def quantize(
         )
     if qparam and dtype.bits >= 8:
         return build.quantize(x, dtype=dtype, qparam=qparam)
-    steps = build.round(build.div(x, _spread(build, scale, x, axis, block_size)))
-    levels = build.add(steps, _spread(build, zero_point, x, axis, block_size))
+    steps = build.round(build.div(x, _broadcastable(build, scale, x, axis, block_size)))
+    levels = build.add(steps, _broadcastable(build, zero_point, x, axis, block_size))
     return casts.cast(build, elementwise.clipped(build, levels, *dtype.limits), _in_bytes(dtype))
 
 
 def dequantize(
-    build: OperationBuilder,
+    build: Builder,
     x: Value,
     scale: Value,
     zero_point: Value | None = None,
@@ -148,8 +151,8 @@ def dequantize(
         return build.dequantize(x)
     if x.is_constant and x.dtype.bits < 8:
         x = x.derive(np.asarray, dtype=_in_bytes(x.dtype))
-    levels = build.sub(_levels(build, x), _spread(build, zero_point, x, axis, block_size))
-    return build.mul(levels, _spread(build, scale, x, axis, block_size))
+    levels = build.sub(_levels(build, x), _broadcastable(build, zero_point, x, axis, block_size))
+    return build.mul(levels, _broadcastable(build, scale, x, axis, block_size))
 
 
 def dynamic_quantize(build: Builder, x: Value) -> list[Value]:
@@ -172,7 +175,7 @@ def qlinear(converter: Callable[..., Value], *axes: int) -> Converter:
         axes: For each input, the one along which those may vary.
     """
 
-    def convert(build: OperationBuilder, /, *given: Value, **attributes: Any) -> Value:
+    def convert(build: Builder, /, *given: Value, **attributes: Any) -> Value:
         scale, *optional = given[3 * len(axes) :]
         zero_point, bias = [*optional, None, None][:2]
         zero_point = zero_point or build.constant(0, given[0].dtype)
@@ -190,7 +193,7 @@ def on_integers(product: Callable[..., Value], output_axis: int) -> Converter:
     """Of a product of bytes. Floats compute it, in two halves if a sum could outgrow them."""
 
     def convert(
-        build: OperationBuilder,
+        build: Builder,
         x: Value,
         w: Value,
         x_zero: Value | None = None,
@@ -199,15 +202,15 @@ def on_integers(product: Callable[..., Value], output_axis: int) -> Converter:
     ) -> Value:
         one = build.constant(np.ones(w_zero.shape if w_zero else ()))
         weights = dequantize(build, w, one, w_zero, axis=output_axis)
-        levels = build.sub(_levels(build, x), _spread(build, x_zero, x, -2, 0))
+        levels = build.sub(_levels(build, x), _broadcastable(build, x_zero, x, -2, 0))
 
         def times_weights(factor: Value) -> Value:
             return casts.int32(build, product(build, factor, weights, **attributes))
 
-        reach = _greatest_row_sum(w, w_zero, output_axis)
-        if 255 * reach < _EXACT_IN_FLOAT:
+        row_sum = _greatest_row_sum(w, w_zero, output_axis)
+        if 255 * row_sum < _EXACT_IN_FLOAT:
             return times_weights(levels)
-        require(16 * reach < _EXACT_IN_FLOAT, "its sums may be too large for float32")
+        require(16 * row_sum < _EXACT_IN_FLOAT, "its sums may be too large for float32")
         high = build.floor(build.mul(levels, 1 / 16))
         low = build.sub(levels, build.mul(high, 16))
         return build.add(build.mul(times_weights(high), 16), times_weights(low))
@@ -228,7 +231,7 @@ def _greatest_row_sum(w: Value, zero_point: Value | None, output_axis: int) -> i
 
 
 def qgemm(
-    build: OperationBuilder, a: Value, a_scale: Value, a_zero: Value, b: Value, b_scale: Value, b_zero: Value,
+    build: Builder, a: Value, a_scale: Value, a_zero: Value, b: Value, b_scale: Value, b_zero: Value,
     c: Value | None = None, scale: Value | None = None, zero_point: Value | None = None,
     *, alpha: float = 1.0, transA: int = 0, transB: int = 0,
 ) -> Value:  # fmt: skip

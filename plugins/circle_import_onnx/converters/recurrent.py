@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from circle_core import Builder, Value, ops, require
 from circle_importing.api import (
     Converter,
-    OperationBuilder,
+    InliningBuilder,
     casts,
     elementwise,
     layouts,
@@ -42,10 +42,10 @@ class Direction(NamedTuple):
     activations: Sequence[Activation]
     clip: float | None
 
-    def activated(self, build: Builder, function: int, level: Value) -> Value:
+    def activated(self, build: Builder, function: int, logits: Value) -> Value:
         limit = self.clip
         return self.activations[function](
-            build, elementwise.clipped(build, level, limit and -limit, limit)
+            build, elementwise.clipped(build, logits, limit and -limit, limit)
         )
 
     def recurrence(self, build: Builder, hidden: Value, rows: slice = slice(None)) -> Value:
@@ -55,29 +55,30 @@ class Direction(NamedTuple):
         )
 
 
-def rnn_cell(build: Builder, own: Direction, x: Value, hidden: Value) -> list[Value]:
-    return [own.activated(build, 0, build.add(x, own.recurrence(build, hidden)))]
+def rnn_cell(build: Builder, direction: Direction, x: Value, hidden: Value) -> list[Value]:
+    return [direction.activated(build, 0, build.add(x, direction.recurrence(build, hidden)))]
 
 
 def gru_cell(
-    build: Builder, own: Direction, x: Value, hidden: Value, *, resets_product: int
+    build: Builder, direction: Direction, x: Value, hidden: Value, *, linear_before_reset: int
 ) -> list[Value]:
-    units = own.weights.static_shape[1]
-    of_gates, of_news = slice(2 * units), slice(2 * units, None)
-    x_gates, x_news = shapes.split_into(build, x, [2 * units, units], 1)
-    gates = own.activated(build, 0, build.add(x_gates, own.recurrence(build, hidden, of_gates)))
+    units = direction.weights.static_shape[1]
+    of_gates, of_candidate = slice(2 * units), slice(2 * units, None)
+    x_gates, x_candidate = shapes.split_into(build, x, [2 * units, units], 1)
+    logits = build.add(x_gates, direction.recurrence(build, hidden, of_gates))
+    gates = direction.activated(build, 0, logits)
     update, reset = shapes.split(build, gates, 2, 1)
-    if resets_product:
-        recalled = build.mul(reset, own.recurrence(build, hidden, of_news))
+    if linear_before_reset:
+        recurrent = build.mul(reset, direction.recurrence(build, hidden, of_candidate))
     else:
-        recalled = own.recurrence(build, build.mul(reset, hidden), of_news)
-    news = own.activated(build, 1, build.add(x_news, recalled))
-    return [build.add(news, build.mul(update, build.sub(hidden, news)))]
+        recurrent = direction.recurrence(build, build.mul(reset, hidden), of_candidate)
+    candidate = direction.activated(build, 1, build.add(x_candidate, recurrent))
+    return [build.add(candidate, build.mul(update, build.sub(hidden, candidate)))]
 
 
 def lstm_cell(
     build: Builder,
-    own: Direction,
+    direction: Direction,
     x: Value,
     hidden: Value,
     cell: Value,
@@ -85,53 +86,55 @@ def lstm_cell(
     peepholes: Value | None,
     is_coupled: int,
 ) -> list[Value]:
-    *levels, news = shapes.split(build, build.add(x, own.recurrence(build, hidden)), 4, 1)
+    logits = shapes.split(build, build.add(x, direction.recurrence(build, hidden)), 4, 1)
 
-    def opening(place: int, seen: Value) -> Value:
+    def gate(place: int, state: Value) -> Value:
         """Of the input, output or forget gate."""
         if not peepholes:
-            return own.activated(build, 0, levels[place])
-        weights = shapes.split(build, build.gather(peepholes, own.place), 3, 0)[place]
-        return own.activated(build, 0, build.add(levels[place], build.mul(seen, weights)))
+            return direction.activated(build, 0, logits[place])
+        weights = shapes.split(build, build.gather(peepholes, direction.place), 3, 0)[place]
+        return direction.activated(build, 0, build.add(logits[place], build.mul(state, weights)))
 
-    taken = opening(0, cell)
-    kept = build.sub(1, taken) if is_coupled else opening(2, cell)
-    cell = build.add(build.mul(kept, cell), build.mul(taken, own.activated(build, 1, news)))
-    return [build.mul(opening(1, cell), own.activations[2](build, cell)), cell]
+    input_gate = gate(0, cell)
+    forget_gate = build.sub(1, input_gate) if is_coupled else gate(2, cell)
+    candidate = direction.activated(build, 1, logits[3])
+    cell = build.add(build.mul(forget_gate, cell), build.mul(input_gate, candidate))
+    return [build.mul(gate(1, cell), direction.activations[2](build, cell)), cell]
 
 
 def rnn(
-    build: OperationBuilder, x: Value, w: Value, r: Value, b: Value | None = None,
+    build: InliningBuilder, x: Value, w: Value, r: Value, b: Value | None = None,
     lengths: Value | None = None, initial_h: Value | None = None, **attributes: Any,
 ) -> list[Value]:  # fmt: skip
-    return Layer(build, x, w, r, b, lengths, ["Tanh"], **attributes).run(rnn_cell, initial_h)
+    layer = RecurrentLayer(build, x, w, r, b, lengths, ["Tanh"], **attributes)
+    return layer.run(rnn_cell, initial_h)
 
 
 def gru(
-    build: OperationBuilder, x: Value, w: Value, r: Value, b: Value | None = None,
+    build: InliningBuilder, x: Value, w: Value, r: Value, b: Value | None = None,
     lengths: Value | None = None, initial_h: Value | None = None,
     *, linear_before_reset: int = 0, **attributes: Any,
 ) -> list[Value]:  # fmt: skip
-    layer = Layer(build, x, w, r, b, lengths, ["Sigmoid", "Tanh"], **attributes)
-    return layer.run(partial(gru_cell, resets_product=linear_before_reset), initial_h)
+    layer = RecurrentLayer(build, x, w, r, b, lengths, ["Sigmoid", "Tanh"], **attributes)
+    return layer.run(partial(gru_cell, linear_before_reset=linear_before_reset), initial_h)
 
 
 def lstm(
-    build: OperationBuilder, x: Value, w: Value, r: Value, b: Value | None = None,
+    build: InliningBuilder, x: Value, w: Value, r: Value, b: Value | None = None,
     lengths: Value | None = None, initial_h: Value | None = None, initial_c: Value | None = None,
     peepholes: Value | None = None, *, input_forget: int = 0, **attributes: Any,
 ) -> list[Value]:  # fmt: skip
-    layer = Layer(build, x, w, r, b, lengths, ["Sigmoid", "Tanh", "Tanh"], **attributes)
+    layer = RecurrentLayer(build, x, w, r, b, lengths, ["Sigmoid", "Tanh", "Tanh"], **attributes)
     return layer.run(
         partial(lstm_cell, peepholes=peepholes, is_coupled=input_forget), initial_h, initial_c
     )
 
 
-class Layer:
+class RecurrentLayer:
     """What the three operators share. Its sequences are [time, batch, features]."""
 
     def __init__(
-        self, build: OperationBuilder, x: Value, w: Value, r: Value, b: Value | None,
+        self, build: InliningBuilder, x: Value, w: Value, r: Value, b: Value | None,
         lengths: Value | None, usual_activations: list[str], /,
         *, activations: Sequence[str] = (), activation_alpha: Sequence[float] = (),
         activation_beta: Sequence[float] = (), clip: float | None = None,
@@ -146,19 +149,12 @@ class Layer:
         functions = iter([_activation(name, parameters) for name in names])
         self.directions = []
         for place in range(len(self.is_backwards)):
-            biases = shapes.split(build, build.gather(b, place), 2, 0) if b else [None, None]
-            own = [*itertools.islice(functions, len(usual_activations))]
-            self.directions.append(
-                Direction(
-                    place,
-                    build.gather(w, place),
-                    build.gather(r, place),
-                    biases[0],
-                    biases[1],
-                    own,
-                    clip,
-                )
+            weights = build.gather(w, place), build.gather(r, place)
+            input_bias, bias = (
+                shapes.split(build, build.gather(b, place), 2, 0) if b else (None, None)
             )
+            chosen = list(itertools.islice(functions, len(usual_activations)))
+            self.directions.append(Direction(place, *weights, input_bias, bias, chosen, clip))
 
     def run(self, cell: Callable[..., list[Value]], *initial: Value | None) -> list[Value]:
         build = self.build
@@ -166,8 +162,8 @@ class Layer:
         zeros = shapes.filled(build, dims, build.constant(0.0))
         start = [self._time_first(state) if state else zeros for state in initial]
         passes = (
-            self._one_way(cell, own, [build.gather(state, own.place) for state in start])
-            for own in self.directions
+            self._one_way(cell, each, [build.gather(state, each.place) for state in start])
+            for each in self.directions
         )
         *states, outputs = zip(*passes, strict=True)
         return self.results(build.pack(*outputs, axis=2), [build.pack(*state) for state in states])
@@ -181,19 +177,19 @@ class Layer:
         return layouts.transposed(self.build, x, [1, 0, 2]) if self.is_batch_first else x
 
     def _one_way(
-        self, cell: Callable[..., list[Value]], own: Direction, start: list[Value]
+        self, cell: Callable[..., list[Value]], direction: Direction, start: list[Value]
     ) -> list[Value]:
-        build, is_backwards = self.build, self.is_backwards[own.place]
+        build, is_backwards = self.build, self.is_backwards[direction.place]
         count, weights = (
             sizes.length(build, self.x, 0),
-            layouts.transposed(build, own.input_weights, [1, 0]),
+            layouts.transposed(build, direction.input_weights, [1, 0]),
         )
-        projected = products.matmul(build, self.x, weights, own.input_bias)
+        projected = products.matmul(build, self.x, weights, direction.input_bias)
         last = sizes.combined(build, ops.Sub, count, 1)
 
         def step(build: Builder, index: Value, *state: Value) -> list[Value]:
             time = build.sub(last, index) if is_backwards else index
-            new = cell(build, own, build.gather(projected, time), *state)
+            new = cell(build, direction, build.gather(projected, time), *state)
             if not self.lengths:
                 return [*new, new[0]]
             is_active = layouts.unsqueezed(build, build.less(time, self.lengths), [1])

@@ -64,10 +64,8 @@ def reduction(reduce: Reduce) -> Converter:
         keepdims: int = 1,
         noop_with_empty_axes: int = 0,
     ) -> Value:
-        chosen = sizes.integers(axes) or ([] if noop_with_empty_axes else range(x.rank))
-        return reduce(
-            build, x, sorted({ops.normalized_axis(axis, x.rank) for axis in chosen}), bool(keepdims)
-        )
+        chosen = sizes.integers(axes) or ([] if noop_with_empty_axes else list(range(x.rank)))
+        return reduce(build, x, chosen, bool(keepdims))
 
     return convert
 

@@ -11,7 +11,7 @@ import numpy as np
 from circle_core import Builder, Node, NotStatic, Value, ops, require
 from circle_importing.api import Converter, OperationBuilder, layouts, shapes, sizes
 
-from .interpolation import Interpolation, Stretch
+from .interpolation import Interpolation, ResizedAxis
 
 _BUILTIN_OPTIONS: dict[str, dict[str, Any]] = {
     "asymmetric": {},
@@ -35,15 +35,15 @@ def resize(
         return upsample(build, x, roi or (), **how)
     chosen = [ops.normalized_axis(axis, x.rank) for axis in axes or range(x.rank)]
     if wanted and wanted.size:
-        stretches = _to_sizes(x, chosen, sizes.entries(build, wanted), keep_aspect_ratio_policy)
+        resized = _to_sizes(x, chosen, sizes.entries(build, wanted), keep_aspect_ratio_policy)
     else:
-        stretches = _by_scales(build, x, chosen, _numbers(scales))
+        resized = _by_scales(build, x, chosen, _numbers(scales))
     interpolation = Interpolation(**how)
     if interpolation.coordinate_transformation_mode == "tf_crop_and_resize":
         starts, ends = np.reshape(_numbers(roi), (2, -1))
-        spans = zip(stretches, zip(starts, ends, strict=True), strict=True)
-        stretches = [stretch._replace(span=span) for stretch, span in spans]
-    return _resized(build, x, stretches, interpolation)
+        spans = zip(resized, zip(starts, ends, strict=True), strict=True)
+        resized = [along._replace(span=span) for along, span in spans]
+    return _resized(build, x, resized, interpolation)
 
 
 def upsample(
@@ -70,8 +70,8 @@ def _numbers(given: Value | Sequence[float] | None) -> list[float]:
 
 def _by_scales(
     build: Builder, x: Value, axes: Sequence[int], scales: Sequence[float]
-) -> list[Stretch]:
-    stretches = []
+) -> list[ResizedAxis]:
+    resized = []
     for axis, scale in zip(axes, scales, strict=True):
         require(scale > 0, "its scales must be positive")
         before = x.shape[axis]
@@ -81,33 +81,31 @@ def _by_scales(
             after = sizes.product(build, [sizes.length(build, x, axis), int(scale)])
         else:
             after = int(np.float32(before) * np.float32(scale))
-        stretches.append(Stretch(axis, before, after, scale))
-    return stretches
+        resized.append(ResizedAxis(axis, before, after, scale))
+    return resized
 
 
 def _to_sizes(
     x: Value, axes: Sequence[int], lengths: Sequence[sizes.Length], policy: str
-) -> list[Stretch]:
-    stretches = []
+) -> list[ResizedAxis]:
+    resized = []
     for axis, after in zip(axes, lengths, strict=True):
         before = x.shape[axis]
         scale = after / before if before and isinstance(after, int) else None
-        stretches.append(
-            Stretch(axis, before, after, 1 if sizes.is_length_of(after, x, axis) else scale)
+        resized.append(
+            ResizedAxis(axis, before, after, 1 if sizes.is_length_of(after, x, axis) else scale)
         )
     if policy == "stretch":
-        return stretches
+        return resized
     require(policy in ("not_larger", "not_smaller"), f"there is no policy {policy!r}")
-    scale = (min if policy == "not_larger" else max)(each.known[2] for each in stretches)
-    return [
-        each._replace(after=int(each.known[0] * scale + 0.5), scale=scale) for each in stretches
-    ]
+    scale = (min if policy == "not_larger" else max)(each.static[2] for each in resized)
+    return [each._replace(after=int(each.static[0] * scale + 0.5), scale=scale) for each in resized]
 
 
 def _resized(
-    build: Builder, x: Value, stretches: Sequence[Stretch], interpolation: Interpolation
+    build: Builder, x: Value, resized: Sequence[ResizedAxis], interpolation: Interpolation
 ) -> Value:
-    changing = [each for each in stretches if not each.is_idle]
+    changing = [each for each in resized if not each.is_unchanged]
     if not changing:
         return x
     if x.rank in (3, 4) and (options := _builtin_options(changing, interpolation)) is not None:
@@ -118,10 +116,10 @@ def _resized(
 
 
 def _builtin_options(
-    stretches: Sequence[Stretch], interpolation: Interpolation
+    resized: Sequence[ResizedAxis], interpolation: Interpolation
 ) -> dict[str, Any] | None:
     for mode, options in _BUILTIN_OPTIONS.items():
-        if all(interpolation.samples_like_builtin(mode, each) for each in stretches):
+        if all(interpolation.samples_like_builtin(mode, each) for each in resized):
             return options
     return None
 
@@ -129,15 +127,15 @@ def _builtin_options(
 def _by_builtin(
     build: Builder,
     x: Value,
-    stretches: Sequence[Stretch],
+    resized: Sequence[ResizedAxis],
     kind: type[Node],
     options: dict[str, Any],
 ) -> Value | None:
     """None unless the axes that change are those of an image, with its channels first or last."""
-    lengths = {each.axis: each.after for each in stretches}
+    lengths = {each.axis: each.after for each in resized}
     first = 2 if min(lengths) >= 2 else 1
     if x.rank == 3 and first == 2:
-        moved = [each._replace(axis=3) for each in stretches]
+        moved = [each._replace(axis=3) for each in resized]
         row = _by_builtin(build, layouts.unsqueezed(build, x, [2]), moved, kind, options)
         return row and layouts.squeezed(build, row, [2])
     if x.rank == 3 or not lengths.keys() <= {first, first + 1} or not x.dtype.is_float:
@@ -150,21 +148,21 @@ def _by_builtin(
 
 
 def _by_taps(
-    build: Builder, x: Value, stretches: Sequence[Stretch], interpolation: Interpolation
+    build: Builder, x: Value, resized: Sequence[ResizedAxis], interpolation: Interpolation
 ) -> Value:
     require(x.dtype.is_float or interpolation.mode == "nearest", f"it interpolates {x.dtype}")
     is_inside = np.array(True)
-    for stretch in stretches:
-        along = [-1, *[1] * (x.rank - 1 - stretch.axis)]
-        places, weights = interpolation.taps(stretch)
-        terms = [build.gather(x, each, axis=stretch.axis) for each in places.T]
+    for along in resized:
+        broadcast = [-1, *[1] * (x.rank - 1 - along.axis)]
+        places, weights = interpolation.taps(along)
+        terms = [build.gather(x, each, axis=along.axis) for each in places.T]
         if len(terms) > 1:
             terms = [
-                build.mul(term, each.reshape(along))
+                build.mul(term, each.reshape(broadcast))
                 for term, each in zip(terms, weights.T, strict=True)
             ]
         x = functools.reduce(build.add, terms)
-        is_inside = is_inside & interpolation.is_inside(stretch).reshape(along)
+        is_inside = is_inside & interpolation.is_inside(along).reshape(broadcast)
     if is_inside.all():
         return x
     return build.select_v2(is_inside, x, build.constant(interpolation.extrapolation_value, x.dtype))

@@ -11,6 +11,7 @@ from circle_core import Builder, DType, Value, require
 from circle_importing.api import Converter, casts, elementwise, indexing, layouts, shapes, sizes
 
 _CUBIC = -0.75
+"""The `a` of Keys' kernel, which the specification fixes."""
 
 
 def grid_sample(
@@ -36,7 +37,7 @@ def grid_sample(
         count = build.cast(sizes.length(build, image, axis), dtype=DType.FLOAT32)
         sampled = _Axis(build, count, bool(align_corners), padding_mode)
         taps.append(sampled.taps(build.gather(grid, x.rank - 2 - axis, axis=grid.rank - 1), mode))
-    batch = shapes.counted(build, sizes.length(build, x, 0), x.rank - 2)
+    batch = shapes.iota(build, sizes.length(build, x, 0), x.rank - 2)
 
     def term(corner: Sequence[tuple[Value, Value]]) -> Value:
         places, weights = zip(*corner, strict=True)

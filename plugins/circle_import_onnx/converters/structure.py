@@ -142,13 +142,13 @@ def pad(
         return shapes.mirrored(build, x, borders, ops.MirrorPadMode.REFLECT)
     require(mode in ("edge", "wrap"), f"there is no mode {mode!r}")
     x = shapes.cropped(build, x, borders)
-    for axis, (before, after) in enumerate(shapes.positive(build, borders)):
+    for axis, (before, after) in enumerate(shapes.without_crops(build, borders)):
         if (before, after) != (0, 0):
             count = sizes.length(build, x, axis)
             total = sizes.combined(
                 build, ops.Add, sizes.combined(build, ops.Add, before, after), count
             )
-            places = build.sub(shapes.counted(build, total), before)
+            places = build.sub(shapes.iota(build, total), before)
             if mode == "wrap":
                 places = build.floor_mod(places, count)
             else:
@@ -183,7 +183,7 @@ def _interleaved(build: Builder, image: Value, groups: Sequence[int]) -> Value:
     if (channels := image.shape[-1]) is None:
         raise NotStatic("its number of channels is not static")
     order = layouts.transposed(
-        build, shapes.reshaped(build, shapes.counted(build, channels), groups), [1, 0]
+        build, shapes.reshaped(build, shapes.iota(build, channels), groups), [1, 0]
     )
     return build.gather(image, order.data.ravel(), axis=3)
 

@@ -22,7 +22,7 @@ def variable(build: Builder, *inputs: Value, **attributes: object) -> NoReturn:
     raise Declined("the graph is not frozen: convert its variables to constants in TensorFlow")
 
 
-def open_branch(build: Builder, *inputs: Value, **attributes: object) -> NoReturn:
+def computed_condition(build: Builder, *inputs: Value, **attributes: object) -> NoReturn:
     raise Declined("only a condition that is a constant can be translated, and no loop")
 
 
@@ -51,7 +51,7 @@ def reshape(build: Builder, x: Value, dims: Value) -> Value:
 def squeeze(build: Builder, x: Value, *, squeeze_dims: Sequence[int] = ()) -> Value:
     """Without axes it drops all of length 1, which takes the whole shape to know."""
     axes = squeeze_dims or [axis for axis, dim in enumerate(x.static_shape) if dim == 1]
-    return layouts.squeezed(build, x, {ops.normalized_axis(axis, x.rank) for axis in axes})
+    return layouts.squeezed(build, x, axes)
 
 
 def concat(build: Builder, axis: Value, *parts: Value) -> Value:
@@ -142,7 +142,9 @@ def _one_entry(build: Builder, x: Value, axis: int, index: sizes.Length) -> slic
 def _borders(build: Builder, x: Value, paddings: Value) -> shapes.Borders:
     require(paddings.shape == (x.rank, 2), f"paddings of {paddings.type} don't fit {x.type}")
     amounts = sizes.entries(build, paddings)
-    require(all((each or 0) >= 0 for each in sizes.static(amounts)), "its padding is negative")
+    require(
+        all(isinstance(each, Value) or each >= 0 for each in amounts), "its padding is negative"
+    )
     return list(zip(amounts[::2], amounts[1::2], strict=True))
 
 
@@ -188,7 +190,9 @@ def reverse(build: Builder, x: Value, axes: Value) -> Value:
 
 CONVERTERS: dict[str, Converter] = {
     **dict.fromkeys(["VarHandleOp", "Variable", "VariableV2"], variable),
-    **dict.fromkeys(["Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"], open_branch),
+    **dict.fromkeys(
+        ["Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"], computed_condition
+    ),
     "BroadcastTo": lambda build, x, dims: shapes.broadcast(build, x, sizes.entries(build, dims)),
     "Concat": concat,
     "ConcatV2": lambda build, *inputs: concat(build, inputs[-1], *inputs[:-1]),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from circle_core import Builder, Value, ops, require
-from circle_importing.api import Converter, Slide, convolutions, layouts, pools, shapes, sizes
+from circle_importing.api import Converter, WindowAxis, convolutions, layouts, pools, shapes, sizes
 
 from .layout import in_any_layout
 
@@ -20,41 +20,43 @@ def _spatial(x: Value, name: str, numbers: Numbers, neutral: Any = 1) -> Sequenc
     return numbers[1:-1]
 
 
-def _slides(
+def _window_axes(
     x: Value,
-    window: Numbers,
+    size: Numbers,
     *,
     strides: Numbers,
     padding: str,
     dilations: Numbers = (),
     explicit_paddings: Numbers = (),
-) -> list[Slide]:
+) -> list[WindowAxis]:
     require(padding in ("SAME", "VALID", "EXPLICIT"), f"its padding is {padding!r}")
-    borders: Sequence[Any] = [None if padding == "SAME" else (0, 0)] * len(window)
+    borders: Sequence[Any] = [None if padding == "SAME" else (0, 0)] * len(size)
     if padding == "EXPLICIT":
         pairs: Any = list(zip(explicit_paddings[::2], explicit_paddings[1::2], strict=True))
         borders = _spatial(x, "paddings", pairs, (0, 0))
     steps = _spatial(x, "strides", strides)
     gaps = _spatial(x, "dilations", dilations or [1] * x.rank)
-    return [Slide(*each) for each in zip(window, steps, gaps, borders, strict=True)]
+    return [WindowAxis(*each) for each in zip(size, steps, gaps, borders, strict=True)]
 
 
-def convolution(build: Builder, x: Value, weights: Value, **window: Any) -> Value:
+def convolution(build: Builder, x: Value, weights: Value, **attributes: Any) -> Value:
     """The filter is [..., inputs of a group, outputs]."""
     *size, per_group, _ = weights.static_shape
     channels = x.shape[-1]
     groups = 1 if channels is None else max(1, channels // per_group)
     filters = layouts.moved(build, weights, -1, 0)
-    return convolutions.convolve(build, x, filters, None, _slides(x, size, **window), groups)
+    window = _window_axes(x, size, **attributes)
+    return convolutions.convolve(build, x, filters, None, window, groups)
 
 
-def depthwise(build: Builder, x: Value, weights: Value, **window: Any) -> Value:
+def depthwise(build: Builder, x: Value, weights: Value, **attributes: Any) -> Value:
     """The filter is [rows, columns, channels, multiplier]."""
     *size, channels, multiplier = weights.static_shape
     if multiplier > 1:
         weights = shapes.reshaped(build, weights, [*size, channels * multiplier, 1])
     filters = layouts.moved(build, weights, 2, 0)
-    return convolutions.convolve(build, x, filters, None, _slides(x, size, **window), channels)
+    window = _window_axes(x, size, **attributes)
+    return convolutions.convolve(build, x, filters, None, window, channels)
 
 
 def backprop_input(
@@ -68,31 +70,31 @@ def backprop_input(
 
 
 def _transposed(
-    build: Builder, x: Value, weights: Value, *lengths: sizes.Length, **window: Any
+    build: Builder, x: Value, weights: Value, *lengths: sizes.Length, **attributes: Any
 ) -> Value:
     *size, channels, inputs = weights.static_shape
-    down, across = slides = _slides(x, size, **window)
+    down, across = window = _window_axes(x, size, **attributes)
     require(x.shape[-1] in (None, inputs), "it has groups, or its filter doesn't fit its input")
-    is_builtin = window["padding"] != "EXPLICIT" and down.dilation == across.dilation == 1
+    is_builtin = attributes["padding"] != "EXPLICIT" and down.dilation == across.dilation == 1
     require(is_builtin, "it has explicit paddings or dilations")
-    for slide, length, steps in zip(slides, sizes.static(lengths), x.shape[1:3], strict=True):
-        fits = length is None or steps in (None, slide.steps(length))
+    for along, length, steps in zip(window, sizes.static(lengths), x.shape[1:3], strict=True):
+        fits = length is None or steps in (None, along.steps(length))
         require(fits, f"a result of {length} along an axis doesn't fit an input of {steps}")
     dims = [sizes.length(build, x, 0), *lengths, channels]
     result = build.transpose_conv(
         sizes.vector(build, dims),
         layouts.moved(build, weights, 2, 0),
         x,
-        padding=ops.Padding[window["padding"]],
+        padding=ops.Padding[attributes["padding"]],
         stride_h=down.stride,
         stride_w=across.stride,
     )
     return shapes.hinted(result, sizes.static(dims))
 
 
-def pool(combine: Callable[[Builder, Value, list[Slide]], Value]) -> Converter:
-    def convert(build: Builder, x: Value, *, ksize: Numbers, **window: Any) -> Value:
-        return combine(build, x, _slides(x, _spatial(x, "sizes", ksize), **window))
+def pool(combine: Callable[[Builder, Value, list[WindowAxis]], Value]) -> Converter:
+    def convert(build: Builder, x: Value, *, ksize: Numbers, **attributes: Any) -> Value:
+        return combine(build, x, _window_axes(x, _spatial(x, "sizes", ksize), **attributes))
 
     return in_any_layout(convert)
 
