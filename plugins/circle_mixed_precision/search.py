@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import gc
 import itertools
 import math
 from collections.abc import Sequence
@@ -94,6 +95,9 @@ class _Search:
         key = module, frozenset(choice.items())
         if key not in self._scores:
             self._scores[key] = self.reference.compare(self.chooser.quantized(choice, module))
+            gc.collect(
+                0
+            )  # the trial is a cycle that holds weights, and the command seldom collects
         return self._scores[key]
 
     def _slack(self, moves: Sequence[Move]) -> float:

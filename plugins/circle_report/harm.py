@@ -10,7 +10,7 @@ from functools import partial
 from circle_core import Array, Module, Value
 from circle_interpreter.api import Fidelity, Interpreter, batches, can_stack, in_parallel
 
-from .outputs import real_outputs
+from .outputs import real_outputs, require_same_shapes
 from .reference import Reference
 from .runner import Runner
 from .sources import Source, Stacks, counterparts, sources_of
@@ -52,6 +52,7 @@ def harm_of(reference: Reference, quantized: Module) -> dict[Source, float]:
         if is_probed:
             disturbed = _disturbed(runner, groups[number], exact)
             expected, actual = ([each[value] for value in outputs] for each in (exact, disturbed))
+            require_same_shapes(expected, actual)
             for part, fidelity in zip(reference.parts, at_outputs[number], strict=True):
                 fidelity.add_energies(part.select(expected), part.select(actual))
 

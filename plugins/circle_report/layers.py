@@ -151,7 +151,8 @@ def _observe(interpreter: Interpreter, exact: Stacks, actual: Stacks, layer: Fin
     disturbed = exact[layer.value]
     expected = _without_mask(disturbed, layer)
     layer.seen.observe(expected, histogram=True)
-    layer.accumulated.add_energies(expected, to_real(layer.twin, actual[layer.twin]))
+    if actual[layer.twin].shape == expected.shape:  # after a Where, the numbers decide the shape
+        layer.accumulated.add_energies(expected, to_real(layer.twin, actual[layer.twin]))
     for source in layer.shares:
         disturbed = source.disturb(interpreter, disturbed, exact)
         if source.is_weights:

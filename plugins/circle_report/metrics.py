@@ -16,6 +16,7 @@ from circle_calibrate.api import samples_of
 from circle_core import Array, Module, unknown
 from circle_interpreter.api import Fidelity
 
+from .outputs import require_same_shapes
 from .reference import Reference
 from .runner import Runner
 from .settings import Settings
@@ -107,6 +108,7 @@ def _output_pairs(reference: Reference, module: Module) -> Iterator[list[tuple[A
     runners = [Runner(context, each, reference.draw) for each in (reference.module, module)]
     for number, sample in enumerate(context.progress(samples, "comparing")):
         results = [runner.outputs([sample]) for runner in runners]
+        require_same_shapes(*results)
         for model, stacks in zip(("first", "second"), results, strict=True):
             for place, stack in enumerate(stacks if prefix else ()):
                 context.files.write(f"{prefix}.{number}.{model}.output{place}", stack.tobytes())

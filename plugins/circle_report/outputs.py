@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_core import Array, Graph, Node, Value, ops
+from circle_core import Array, CircleError, Graph, Node, Value, ops, shape_text
 from circle_interpreter.api import Fidelity, Interpreter
 from circle_quantization.api import is_real
 
@@ -72,6 +72,17 @@ def real_outputs(graph: Graph) -> list[Value]:
             entered.add(node)
             pending += filter(None, node.operands)
     return found
+
+
+def require_same_shapes(expected: Sequence[Array], actual: Sequence[Array]) -> None:
+    """Takes the stacks of both models' outputs."""
+    for wanted, found in zip(expected, actual, strict=True):
+        if wanted.shape != found.shape:
+            raise CircleError(
+                f"an output's shape depends on the numbers, so its error cannot be measured: it is "
+                f"{shape_text(wanted.shape[1:])} in float and {shape_text(found.shape[1:])} quantized",
+                "--change-outputs can cut the model ahead of the operator that selects",
+            )
 
 
 def parts_of(

@@ -22,7 +22,7 @@ from circle_core import (
 from circle_interpreter.api import Fidelity, Interpreter, batches
 from circle_quantization.api import Recipe
 
-from .outputs import Comparison, Part, parts_of, real_outputs
+from .outputs import Comparison, Part, parts_of, real_outputs, require_same_shapes
 from .runner import Runner
 from .settings import Settings
 from .trial import Samples, float_model
@@ -88,18 +88,17 @@ class Reference:
     def compare(self, module: Module) -> Comparison:
         """The figures that searches optimise, that `--min-sqnr` checks, and that the report shows."""
         fidelities = [Fidelity.of(part.value) if part.value else Fidelity() for part in self.parts]
-        for expected, actual in zip(self._expected, self._outputs_of(module), strict=True):
+        for expected, actual in self._pairs(module):
             for part, fidelity in zip(self.parts, fidelities, strict=True):
                 fidelity.add_stacked(part.select(expected), part.select(actual))
         return Comparison(list(zip((part.name for part in self.parts), fidelities, strict=True)))
 
     def mean_absolute_error(self, module: Module) -> float:
         """Over the elements of all outputs."""
-        pairs = zip(self._expected, self._outputs_of(module), strict=True)
         errors = np.hstack(
             [
                 np.abs(wanted - found)[np.isfinite(wanted)]
-                for expected, actual in pairs
+                for expected, actual in self._pairs(module)
                 for wanted, found in zip(expected, actual, strict=True)
             ]
         )
@@ -109,6 +108,11 @@ class Reference:
     def _expected(self) -> list[list[Array]]:
         """The outputs for each batch."""
         return list(self._outputs_of(self.module))
+
+    def _pairs(self, module: Module) -> Iterator[tuple[list[Array], list[Array]]]:
+        for expected, actual in zip(self._expected, self._outputs_of(module), strict=True):
+            require_same_shapes(expected, actual)
+            yield expected, actual
 
     def _outputs_of(self, module: Module) -> Iterator[list[Array]]:
         runner = Runner(self.context, module, self.draw)

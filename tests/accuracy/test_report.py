@@ -160,6 +160,24 @@ def test_samples_of_different_lengths():
     assert 30 < report.facts["errors"]["outputs"][0]["sqnr"] < 45
 
 
+def large_ones(g, x):
+    y = healthy(g, x)
+    return g.gather_nd(y, g.node(ops.Where, g.greater(y, 0.5)).result)
+
+
+def test_shapes_inside_the_model_may_depend_on_the_numbers():
+    _, report = reported(lambda g, x: g.sum(g.tanh(large_ones(g, x)), [0]), metrics="mae")
+    (output,) = report.facts["errors"]["outputs"]
+    assert 15 < output["sqnr"] < 45
+    assert worst(report)["name"] in ("input_0", "first", "last")
+
+
+@pytest.mark.parametrize("options", [{}, {"errors": False, "metrics": "mae"}, {"min_sqnr": 20}])
+def test_an_output_whose_shape_depends_on_the_numbers_is_refused(options):
+    with pytest.raises(CircleError, match=r"shape depends on the numbers.*\[\d+\] in float"):
+        reported(large_ones, **options)
+
+
 def test_a_model_with_control_flow():
     def branching(g, x):
         branch = g.graph.module.add(trace(lambda g, x: g.tanh(x), f32(1, 16)).copy())
