@@ -39,23 +39,24 @@ class AdaptOperators(Stage):
                 _supply_bias(node)
                 changed |= self.recipe.lacks_kernel(node, scheme) and self.respell(node, scheme)
             else:
-                self.ready_for_integer_weights(node, scheme)
+                self.widen_four_bits(node, scheme)
             changed |= before != (node.operands, node.options)
-            if (
-                node.graph
-                and (given := self.recipe.scheme_of(node))
-                and scheme.per_channel > given.per_channel
-            ):
-                self.recipe.warn_once(
-                    f"{node.kind} by layer",
-                    f"{node.kind} gets one scale for its filter: {self.recipe.obstacle(node, scheme)}",
-                )
+            if node.graph:
+                self.warn_of_single_scale(node, scheme)
         return changed
 
-    def ready_for_integer_weights(self, node: Node, scheme: Scheme) -> None:
+    def widen_four_bits(self, node: Node, scheme: Scheme) -> None:
         if isinstance(node, ops.DepthwiseConv2D | ops.TransposeConv) and scheme.dtype is DType.INT4:
             self.recipe.assign(node, self.recipe.selection.compatible("int8"))
             self.recipe.warn_once(node.kind, f"{node.kind} gets 8 bits: LiteRT has no kernel for 4")
+
+    def warn_of_single_scale(self, node: Node, asked: Scheme) -> None:
+        given = self.recipe.scheme_of(node)
+        if given and asked.per_channel and not given.per_channel:
+            self.recipe.warn_once(
+                f"{node.kind} by layer",
+                f"{node.kind} gets one scale for its filter: {self.recipe.obstacle(node, asked)}",
+            )
 
     def respell(self, node: Node, scheme: Scheme) -> bool:
         with self.transaction(node) as edit:

@@ -28,7 +28,7 @@ from circle_quantization.api import (
     span_of,
 )
 
-from .spans import expected_qparams
+from .expected import expected_qparams
 
 
 class QuantizeActivations(Stage):

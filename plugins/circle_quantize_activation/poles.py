@@ -5,7 +5,7 @@ from __future__ import annotations
 from circle_core import Graph, Node, Value, ops
 from circle_quantization.api import Stage, is_float_activation, range_of
 
-from .spans import expected_qparams
+from .expected import expected_qparams
 
 _CHEAP = ops.Elementwise, ops.MovesData, ops.Reduction
 

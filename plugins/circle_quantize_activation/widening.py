@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from circle_core import Graph, Node, QParam, Value, ops
-from circle_quantization.api import Stage, Tie, is_float_activation, range_of
-
-from .spans import reach_of
+from circle_quantization.api import Stage, Tie, is_float_activation, range_of, span_of
 
 _REACH_OF_ZEROS = 1e-4
 """The range of a tensor that was zero in every sample, which still needs a positive scale."""
@@ -54,9 +52,9 @@ class WidenVanishingRanges(Stage):
         if not (node and recipe.scheme_of(node)):
             return 0
         if layer := recipe.layer_of(node):
-            products = reach_of(layer.input, recipe) * reach_of(layer.filter, recipe)
+            products = self.reach_of(layer.input) * self.reach_of(layer.filter)
             return products / _GAIN_OF_PRODUCTS
-        reaches = {value: reach_of(value, recipe) for value in self.rescaled_by(node)}
+        reaches = {value: self.reach_of(value) for value in self.rescaled_by(node)}
         reach = max(reaches.values(), default=0)
         if isinstance(node, ops.SquaredDifference):
             return reach**2 / _GAIN_OF_PRODUCTS
@@ -65,6 +63,10 @@ class WidenVanishingRanges(Stage):
         if Tie.BACKWARD in recipe.tie_of(node):  # the operands' producers may get its parameters
             return max([reach / _GAIN_OF_SUMS, *(floors.get(value, 0) for value in reaches)])
         return reach / _GAIN_OF_SUMS
+
+    def reach_of(self, value: Value) -> float:
+        """The greatest size that its grid holds."""
+        return max(map(abs, span_of(value, self.recipe)))
 
     def rescaled_by(self, node: Node) -> list[Value]:
         """The operands that a kernel converts to the result's scale, or a Quantize ahead of it."""

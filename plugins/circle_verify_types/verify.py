@@ -55,7 +55,9 @@ class VerifyTypes(Verifier):
 
     def activations(self, node: Node) -> list[Value]:
         layer = self.recipe.layer_of(node)
-        weights = (layer.bias, layer.filter.is_stored and layer.filter) if layer else ()
+        weights = [layer.bias] if layer else []
+        if layer and layer.filter.is_stored:
+            weights.append(layer.filter)
         return [value for value in node.values if is_real(value) and value not in weights]
 
     def weights(self, filter: Value, scheme: Scheme) -> Iterator[Fault]:

@@ -95,11 +95,8 @@ class Completion:
 
     def fit_weights(self, node: Node, rule: Rule, scheme: Scheme) -> None:
         assert scheme.activations is not None
-        wanted = [(rule.filter, scheme.weights, rule.axis)]
-        for name, encoding, axis in [
-            *wanted,
-            *((name, scheme.activations, None) for name in rule.vectors),
-        ]:
+        vectors = ((name, scheme.activations, None) for name in rule.vectors)
+        for name, encoding, axis in [(rule.filter, scheme.weights, rule.axis), *vectors]:
             if name and (value := getattr(node, name)) and value.dtype is DType.FLOAT32:
                 grid = self.recipe.own_grid(value, encoding, axis)
                 setattr(node, name, encoded(value, encoding, grid, axis))

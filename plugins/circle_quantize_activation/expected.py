@@ -6,11 +6,6 @@ from circle_core import DType, Node, QParam, Value
 from circle_quantization.api import Recipe, Scheme, Tie, range_of, span_of
 
 
-def reach_of(value: Value, recipe: Recipe) -> float:
-    """The greatest size that its grid holds."""
-    return max(map(abs, span_of(value, recipe)))
-
-
 def expected_qparams(node: Node, scheme: Scheme, recipe: Recipe) -> dict[Value, QParam]:
     """The parameters that the node's data and results are going to have, with their own ranges.
 
