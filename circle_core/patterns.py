@@ -15,7 +15,6 @@ binds a list.
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import TYPE_CHECKING, Any, Self
@@ -60,7 +59,9 @@ ANY = _Anything()
 def _source(value: Value | None) -> _Source:
     if value is None:
         return None
-    return type(value.producer) if value.producer else "stored" if value.is_stored else "free"
+    if value.producer:
+        return type(value.producer)
+    return "stored" if value._storage else "free"
 
 
 class Pattern:
@@ -70,7 +71,7 @@ class Pattern:
     _conditions: tuple[Callable[[Any], object], ...] = ()
 
     def __or__(self, other: Pattern) -> Pattern:
-        return _Either(self, other)
+        return _Either(*self._alternatives(), *other._alternatives())
 
     def named(self, name: str) -> Self:
         """Binds what it matches: an operator's node, or else the value."""
@@ -96,6 +97,9 @@ class Pattern:
     def _matches(self, value: Any, bound: _Bindings) -> Sequence[_Bindings]:
         """Each way to extend `bound` so that `value` matches."""
         raise NotImplementedError
+
+    def _alternatives(self) -> Sequence[Pattern]:
+        return (self,)
 
     def _parts(self) -> Iterable[Pattern]:
         return ()
@@ -170,8 +174,14 @@ class _Either(Pattern):
         return any(choice._admits(source) for choice in self._choices)
 
     def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
-        ways = [way for choice in self._choices for way in choice._matches(value, bound)]
-        return [named for way in ways for named in self._bind(value, way)]
+        found: list[_Bindings] = []
+        for choice in self._choices:
+            for way in choice._matches(value, bound):
+                found += self._bind(value, way)
+        return found
+
+    def _alternatives(self) -> Sequence[Pattern]:
+        return (self,) if self._name or self._conditions else self._choices
 
     def _parts(self) -> Iterable[Pattern]:
         return self._choices
@@ -246,9 +256,11 @@ class _Op(Pattern):
         )
 
     def _admits_operands(self, sources: tuple[_Source, ...]) -> bool:
-        if self._rest and not all(map(self._rest.pattern._admits, sources[len(self._operands) :])):
-            return False
-        return all(pattern._admits(source) for pattern, source in self._paired(sources))
+        for place, pattern in enumerate(self._operands):
+            if not pattern._admits(sources[place] if place < len(sources) else None):
+                return False
+        rest = sources[len(self._operands) :]
+        return not self._rest or all(map(self._rest.pattern._admits, rest))
 
     def _matches(self, value: Value | None, bound: _Bindings) -> Sequence[_Bindings]:
         if value is None or not isinstance(value.producer, self._kinds):
@@ -263,26 +275,31 @@ class _Op(Pattern):
                 return ()
         found: list[_Bindings] = []
         for order in self._orders(type(node), node.operands):
-            ways = [bound]
-            for pattern, value in self._paired(order):
-                ways = [longer for way in ways for longer in pattern._matches(value, way)]
-                if not ways:
-                    break
-            if self._rest:
-                rest = order[len(self._operands) :]
-                ways = [longer for way in ways for longer in self._rest.matches(rest, way)]
-            for way in ways:
+            for way in self._matches_operands(order, bound):
                 found += self._bind(node, {**way, self: node})
         return found
+
+    def _matches_operands(
+        self, operands: tuple[Value | None, ...], bound: _Bindings
+    ) -> Sequence[_Bindings]:
+        """Operands that a node leaves out at the end are absent."""
+        ways = [bound]
+        for place, pattern in enumerate(self._operands):
+            value = operands[place] if place < len(operands) else None
+            shorter, ways = ways, []
+            for way in shorter:
+                ways += pattern._matches(value, way)
+            if not ways:
+                return ()
+        if self._rest:
+            rest = operands[len(self._operands) :]
+            return [longer for way in ways for longer in self._rest.matches(rest, way)]
+        return ways
 
     def _orders(self, kind: type[Node], operands: tuple[Any, ...]) -> Sequence[tuple[Any, ...]]:
         if self._operands and issubclass(kind, ops.Commutative) and operands[0] is not operands[1]:
             return operands, operands[::-1]
         return (operands,)
-
-    def _paired(self, operands: tuple[Any, ...]) -> Iterable[tuple[Pattern, Any]]:
-        """Operands that a node leaves out at the end are absent."""
-        return zip(self._operands, itertools.chain(operands, itertools.repeat(None)), strict=False)
 
     def _parts(self) -> Iterable[Pattern]:
         return [*self._operands, self._rest.pattern] if self._rest else self._operands

@@ -197,10 +197,9 @@ class Graph:
         """A name such as `add_3` that no value of the graph has."""
         if self._taken_names is None:
             self._taken_names = {value.name for value in self.values()}
-        for number in itertools.count(max(self._next_number, len(self._invented_names))):
-            name = f"{stem}_{number}"
-            if name not in self._taken_names and name not in self._invented_names:
-                break
+        number = max(self._next_number, len(self._invented_names))
+        while (name := f"{stem}_{number}") in self._taken_names or name in self._invented_names:
+            number += 1
         self._invented_names.add(name)
         self._next_number = number + 1
         return name

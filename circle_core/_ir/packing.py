@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 
 import numpy as np
 
@@ -10,17 +11,18 @@ from .._errors import ModelError
 from .types import Array, DType
 
 
-def unpack(raw: Array, dtype: DType, count: int) -> Array:
-    """The first `count` elements of `raw`, flat. It is a view unless elements are packed."""
-    if dtype is DType.STRING:
-        return _unpack_strings(raw, count)
-    raw = raw[: dtype.bytes_for(count)]
+def unpack(raw: Array, dtype: DType, shape: tuple[int, ...]) -> Array:
+    """The first elements of `raw`, in that shape. It is a view unless elements are packed."""
     if dtype.bits >= 8:
-        return raw.view(dtype.numpy)
+        return np.ndarray(shape, dtype.numpy, raw.data)
+    count = math.prod(shape)
+    if dtype is DType.STRING:
+        return _unpack_strings(raw, count).reshape(shape)
+    raw = raw[: dtype.bytes_for(count)]
     # Shifting an element to the top of its byte and back extends its sign.
     to_top = np.arange(8 - dtype.bits, -1, -dtype.bits, dtype=np.uint8)
     elements: Array = (raw[:, None] << to_top).view(dtype.numpy) >> 8 - dtype.bits
-    return elements.ravel()[:count]
+    return elements.ravel()[:count].reshape(shape)
 
 
 def pack(array: Array, dtype: DType) -> Array:

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from .qparam import QParam
     from .sparsity import Sparsity
 
-_NARROWED = {DType.FLOAT64: DType.FLOAT32, DType.INT64: DType.INT32}
 _MAX_DEFERRED_DEPTH = 4
 """Each look at a deferred constant repeats its whole chain of computations, so chains stay short."""
 _SMALL_BYTES = 1 << 14
@@ -78,10 +77,7 @@ class Value:
         """A constant. Unless `dtype` is given, float64 becomes float32 and int64 int32."""
         array = np.asarray(data)
         if dtype is None:
-            dtype = DType.of(array.dtype)
-            dtype = _NARROWED.get(dtype, dtype)
-            if dtype is DType.INT32 and not np.array_equal(array, array.astype(np.int32)):
-                dtype = DType.INT64
+            dtype = _narrowed(array)
         value = cls(dtype, array.shape, name, qparam=qparam)
         # The caller may go on changing a writable array, so that one is copied.
         value._store(InMemory(pack(array.astype(dtype.numpy, copy=array.flags.writeable), dtype)))
@@ -172,7 +168,7 @@ class Value:
         for user in reversed(self._users):
             if user.graph is not None and user.graph._exit in self._users:
                 return True
-            if not self.is_stored:  # only a constant can have users in several graphs
+            if self._storage is None:  # only a constant can have users in several graphs
                 break
         return False
 
@@ -263,17 +259,9 @@ class Value:
     def copy(self) -> Value:
         """An unused value like this one. A constant shares its elements with the copy."""
         twin = Value(self.dtype, self.shape, self.name, qparam=self.qparam)
-        twin.has_rank, twin.is_variable, twin.sparsity = (
-            self.has_rank,
-            self.is_variable,
-            self.sparsity,
-        )
-        twin.is_constant, twin._storage, twin._extras = (
-            self.is_constant,
-            self._storage,
-            self._extras,
-        )
-        twin._array = self._array
+        twin.has_rank, twin.sparsity = self.has_rank, self.sparsity
+        twin.is_constant, twin.is_variable = self.is_constant, self.is_variable
+        twin._storage, twin._array, twin._extras = self._storage, self._array, self._extras
         return twin
 
     def _store(self, storage: Storage, *, encoded: bool = False) -> None:
@@ -285,12 +273,18 @@ class Value:
             raise NotStatic(f"{self.name!r} is not a constant")
         raw = self._storage.read()
         if self.is_constant:
-            shape = self.static_shape
-            array = unpack(raw, self.dtype, math.prod(shape)).reshape(shape)
+            array = unpack(raw, self.dtype, self.static_shape)
         elif self.sparsity and self.dtype.bits and not self.dtype.is_opaque:
-            stored = unpack(raw, self.dtype, raw.size * 8 // self.dtype.bits)
+            stored = unpack(raw, self.dtype, (raw.size * 8 // self.dtype.bits,))
             array = self.sparsity.densify(stored, self.static_shape)
         else:
             raise NotStatic(f"the elements of {self.name!r} are in an opaque encoding")
-        array.flags.writeable = False
+        array.setflags(write=False)
         return array
+
+
+def _narrowed(array: Array) -> DType:
+    dtype = DType.of(array.dtype)
+    if dtype is DType.INT64 and (array == array.astype(np.int32)).all():
+        return DType.INT32
+    return DType.FLOAT32 if dtype is DType.FLOAT64 else dtype

@@ -23,7 +23,7 @@ which pictures' colours are divided are closer."""
 
 def magnitude(array: Array) -> float:
     """The largest absolute value; NaN if there is one."""
-    return float(np.abs(array).max(initial=0))
+    return float(np.maximum.reduce(np.abs(array), axis=None, initial=0))
 
 
 def require_moderate(*terms: Array) -> None:

@@ -43,7 +43,8 @@ class Upstream(NodeVisitor[Edits]):
     """Finds the edits after which a node gives `affine` of its old result. Declines if none do."""
 
     def __init__(self, affine: Affine, limits: Limits, depth: int = 0) -> None:
-        require_moderate(affine.shift)
+        if affine.shifts:
+            require_moderate(affine.shift)
         self.affine, self.limits, self.depth = affine, limits, depth
 
     def search(self, value: Value) -> Edits:

@@ -36,8 +36,10 @@ def filled_with(number: int) -> Pattern:
     def fits(value: Value) -> bool:
         slack = _SMALLEST_NORMAL if value.dtype is DType.FLOAT32 else 0
         data = value.data
-        # The first element nearly always settles it, and spares reading the rest.
-        if not data.size or data.dtype.kind not in "fiu" or abs(data.item(0) - number) > slack:
+        if not data.size or data.dtype.kind not in "fiu":
+            return False
+        # The ends nearly always settle it, and spare reading the rest.
+        if abs(data.item(0) - number) > slack or abs(data.item(-1) - number) > slack:
             return False
         return bool(((number - slack <= data) & (data <= number + slack)).all())
 
