@@ -34,7 +34,7 @@ from ._ir.module import Module, Signature
 from ._ir.node import Attribute, Node, operand, optional_operand, variadic_operand
 from ._ir.qparam import QParam, QuantizationDetails, Rounding
 from ._ir.sparsity import SparseLevel, Sparsity
-from ._ir.types import Array, Dim, DType, Shape, TensorType, shape_text
+from ._ir.types import Array, Dim, DType, Shape, TensorType, shape_signature, shape_text
 from ._ir.value import Value
 from ._ir.visitor import NodeVisitor, OpTable, visits
 from ._limits import MAX_COMPUTED_BYTES, MAX_RANK
@@ -125,6 +125,7 @@ __all__ = [
     "run_command",
     "save",
     "setting",
+    "shape_signature",
     "shape_text",
     "to_bytes",
     "to_text",

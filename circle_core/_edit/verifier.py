@@ -18,11 +18,14 @@ Fingerprints = Mapping[Node | Value, list[Any]]
 
 def fingerprints(module: Module) -> Fingerprints:
     """For each node, all that decides whether it is sound; and each value that has no source."""
-    nodes = [node for graph in module.graphs for node in (*graph.nodes, graph._exit)]
-    found: dict[Node | Value, list[Any]] = {node: _fingerprint(node) for node in nodes}
+    found: dict[Node | Value, list[Any]] = {}
     for graph in module.graphs:
         inputs = set(graph.inputs)
-        found |= {value: [] for value in graph.values() if _is_free(value) and value not in inputs}
+        for node in (*graph.nodes, graph._exit):
+            found[node] = _fingerprint(node)
+            for value in node.operands:
+                if value and not value.producer and _is_free(value) and value not in inputs:
+                    found[value] = []
     return found
 
 
@@ -48,12 +51,12 @@ def verify_changes(module: Module, inference: Inference, before: Fingerprints) -
 def _fingerprint(node: Node) -> list[Any]:
     parts: list[Any] = [node.options, node.operands]
     for value in node.values:
-        parts += value.dtype, value.shape, _is_free(value)
+        parts += value.dtype, value.shape, not value.producer and _is_free(value)
     return parts
 
 
 def _is_free(value: Value) -> bool:
-    return not (value.producer or value.is_stored or value.is_variable)
+    return not (value.producer or value._storage or value.is_variable)
 
 
 def _faults(node: Node, inputs: set[Value], inference: Inference) -> Iterator[str]:

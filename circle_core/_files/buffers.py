@@ -11,6 +11,8 @@ from .._ir.storage import Deferred, InMemory, Prefetched, Storage
 
 _AHEAD, _AHEAD_BYTES = 2, 1 << 24
 """How many constants are computed at once, and up to what size, lest memory add up."""
+_MAX_COMPARED = 8
+"""A block is compared with so many that begin alike, or a thousand of them would cost a million reads."""
 
 
 def stream(pieces: list[bytes | Storage]) -> Iterator[bytes | memoryview]:
@@ -51,7 +53,7 @@ class Buffers:
             return None
         sample = block.sample()
         alike = self._alike.setdefault((block.size, sample), [])
-        for other in alike[-8:]:
+        for other in alike[-_MAX_COMPARED:]:
             if len(sample) == block.size or _are_equal(block, other):
                 return self._numbers[other]
         alike.append(block)

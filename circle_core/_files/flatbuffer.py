@@ -9,6 +9,7 @@ from __future__ import annotations
 import mmap
 import struct
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .._errors import ModelError
@@ -125,12 +126,15 @@ def scalar(code: str, default: float = 0) -> Field:
 def vector(code: str) -> Field:
     width = struct.calcsize(f"<{code}")
 
+    @lru_cache
+    def layout(count: int) -> struct.Struct:
+        return struct.Struct(f"<{count}{code}")
+
     def read(source: Source, position: int) -> tuple[Any, ...]:
-        count = source.vector(position, width)
-        return struct.unpack_from(f"<{count}{code}", source.data, position + 4)
+        return layout(source.vector(position, width)).unpack_from(source.data, position + 4)
 
     def write(sink: Sink, items: tuple[Any, ...]) -> int:
-        return sink.vector(len(items), struct.pack(f"<{len(items)}{code}", *items), max(4, width))
+        return sink.vector(len(items), layout(len(items)).pack(*items), max(4, width))
 
     return Field("I", (), read, write)
 

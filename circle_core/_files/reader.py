@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import mmap
 import struct
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from .. import ops
@@ -40,39 +39,52 @@ def read(data: mmap.mmap | bytes, dialect: Dialect) -> Module:
         raise damaged("an offset points outside it") from error
 
 
-def _at(items: Sequence[T], kind: str, index: int) -> T:
-    if not 0 <= index < len(items):
-        raise ModelError(f"there is no {kind} {index}; the file has {len(items)}")
-    return items[index]
+class _Numbered(dict[int, T]):
+    """The items of a list in the file. An index beyond it, or a negative one, is a fault."""
+
+    def __init__(self, kind: str, items: Iterable[T]) -> None:
+        super().__init__(enumerate(items))
+        self._kind = kind
+
+    def __missing__(self, index: int) -> T:
+        raise ModelError(f"there is no {self._kind} {index}; the file has {len(self)}")
+
+    def at(self, indices: Iterable[int]) -> list[T]:
+        return list(map(self.__getitem__, indices))
 
 
 class _Reader:
     def __init__(self, source: Source, dialect: Dialect) -> None:
         self.source, self.dialect = source, dialect
         self.model = dialect.model.read(source, source.root())
-        self.buffers = [self.buffer(*entry) for entry in enumerate(self.model["buffers"])] or [None]
+        blocks = [self.buffer(*entry) for entry in enumerate(self.model["buffers"])]
+        self.buffers = _Numbered("buffer", blocks or [None])
+        self.codes = _Numbered("operator code", self.model["operator_codes"])
         self.is_packed = any(entry["name"] == COMPRESSION for entry in self.model["metadata"])
         # Older converters never set `has_rank`, so there its absence proves nothing.
         self.states_rank = any(
             tensor["has_rank"] for graph in self.model["subgraphs"] for tensor in graph["tensors"]
         )
-        self.tensors: list[list[Value]] = []
+        self.tensors: list[_Numbered[Value]] = []
         self.bytecodes: dict[tuple[int, int], bytes] = {}
 
     def module(self) -> Module:
         model = self.model
         module = Module(map(self.graph, model["subgraphs"]), model["description"])
         check_module(module)
-        module.signatures = [self.signature(record, module) for record in model["signature_defs"]]
+        graphs = _Numbered("subgraph", module.graphs)
+        module.signatures = [self.signature(record, graphs) for record in model["signature_defs"]]
         module.metadata = [
             (entry["name"], self.copied(entry["buffer"])) for entry in model["metadata"]
         ]
-        places = [*((block.offset, block.size) for block in self.buffers if block), *self.bytecodes]
+        blocks = [*self.buffers.values()]
+        places = [*((block.offset, block.size) for block in blocks if block), *self.bytecodes]
         module.archive = find_archive(self.source.data, after=max(map(sum, places), default=0))
         module._extras = {name: model[name] for name in self.dialect.model_extras if model[name]}
         module._extras["metadata_buffer"] = list(map(self.copied, model["metadata_buffer"]))
         module._extras["has_rank"] = self.states_rank
-        module._origin = Origin(module, self.dialect, self.tensors, list(self.buffers))
+        tensors = [[*values.values()] for values in self.tensors]
+        module._origin = Origin(module, self.dialect, tensors, [*blocks])
         return module
 
     def buffer(self, number: int, record: Record) -> Mapped | None:
@@ -87,7 +99,7 @@ class _Reader:
         return self.source.block(offset, size, what)
 
     def copied(self, buffer: int) -> bytes:
-        block = _at(self.buffers, "buffer", buffer)
+        block = self.buffers[buffer]
         return self.source.copy(block) if block else b""
 
     def bytecode(self, place: tuple[int, int]) -> bytes:
@@ -97,21 +109,20 @@ class _Reader:
 
     def graph(self, record: Record) -> Graph:
         graph = Graph(record["name"])
-        values: list[Value] = []
+        values = _Numbered[Value]("tensor", ())
         self.tensors.append(values)
-        tensor = partial(_at, values, "tensor")
         place: Any = None
         try:
-            for place in record["tensors"]:
-                values.append(read_value(place, self.source, self.dialect))
+            for number, place in enumerate(record["tensors"]):
+                values[number] = read_value(place, self.source, self.dialect)
             place = "the inputs of a subgraph"
-            graph.inputs = list(map(tensor, record["inputs"]))
+            graph.inputs = values.at(record["inputs"])
             for place, operator in enumerate(record["operators"]):  # noqa: B007
                 graph.insert(self.node(operator, values))
             place = "the outputs of a subgraph"
-            graph.outputs = map(tensor, record["outputs"])
+            graph.outputs = values.at(record["outputs"])
             inputs = set(graph.inputs)
-            for value, place in zip(values, record["tensors"], strict=True):
+            for value, place in zip(values.values(), record["tensors"], strict=True):
                 self.complete(value, place, values, is_input=value in inputs)
         except ModelError as error:
             raise ModelError(f"{_describe(place)}: {error}") from error
@@ -122,10 +133,10 @@ class _Reader:
         return graph
 
     def complete(
-        self, value: Value, record: Record, values: list[Value], *, is_input: bool
+        self, value: Value, record: Record, values: _Numbered[Value], *, is_input: bool
     ) -> None:
         """Adds what depends on the value's place in the graph."""
-        block = _at(self.buffers, "buffer", record["buffer"])
+        block = self.buffers[record["buffer"]]
         if block:
             block.tensors += 1
         if block or not value.producer:
@@ -134,18 +145,15 @@ class _Reader:
         if not (value.shape or record["has_rank"] or value.is_stored):
             value.has_rank = not (self.states_rank or value.producer)
         if record["quantization"]:
-            tensor = partial(_at, values, "tensor")
             value.qparam = read_qparam(
-                record["quantization"], value, self.source, self.dialect, tensor
+                record["quantization"], value, self.source, self.dialect, values
             )
 
-    def node(self, record: Record, values: list[Value]) -> Node:
-        entry = _at(self.model["operator_codes"], "operator code", record["opcode_index"])
+    def node(self, record: Record, values: _Numbered[Value]) -> Node:
+        entry = self.codes[record["opcode_index"]]
         code = entry["builtin_code"] or entry["deprecated_builtin_code"]
-        operands = [
-            None if index == -1 else _at(values, "tensor", index) for index in record["inputs"]
-        ]
-        results = [_at(values, "tensor", index) for index in record["outputs"]]
+        operands = [None if index == -1 else values[index] for index in record["inputs"]]
+        results = values.at(record["outputs"])
         for number, result in enumerate(results):
             if result.producer or (number and result in results[:number]):
                 raise ModelError(f"{result.name!r} is already the result of another operator")
@@ -157,9 +165,7 @@ class _Reader:
         )
         node.version = entry["version"]
         if record["intermediates"]:
-            node.intermediates = tuple(
-                _at(values, "tensor", index) for index in record["intermediates"]
-            )
+            node.intermediates = tuple(values.at(record["intermediates"]))
 
         extras = {
             name: record[name] for name, default in _OPERATOR_EXTRAS if record[name] != default
@@ -180,21 +186,21 @@ class _Reader:
             node._extras = extras
         return node
 
-    def signature(self, record: Record, module: Module) -> Signature:
+    def signature(self, record: Record, graphs: _Numbered[Graph]) -> Signature:
         key, number = record["signature_key"], record["subgraph_index"]
 
         def positions(entries: list[Record], side: Sequence[Value]) -> dict[str, int]:
             known = {value: position for position, value in reversed(list(enumerate(side)))}
             found = {}
             for entry in entries:
-                value = _at(self.tensors[number], "tensor", entry["tensor_index"])
+                value = self.tensors[number][entry["tensor_index"]]
                 if value not in known:
                     raise ModelError(f"{value.name!r} is no input or output of its subgraph")
                 found[entry["name"]] = known[value]
             return found
 
         try:
-            graph = _at(module.graphs, "subgraph", number)
+            graph = graphs[number]
             inputs = positions(record["inputs"], graph.inputs)
             return Signature(key, number, inputs, positions(record["outputs"], graph.outputs))
         except ModelError as error:

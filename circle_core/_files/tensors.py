@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
 from .._errors import ModelError
 from .._ir.qparam import QParam, QuantizationDetails
 from .._ir.sparsity import SparseLevel, Sparsity
 from .._ir.storage import InMemory, Storage
-from .._ir.types import DType, Shape, shape_text
+from .._ir.types import DType, Shape, shape_text, with_ones
 from .._ir.value import Value
 from .._limits import MAX_EMPTY_EXTENT, MAX_RANK
 from .flatbuffer import Record, Sink, Source
@@ -66,7 +66,7 @@ def attach_data(value: Value, block: Storage | None, *, is_free: bool, packed: b
 
 
 def read_qparam(
-    record: Record, value: Value, source: Source, dialect: Dialect, tensor: Callable[[int], Value]
+    record: Record, value: Value, source: Source, dialect: Dialect, tensors: Mapping[int, Value]
 ) -> QParam | None:
     details = None
     if record["details_type"] and record["details"]:
@@ -77,7 +77,7 @@ def read_qparam(
             )
         fields = table.read(source, record["details"])
         for name in fields.keys() & _TENSOR_FIELDS:
-            fields[name] = None if fields[name] == -1 else tensor(fields[name])
+            fields[name] = None if fields[name] == -1 else tensors[fields[name]]
         details = QuantizationDetails(table.title, tuple(fields.items()))
     scale, zero_point = record["scale"], record["zero_point"]
     axis = 0 if value.rank == 1 else record["quantized_dimension"]  # some real files are wrong here
@@ -120,7 +120,7 @@ def tensor_record(value: Value, sink: Sink, dialect: Dialect, index: dict[Any, i
         raise ModelError(f"{dialect.title} has no element type {value.dtype}")
     record: Record = {"shape": value.shape, "type": dialect.type_codes[value.dtype]}
     if None in value.shape:
-        record["shape"] = tuple(1 if dim is None else dim for dim in value.shape)
+        record["shape"] = with_ones(value.shape)
         record["shape_signature"] = value.shape_signature
     if value.is_variable:
         record["is_variable"] = True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 N = TypeVar("N", bound=Node)
 _CLOCK = itertools.count(1)
+_USERS = operator.attrgetter("_users")
 
 
 class Graph:
@@ -185,7 +187,7 @@ class Graph:
         pending, erased = self.nodes if suspects is None else list(suspects), []
         while pending:
             node = pending.pop()
-            if node.graph is not self or any(result._users for result in node.results):
+            if node.graph is not self or any(map(_USERS, node.results)):
                 continue
             if not self.has_effects(node):
                 self.erase(node)

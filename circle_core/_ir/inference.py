@@ -33,7 +33,8 @@ class Inference(NamedTuple):
         for result, shape in _apply(self.shape_rules.find(node), node):
             if shape is None or (result.has_rank and result.shape == shape):
                 continue
-            if len(shape) > MAX_RANK or any(dim and not 0 < dim < 2**31 for dim in shape):
+            sizes = [0, *filter(None, shape)]
+            if len(shape) > MAX_RANK or min(sizes) < 0 or max(sizes) >= 2**31:
                 raise ModelError(f"{node}: the result would have the shape {shape_text(shape)}")
             result.shape, result.has_rank, changed = shape, True, True
         return changed

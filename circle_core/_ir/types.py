@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,3 +120,13 @@ class TensorType(NamedTuple):
 def shape_text(shape: Shape) -> str:
     """A shape as it is printed, such as `[?,8]`."""
     return f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"
+
+
+def shape_signature(shape: Sequence[Dim]) -> tuple[int, ...]:
+    """A shape with -1 for each unknown dimension, as files, a Reshape and a Slice write it."""
+    return tuple(-1 if dim is None else dim for dim in shape)
+
+
+def with_ones(shape: Shape) -> tuple[int, ...]:
+    """What a file gives runtimes to allocate for a shape, unless it has a better stand-in."""
+    return tuple(1 if dim is None else dim for dim in shape)

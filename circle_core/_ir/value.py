@@ -11,7 +11,7 @@ import numpy as np
 from .._errors import NotStatic
 from .packing import pack, unpack
 from .storage import LARGE, Deferred, InMemory, Mapped, Storage
-from .types import Array, DType, Shape, TensorType
+from .types import Array, DType, Shape, TensorType, shape_signature, with_ones
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -122,7 +122,7 @@ class Value:
         stated_for, allocated = (self._extras or {}).get("stand_in", (None, ()))
         if stated_for == self.shape and len(allocated) == self.rank and min(allocated) >= 0:
             return tuple(allocated)
-        return tuple(1 if dim is None else dim for dim in self.shape)
+        return with_ones(self.shape)
 
     @property
     def default_size(self) -> int:
@@ -132,7 +132,7 @@ class Value:
     @property
     def shape_signature(self) -> tuple[int, ...]:
         """The shape with -1 for each unknown dimension, as files and a Reshape write it."""
-        return tuple(-1 if dim is None else dim for dim in self.shape)
+        return shape_signature(self.shape)
 
     @property
     def size(self) -> int:

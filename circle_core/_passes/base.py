@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .._edit.transaction import Transaction
-from ..ops import Custom, DeclaredCustom
+from ..ops import Custom
 
 if TYPE_CHECKING:
     from .._ir.graph import Graph
@@ -97,7 +97,7 @@ class Pass:
         context = self.context
         # A target takes custom operators on trust, so it cannot be said to have run them before.
         nodes = node, *others
-        is_custom = any(isinstance(each, (Custom, DeclaredCustom)) for each in nodes)
+        is_custom = Custom.code in [each.code for each in nodes]
         kept = () if is_custom or self._is_opted_into else context._kept_targets
         note = partial(context._note_decline, self)
         delegate = None if self.requested else context.target._fast_forms

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _SPARE_GENERATIONS = 1000
 """A change may travel the whole graph, a generation for each node. Far beyond that, it is circling."""
+_LATEST_CHANGES = 20
+"""Passes that undo each other take turns, so all of them are among so many."""
 _MAX_IDLE_ROUNDS = 100
 """Passes may take turns for as long as they make progress, and this many rounds without any."""
 
@@ -97,7 +99,7 @@ class Driver:
         waiting = tuple(kind for rule in self.rules if rule.waits for kind in rule.root._kinds)
         self.select([rule for rule in self.rules if not rule.waits])
         changed = self.settle(graphs, others)
-        nodes = (node for graph in graphs for node in graph if isinstance(node, waiting))
+        nodes = (node for graph in graphs for node in graph.nodes if isinstance(node, waiting))
         if waiting and any(_needs_lowering(self.context.target, node) for node in nodes):
             self.select(self.rules)
             changed |= self.settle(graphs, others)
@@ -162,14 +164,15 @@ class Driver:
             return self.attempt_siblings(rule, pattern, root, ways[0].get(pattern._sharing))
         for bound in ways:
             matched = list(_matched_nodes(bound))
-            users = [user for result in root.results for user in result.users]
-            with rule.rewrite.transaction(root, *(node for _, node in matched)) as edit:
+            nodes = [node for _, node in matched]
+            users = [user for result in root.results for user in result._users]
+            with rule.rewrite.transaction(root, *nodes) as edit:
                 safety.check_match(rule.rewrite, matched, root)
                 replacements = self.build_replacements(rule, {**bound, "root": root}, edit.build)
                 if rule.rewrite.lowers:
                     safety.check_lowering(rule.rewrite, root, edit)
                 else:
-                    safety.check_delegate(rule.rewrite, (node for _, node in matched), edit)
+                    safety.check_delegate(rule.rewrite, nodes, edit)
                 for old, new in zip(root.results, replacements, strict=True):
                     edit.replace(old, new)
             if edit:
@@ -212,8 +215,8 @@ class Driver:
             for result in node.results:
                 graph._absorb(result, edit._replacements[root.result])
         # A value that has lost a user may now be free to fuse with the one that is left.
-        operands = (value for node in edit.erased for value in node.operands if value)
-        last_users = filter(None, (value.sole_user for value in operands))
+        operands = [value for node in edit.erased for value in node.operands if value]
+        last_users = [user for value in operands if len(value._users) == 1 for user in value._users]
         self.age(root, created)
         return [node for node in (*created, *last_users, *users) if node is not graph._exit]
 
@@ -224,5 +227,5 @@ class Driver:
         self.generations.update(dict.fromkeys(created, generation))
 
     def endless(self) -> PluginError:
-        culprits = ", ".join(sorted(set(self.context.report.changes[-20:])))
+        culprits = ", ".join(sorted(set(self.context.report.changes[-_LATEST_CHANGES:])))
         return PluginError(f"the model never settles; these passes undo each other: {culprits}")

@@ -29,8 +29,9 @@ def check_match(rewrite: Rewrite, matched: Matched, root: Node) -> None:
         if node is root:
             continue
         check_activation(pattern, node)
-        if not pattern._is_shared and not all(result.users <= nodes for result in node.results):
-            raise Declined(f"the result of {node} is needed elsewhere")
+        for result in node.results:
+            if not (pattern._is_shared or nodes.issuperset(result._users)):
+                raise Declined(f"the result of {node} is needed elsewhere")
 
 
 def check_activation(pattern: _Op, node: Node) -> None:

@@ -276,12 +276,16 @@ class Target:
 
     def kernel_of(self, node: Node) -> Kernel | None:
         """Its entry for the node's operator, whatever the node's types and options."""
-        if self.lacks and isinstance(node, tuple(self.lacks)):
-            return None
-        for kind in type(node).__mro__:
-            if kind in self.kernels:
-                return self.kernels[kind]
-        return None
+        operator = type(node)
+        if operator not in self._kernels_found:
+            entries = (self.kernels[kind] for kind in operator.__mro__ if kind in self.kernels)
+            is_lacking = issubclass(operator, tuple(self.lacks))
+            self._kernels_found[operator] = None if is_lacking else next(entries, None)
+        return self._kernels_found[operator]
+
+    @cached_property
+    def _kernels_found(self) -> dict[type[Node], Kernel | None]:
+        return {}
 
     def obstacle(self, node: Node) -> str | None:
         """Why it cannot run the node; None if it can."""

@@ -76,16 +76,15 @@ def _ran_before(context: Context, module: Module) -> list[Target]:
     source = context.files.source_format
     if source and source.translate:
         return []
-    return [target for target in context.target.portable_to if _runs(target, module)]
+    return [target for target in context.target.portable_to if not _obstacles(target, module)]
 
 
 def _verify(context: Context, module: Module, sound: Fingerprints, when: str) -> None:
     try:
         verify_since(sound, module, context)
     except ModelError as error:
-        raise ModelError(
-            f"the model is not sound {when}", *error.lines[-len(error.lines[1:]) :]
-        ) from error
+        faults = error.lines[1:] or error.lines
+        raise ModelError(f"the model is not sound {when}", *faults) from error
 
 
 def _say_where_it_runs(context: Context, module: Module) -> None:
@@ -96,20 +95,19 @@ def _say_where_it_runs(context: Context, module: Module) -> None:
         context.warn(f"the target {target.name} cannot run {nodes[0]}{more}: {reason}")
     context.report.runs_on = [] if obstacles else [target.name]
     context.report.runs_on += [
-        other.name for other in target.portable_to if other.description and _runs(other, module)
+        other.name
+        for other in target.portable_to
+        if other.description and not _obstacles(other, module)
     ]
-
-
-def _runs(target: Target, module: Module) -> bool:
-    return all(target.supports(node) for graph in module.graphs for node in graph)
 
 
 def _obstacles(target: Target, module: Module) -> dict[tuple[str, str], list[Node]]:
     """The nodes that a target cannot run, by their kind and the reason."""
     found: dict[tuple[str, str], list[Node]] = {}
-    for node in (node for graph in module.graphs for node in graph):
-        if reason := target.obstacle(node):
-            found.setdefault((node.kind, reason), []).append(node)
+    for graph in module.graphs:
+        for node in graph.nodes:
+            if reason := target.obstacle(node):
+                found.setdefault((node.kind, reason), []).append(node)
     return found
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from functools import cached_property
+
 import numpy as np
 
 from circle_core import Builder, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import Add, Concatenation, Mul, Neg, op, var, weights
-from circle_inference.api import slice_ranges, strided_slice_axes
+from circle_inference.api import sliced_axes
 
 from .functions import require_float
 
@@ -43,9 +46,9 @@ class FuseRotaryEmbedding(Rewrite):
         require(width and width % 2 == 0, "RoPE takes rank 4, with an even last dimension")
         assert width
         require(len(turned.inputs) == 2 and turned.axis in (-1, 3), "it joins other pieces")
+        require(self.takes(sin, x) and self.takes(cos, x), "a table has another shape")
         halves = [_columns(value, x) for value in (turned.inputs[1], negated.input)]
         require(halves == [range(width // 2), range(width // 2, width)], "it turns other pieces")
-        require(self.takes(sin, x) and self.takes(cos, x), "a table has another shape")
         rope = build.node(ops.RoPE, x, sin, cos, mode=ops.RoPEMode.GPT_NEOX)
         if self.context.target.supports(rope) and not (is_row(sin, x) and is_row(cos, x)):
             self.context.warn(ONE_ROW_WARNING)
@@ -77,9 +80,16 @@ class FoldRotationSign(Rewrite):
         )
         widths = [half.shape[-1] or 0 for half in (a, b)]
         require(all(widths) and sin.shape[-1:] == (sum(widths),), "the table has other columns")
-        signs = np.repeat(np.array([-1, 1], np.float32), widths)
-        signed = sin.derive(lambda table: table * signs)
-        return build.add(y, build.mul(build.like(turned, a, b), signed))
+        key = sin.storage_key, widths[0]
+        if key not in self.signed_tables:
+            signs = np.repeat(np.array([-1, 1], np.float32), widths)
+            self.signed_tables[key] = sin.derive(lambda table: table * signs)
+        return build.add(y, build.mul(build.like(turned, a, b), self.signed_tables[key].copy()))
+
+    @cached_property
+    def signed_tables(self) -> dict[Hashable, Value]:
+        """All layers read one table, and the file should go on holding it once."""
+        return {}
 
 
 def is_row(table: Value, x: Value) -> bool:
@@ -95,7 +105,7 @@ def _columns(piece: Value, x: Value) -> range | None:
     if isinstance(cut, ops.Split):
         size, place = len(columns) // cut.num_splits, cut.results.index(piece)
         return columns[place * size :][:size] if cut.axis.ints in [(-1,), (3,)] else None
-    *others, last = slice_ranges(cut) if isinstance(cut, ops.Slice) else strided_slice_axes(cut)
+    *others, last = sliced_axes(cut)
     keeps_others = all(isinstance(axis.pick, slice) and axis.is_whole for axis in others)
     return columns[last.pick] if keeps_others and isinstance(last.pick, slice) else None
 

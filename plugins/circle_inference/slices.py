@@ -93,3 +93,8 @@ def slice_ranges(node: ops.Slice) -> list[SlicedAxis]:
         expect(fits, f"{size} elements from {begin} on don't fit a dimension of {length}")
         axes.append(SlicedAxis(slice(begin, None if size == -1 else begin + size), length))
     return axes
+
+
+def sliced_axes(node: ops.Slice | ops.StridedSlice) -> list[SlicedAxis]:
+    """`slice_ranges` or `strided_slice_axes`, whichever fits the node."""
+    return slice_ranges(node) if isinstance(node, ops.Slice) else strided_slice_axes(node)

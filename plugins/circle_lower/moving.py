@@ -21,7 +21,7 @@ from circle_core.patterns import (
     op,
     var,
 )
-from circle_inference.api import slice_ranges, strided_slice_axes
+from circle_inference.api import sliced_axes
 
 from .lowering import Lowering, require_one_grid
 from .shaping import padded, permuted, reshaped, sliced, strided
@@ -30,7 +30,7 @@ from .shaping import padded, permuted, reshaped, sliced, strided
 def ranges_of(node: ops.Slice | ops.StridedSlice) -> list[range]:
     """The indices that it takes along each axis of its input."""
     require(node.result.size, "the result is empty")
-    axes = slice_ranges(node) if isinstance(node, ops.Slice) else strided_slice_axes(node)
+    axes = sliced_axes(node)
     picks = [axis.pick for axis in axes if axis.pick is not None]
     taken = (
         range(length)[pick] for length, pick in zip(node.input.static_shape, picks, strict=True)

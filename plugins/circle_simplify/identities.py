@@ -22,7 +22,7 @@ from circle_core.patterns import (
     op,
     var,
 )
-from circle_inference.api import slice_ranges, strided_slice_axes
+from circle_inference.api import sliced_axes
 
 x = var("x")
 static_x = x.where(lambda value: value.is_static)
@@ -49,6 +49,10 @@ def filled_with(number: int) -> Pattern:
 def keeps_shape(node: ops.MovesData | ops.Reduction) -> bool:
     """A quick first test. The driver would find the same, but only after more work."""
     return node.result.shape == node.input.shape
+
+
+def takes_everything(node: ops.Slice | ops.StridedSlice) -> bool:
+    return keeps_shape(node) and all(axis.is_whole for axis in sliced_axes(node))
 
 
 def samples_in_place(resize: ops.ResizeBilinear | ops.ResizeNearestNeighbor) -> bool:
@@ -95,9 +99,7 @@ class RemoveUnnecessarySlice(Bypass):
 
     name = "remove_unnecessary_slice"
     quantized = True
-    pattern = Slice(x, constant(), constant()).where(
-        lambda node: keeps_shape(node) and all(axis.is_whole for axis in slice_ranges(node))
-    )
+    pattern = Slice(x, constant(), constant()).where(takes_everything)
 
 
 class RemoveUnnecessaryStridedSlice(Bypass):
@@ -105,9 +107,7 @@ class RemoveUnnecessaryStridedSlice(Bypass):
 
     name = "remove_unnecessary_strided_slice"
     quantized = True
-    pattern = StridedSlice(x, constant(), constant(), constant()).where(
-        lambda node: keeps_shape(node) and all(axis.is_whole for axis in strided_slice_axes(node))
-    )
+    pattern = StridedSlice(x, constant(), constant(), constant()).where(takes_everything)
 
 
 class RemoveUnnecessarySplit(Bypass):

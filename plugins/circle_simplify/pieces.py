@@ -23,7 +23,7 @@ from circle_core.patterns import (
     siblings,
     var,
 )
-from circle_inference.api import slice_ranges, strided_slice_axes
+from circle_inference.api import sliced_axes
 
 from .chains import axis_of
 
@@ -43,7 +43,7 @@ def piece_of(node: Node) -> Piece | None:
         is_plain = node.indices.rank <= 1 and not node.batch_dims and index >= 0
         return Piece(axis, range(index, index + 1), not node.indices.rank) if is_plain else None
     assert isinstance(node, ops.Slice | ops.StridedSlice)
-    axes = slice_ranges(node) if isinstance(node, ops.Slice) else strided_slice_axes(node)
+    axes = sliced_axes(node)
     cuts = [
         (place, axis)
         for place, axis in enumerate(axes)

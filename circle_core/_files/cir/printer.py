@@ -14,6 +14,7 @@ from ..._ir.qparam import QParam
 from ..._ir.sparsity import Sparsity
 from ..._ir.storage import Storage
 from ..._ir.text import labelled
+from ..._ir.types import with_ones
 from ..._ir.value import Value
 from ..origin import COMPRESSION
 from ..reader import read
@@ -134,8 +135,8 @@ class _GraphPrinter:
         kind = str(value.type) if value.has_rank else f"{value.dtype.label}[*]"
         qparam = f"<{self._qparam(value.qparam)}>" if value.qparam else ""
         extras = dict(value._extras or ())
-        _, allocated = extras.pop("stand_in", (None, _with_ones(value)))
-        if allocated != _with_ones(value):
+        _, allocated = extras.pop("stand_in", (None, with_ones(value.shape)))
+        if allocated != with_ones(value.shape):
             extras["allocated"] = allocated
         if variants := extras.get("variant_tensors"):
             extras["variant_tensors"] = [_changed(each, VARIANT.defaults) for each in variants]
@@ -165,10 +166,6 @@ class _GraphPrinter:
 
     def _block(self, block: Storage) -> Verbatim:
         return self._blocks.setdefault(block, Verbatim(f"@{len(self._blocks)}"))
-
-
-def _with_ones(value: Value) -> tuple[int, ...]:
-    return tuple(1 if dim is None else dim for dim in value.shape)
 
 
 def _sparsity(sparsity: Sparsity) -> dict[str, Any]:
