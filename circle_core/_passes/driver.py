@@ -139,7 +139,7 @@ class Driver:
         key = type(node), *map(_source, node.operands)
         rules = self.candidates.get(key)
         if rules is None:
-            rooted = (rule for rule in self.active if isinstance(node, rule.root._kinds))
+            rooted = [rule for rule in self.active if isinstance(node, rule.root._kinds)]
             rules = [rule for rule in rooted if rule.root._admits_root(type(node), key[1:])]
             self.candidates[key] = rules
         for rule in rules:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from inspect import isroutine
 from traceback import walk_tb
-from types import ModuleType, SimpleNamespace
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import pluggy
@@ -31,7 +30,7 @@ class _Manager(pluggy.PluginManager):
 
 def _may_be_hook(owner: object, name: str) -> bool:
     if isinstance(owner, ModuleType) and name in vars(owner):
-        return isroutine(vars(owner)[name])
+        return isinstance(vars(owner)[name], FunctionType | MethodType)
     return not name.startswith("__")
 
 
@@ -62,6 +61,9 @@ class Hooks:
             running = [entry for entry, each in owners if each.function.__code__ in frames]
             culprit = (running or [entry for entry, _ in owners])[0]
             raise PluginError(f"{culprit} failed in {hook}: {describe(error)}") from error
+
+    def is_wrapped(self, hook: str) -> bool:
+        return any(map(_wraps, self._implementations(hook)))
 
     def misspelt(self) -> Iterable[tuple[str, Exception]]:
         """Each plugin with a hook that nobody has specified, and the complaint."""

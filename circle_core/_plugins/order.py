@@ -139,10 +139,11 @@ def _add_where_free(earlier: Precedence, wishes: Precedence) -> None:
             for other in granted:
                 if other not in implied:
                     implied |= earlier[other]
-            granted |= implied
-            for other, ahead in earlier.items():
-                if other == name or name in ahead:
-                    ahead |= granted
+            gained = (granted | implied) - earlier[name]
+            earlier[name] |= gained
+            for ahead in earlier.values():
+                if name in ahead:
+                    ahead |= gained
 
 
 def _sorted(

@@ -57,6 +57,7 @@ class Registry:
         """The names of the plugins that a request gives by file or module."""
         self._hooks = Hooks()
         self._answers: dict[tuple[str, str], Any] = {}
+        self._passes: dict[str, list[type[Pass]]] = {}
         self._taken = {entry.name for entry in found if not entry.is_builtin}
         for entry in sorted(found, key=lambda entry: (not entry.is_builtin, entry.name)):
             self._add(entry)
@@ -144,7 +145,9 @@ class Registry:
 
     def passes(self, plugin: str) -> list[type[Pass]]:
         """Those that one plugin lists."""
-        return self._as_passes(plugin, self.ask(plugin, "circle_passes") or ())
+        if plugin not in self._passes:
+            self._passes[plugin] = self._as_passes(plugin, self.ask(plugin, "circle_passes") or ())
+        return list(self._passes[plugin])
 
     def options(self) -> list[Option]:
         """Those of all plugins."""
@@ -239,12 +242,15 @@ class Registry:
 
     def _unbundled(self, names: Iterable[str]) -> list[str]:
         """The names, each followed by those that it stands for."""
-        bundles = {name: entry.facts.bundles for name, entry in self.entries.items()}
-        resolved = map(self._resolved, names)
-        return [each for name in resolved for each in (name, *bundles.get(name, ()))]
+        unbundled = []
+        for name in map(self._resolved, names):
+            unbundled += [name, *(self.entries[name].facts.bundles if name in self.entries else ())]
+        return unbundled
 
     def _wrapped_passes(self, plugin: str, run: Iterable[str]) -> list[type[Pass]]:
         """A plugin's passes, as the wrappers of a run's plugins leave them."""
+        if not self._hooks.is_wrapped("circle_passes"):
+            return self.passes(plugin)
         around = [self.entries[name] for name in run]
         answers = self._hooks.call("circle_passes", [self.entries[plugin]], around)
         own = {getattr(kind, "name", None): kind for kind in self.passes(plugin)}

@@ -22,10 +22,10 @@ PARTIAL_RULES: OpTable[Callable[[Any], Shape]] = OpTable()
 def update_shapes(node: Node, inference: Inference) -> None:
     """Applies the node's rule, which gets as constants the sizes that are the same in every run."""
     operands = tuple(map(_as_constant, node.operands))
-    is_plain = operands != node.operands and not (node.is_opaque or node.callees())
-    inference.update_shapes(
-        type(node)(operands, node.results, **node.options) if is_plain else node
-    )
+    if operands == node.operands or node.is_opaque or node.callees():
+        inference.update_shapes(node)
+    else:
+        inference.update_shapes(type(node)(operands, node.results, **node.options))
     if node.results and None in node.result.shape and (rule := PARTIAL_RULES.find(node)):
         with contextlib.suppress(NotStatic):
             if all(value.has_rank for value in node.values):
