@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 
 import numpy as np
@@ -31,10 +32,18 @@ def stream(pieces: list[bytes | Storage]) -> Iterator[bytes | memoryview]:
 
 
 class Buffers:
-    """Numbers the blocks of data, giving equal ones the same number."""
+    """Numbers the blocks of data, giving equal ones the same number.
 
-    def __init__(self, numbered: list[Storage | None]) -> None:
-        self.blocks = numbered
+    Args:
+        numbered: Those that have their numbers already.
+        expected: Those that are to come.
+    """
+
+    def __init__(self, numbered: Sequence[Storage | None], expected: Set[Storage | None]) -> None:
+        self.blocks = list(numbered)
+        self._derivations = Counter(
+            (block.origin, block.size) for block in expected if isinstance(block, Deferred)
+        )
         self._numbers = {block: number for number, block in enumerate(numbered) if block}
         self._alike: dict[tuple[int, bytes], list[Storage]] = {}
 
@@ -49,7 +58,8 @@ class Buffers:
 
     def _twin(self, block: Storage) -> int | None:
         """Large blocks are told apart by a sample, so that they needn't be read."""
-        if isinstance(block, Deferred):
+        # A deferred one must be computed for that, so only if its origin has given others like it.
+        if isinstance(block, Deferred) and self._derivations[block.origin, block.size] == 1:
             return None
         sample = block.sample()
         alike = self._alike.setdefault((block.size, sample), [])

@@ -71,9 +71,9 @@ class _Writer:
         self.metadata = _with_derived(stored, module)
         self.tensors = numbered_tensors(module)
         keeps_buffers = any(name == COMPRESSION for name, _ in self.metadata)
-        self.buffers = Buffers(
-            list(self.as_read.buffers) if self.as_read and keeps_buffers else [None]
-        )
+        numbered = self.as_read.buffers if self.as_read and keeps_buffers else [None]
+        expected = {value._storage for values in self.tensors for value in values}
+        self.buffers = Buffers(numbered, expected)
         self.codes: dict[tuple[int, str, int], int] = {}
         self.new_versions: set[tuple[type[Node], int]] = set()
         self.dispatches: list[tuple[Record, bytes]] = []

@@ -78,12 +78,19 @@ class Mapped(Storage):
 
 
 class Deferred(Storage):
-    """Computed anew at each read, so that changed weights need never be in memory together."""
+    """Computed anew at each read, so that changed weights need never be in memory together.
 
-    __slots__ = ("depth", "read")
+    Attributes:
+        origin: The bytes at the start of its chain of computations.
+        depth: The length of that chain.
+    """
 
-    def __init__(self, size: int, compute: Callable[[], Array], depth: int) -> None:
-        self.size, self.depth = size, depth
+    __slots__ = ("depth", "origin", "read")
+
+    def __init__(self, size: int, compute: Callable[[], Array], source: Storage) -> None:
+        self.size = size
+        self.origin: Storage = source.origin if isinstance(source, Deferred) else source
+        self.depth: int = source.depth + 1 if isinstance(source, Deferred) else 1
         self.read = compute  # type: ignore[method-assign]
 
 

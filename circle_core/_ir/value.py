@@ -237,9 +237,11 @@ class Value:
             return pack(array.reshape(expected), dtype)
 
         size = dtype.bytes_for(result.size)
-        depth = self._storage.depth + 1 if isinstance(self._storage, Deferred) else 1
-        defer = size >= LARGE and depth <= _MAX_DEFERRED_DEPTH and self.is_stored
-        result._store(Deferred(size, compute, depth) if defer else InMemory(compute()))
+        deferred = Deferred(size, compute, self._storage) if self._storage else None
+        if deferred and size >= LARGE and deferred.depth <= _MAX_DEFERRED_DEPTH:
+            result._store(deferred)
+        else:
+            result._store(InMemory(compute()))
         return result
 
     def scan(self, function: Callable[[Array], Any]) -> Any:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from functools import cached_property
-
 import numpy as np
 
-from circle_core import Builder, Pass, Rewrite, Value, ops, require
+from circle_core import Builder, Declined, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import Add, Concatenation, Mul, Neg, op, var, weights
 from circle_inference.api import sliced_axes
 
@@ -43,8 +40,8 @@ class FuseRotaryEmbedding(Rewrite):
     ) -> Value:
         require_float(x)
         width = x.shape[3] if x.rank == 4 else None
-        require(width and width % 2 == 0, "RoPE takes rank 4, with an even last dimension")
-        assert width
+        if not width or width % 2:
+            raise Declined("RoPE takes rank 4, with an even last dimension")
         require(len(turned.inputs) == 2 and turned.axis in (-1, 3), "it joins other pieces")
         require(self.takes(sin, x) and self.takes(cos, x), "a table has another shape")
         halves = [_columns(value, x) for value in (turned.inputs[1], negated.input)]
@@ -80,16 +77,9 @@ class FoldRotationSign(Rewrite):
         )
         widths = [half.shape[-1] or 0 for half in (a, b)]
         require(all(widths) and sin.shape[-1:] == (sum(widths),), "the table has other columns")
-        key = sin.storage_key, widths[0]
-        if key not in self.signed_tables:
-            signs = np.repeat(np.array([-1, 1], np.float32), widths)
-            self.signed_tables[key] = sin.derive(lambda table: table * signs)
-        return build.add(y, build.mul(build.like(turned, a, b), self.signed_tables[key].copy()))
-
-    @cached_property
-    def signed_tables(self) -> dict[Hashable, Value]:
-        """All layers read one table, and the file should go on holding it once."""
-        return {}
+        signs = np.repeat(np.array([-1, 1], np.float32), widths)
+        signed = sin.derive(lambda table: table * signs)
+        return build.add(y, build.mul(build.like(turned, a, b), signed))
 
 
 def is_row(table: Value, x: Value) -> bool:

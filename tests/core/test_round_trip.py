@@ -167,6 +167,15 @@ def test_data_is_aligned_and_equal_constants_share_a_buffer():
     assert [table.Vector(table.Offset(4)) % 16 for table in tables] == [0] * 5
 
 
+def test_large_constants_that_are_changed_alike_share_a_buffer_again():
+    table = Value.constant(randn(40_000))
+    changed = [table.derive(function) for function in (np.negative, np.abs, np.negative)]
+    changed.append(changed[0].derive(np.abs))
+    file = to_bytes(trace(lambda g: changed).module, ".tflite")
+    assert [tensor.buffer for tensor in unpack(file).subgraphs[0].tensors] == [1, 2, 1, 2]
+    assert np.array_equal(load(file).main.outputs[3].data, np.abs(table.data))
+
+
 def test_data_outside_the_flatbuffer_is_brought_inside():
     model = adder()
     model.buffers[1] = make("Buffer", offset=4096, size=12)

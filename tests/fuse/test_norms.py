@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from circle_core import Pipeline, ops
+from circle_core import Pipeline, ops, to_bytes
 from circle_core.ops import Activation
 from circle_core.testing import assert_rewrites, assert_unchanged, f32, kinds, randn, trace
 
@@ -226,6 +226,21 @@ def test_the_default_run_keeps_such_a_rope_spelled_out_with_the_sign_in_its_tabl
     graph = rotary(table=(1, 1, 3, 4))
     assert_rewrites(DEFAULT, graph)
     assert {"RoPE", "Neg"}.isdisjoint(kinds(graph))
+
+
+def test_layers_that_read_one_large_table_go_on_sharing_it():
+    def model(g, x):
+        sin = g.constant(randn(1, 1, 1024, 32))
+        for _ in range(4):
+            lower, upper = g.node(ops.Split, 3, x, num_splits=2).results
+            x = g.add(x, g.mul(g.concatenation(g.neg(upper), lower, axis=-1), sin))
+        return x
+
+    graph = trace(model, f32(1, 1, 1024, 32))
+    size = len(to_bytes(graph.module))
+    assert_rewrites(DEFAULT, graph)
+    assert "Neg" not in kinds(graph)
+    assert len(to_bytes(graph.module)) <= size
 
 
 @pytest.mark.parametrize(("axis", "table"), [(-1, (3, 1)), (0, (4, 2))])
