@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from .. import ops
+from .._errors import ModelError
 from .._ir.graph import Graph
 from .._ir.inference import Inference
 from .._ir.node import Node
@@ -126,7 +127,7 @@ class Builder(OperatorMethods):
         if issubclass(operator, ops.Binary):  # in `x + 1`, the 1 has x's type
             dtype = next((given.dtype for given in operands if isinstance(given, Value)), None)
         return [
-            given if given is None or isinstance(given, Value) else Value.constant(given, dtype)
+            given if given is None or isinstance(given, Value) else _exact_constant(given, dtype)
             for given in operands
         ]
 
@@ -138,3 +139,10 @@ class Builder(OperatorMethods):
         node.complete()
         self.created.append(self.graph.insert(node, before=self.before))
         return node
+
+
+def _exact_constant(given: Any, dtype: DType | None) -> Value:
+    constant = Value.constant(given, dtype)
+    if dtype and dtype.is_integer and not (constant.data == given).all():
+        raise ModelError(f"{dtype} cannot hold {given}")
+    return constant

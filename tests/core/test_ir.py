@@ -124,6 +124,12 @@ def test_the_builder_infers_types_and_carries_quantization_through_moves():
     )
 
 
+@pytest.mark.parametrize("number", [2**40, 0.5])
+def test_the_builder_refuses_a_number_that_the_other_operands_type_would_change(number):
+    with pytest.raises(ModelError, match=f"int32 cannot hold {number}"):
+        trace(lambda g, x: g.add(g.cast(x, dtype=DType.INT32), number), f32(2))
+
+
 def test_the_builder_refuses_what_does_not_fit():
     with pytest.raises(ModelError, match=r"Add 'add_0'.*broadcast"):
         trace(lambda g, x: g.add(x, [1.0, 2.0]), f32(3))
