@@ -25,7 +25,7 @@ from ._errors import (
 from ._files.cir import from_text, to_text
 from ._files.formats import FileFormat, to_bytes
 from ._files.json_file import read_json
-from ._files.output import atomic_output, destination
+from ._files.output import atomic_output
 from ._files.runtime import Runtime
 from ._files.writer import numbered_tensors
 from ._ir.graph import Graph
@@ -40,12 +40,13 @@ from ._ir.visitor import NodeVisitor, OpTable, visits
 from ._limits import MAX_COMPUTED_BYTES, MAX_RANK
 from ._passes.base import Pass, Phase
 from ._passes.context import Context
+from ._passes.kernel import Kernel, Precision, Tie
 from ._passes.report import Report
 from ._passes.rewrite import Rewrite
-from ._passes.targets import Kernel, Precision, Target, Tie
+from ._passes.targets import Target
 from ._plugins.declarations import API_VERSION, Option, Plugin
 from ._plugins.registry import Registry
-from ._plugins.settings import setting
+from ._plugins.settings import destination, setting
 from ._run.files import load, save
 from ._run.pipeline import Pipeline, run
 from ._run.planning import Step

@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 
 from . import ops
-from ._passes.targets import Precision
+from ._passes.kernel import Precision
 
 __all__ = [
     "ANY", "BOOL", "BYTES", "CLAMPED", "FLOAT", "HALF", "INT8", "INT16", "INT32", "INT64",

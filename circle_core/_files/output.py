@@ -7,10 +7,10 @@ import os
 import stat
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO
 
-from .._errors import CircleError, UsageError
+from .._errors import CircleError
 
 StrPath = str | os.PathLike[str]
 _BUFFER = 1 << 20
@@ -130,16 +130,3 @@ def _writing(path: StrPath) -> Iterator[None]:
         yield
     except OSError as error:
         raise CircleError(f"cannot write {os.fspath(path)}: {error.strerror or error}") from error
-
-
-def destination(flag: str, *suffixes: str) -> Callable[[str], str]:
-    """Parses an option that names a file to write, and insists on a suffix and on a folder."""
-
-    def checked(path: str) -> str:
-        if not path.lower().endswith(suffixes):
-            raise UsageError(f"{flag} needs a name that ends in {suffixes[0]}, not {path!r}")
-        if not os.path.isdir(folder := os.path.dirname(path) or "."):
-            raise UsageError(f"{flag}: there is no folder {folder}")
-        return path
-
-    return checked

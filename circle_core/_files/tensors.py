@@ -42,7 +42,9 @@ def read_value(record: Record, source: Source, dialect: Dialect) -> Value:
     return value
 
 
-def attach_data(value: Value, block: Storage | None, *, is_free: bool, packed: bool) -> None:
+def attach_data(
+    value: Value, block: Storage | None, *, is_free: bool, packed: bool = False
+) -> None:
     """Makes `value` a constant if it is one: if it has data and nothing else gives it any."""
     if not is_free or value.is_variable:
         if block:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import numbers
+import os
 import types
 import typing
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from .._errors import UsageError
 from .declarations import Option
 
 if TYPE_CHECKING:
@@ -47,6 +49,19 @@ def setting(
     described |= {"runs": runs, "needs": needs}
     described |= {"reads": reads, "writes": writes, "updates": updates, "repeatable": repeatable}
     return attrs.field(default=default, metadata={_OPTION: described})
+
+
+def destination(flag: str, *suffixes: str) -> Callable[[str], str]:
+    """Parses an option that names a file to write, and insists on a suffix and on a folder."""
+
+    def checked(path: str) -> str:
+        if not path.lower().endswith(suffixes):
+            raise UsageError(f"{flag} needs a name that ends in {suffixes[0]}, not {path!r}")
+        if not os.path.isdir(folder := os.path.dirname(path) or "."):
+            raise UsageError(f"{flag}: there is no folder {folder}")
+        return path
+
+    return checked
 
 
 def options_of(settings: type) -> list[Option]:

@@ -95,8 +95,7 @@ def _as_results(build: Builder, node: Node, values: Sequence[Value]) -> list[Val
 
 
 def _copy(build: Builder, value: Value) -> Value:
-    sizes = value.shape_signature
-    return build.reshape(value, build.constant(sizes, DType.INT32))
+    return build.reshape(value, build.constant(value.shape_signature, DType.INT32))
 
 
 class FoldIf(Inlining):

@@ -13,8 +13,6 @@ from .quantized import moved_qparams
 
 _NEVER_FAILING = (ops.View, ops.Transpose, ops.Dequantize, ops.Add, ops.Sub, ops.Mul, ops.Neg)
 """No data can make these fail, so a large result may wait until it is written."""
-_LARGE_BYTES = 1 << 16
-"""The size from which the core defers a constant's computation."""
 
 
 def evaluate(context: Context, node: Node, operands: Sequence[Value | None]) -> list[Value]:
@@ -71,7 +69,7 @@ def _constants(interpreter: Interpreter, node: Node) -> list[Value]:
         return _compute(interpreter, node, largest, elements)
 
     is_plain = not (largest.qparam and largest.qparam.details)
-    if isinstance(node, _NEVER_FAILING) and is_plain and largest.stored_bytes >= _LARGE_BYTES:
+    if isinstance(node, _NEVER_FAILING) and is_plain:
         dtype, shape = node.result.dtype, node.result.static_shape
         return [largest.derive(lambda elements: compute(elements)[0], dtype=dtype, shape=shape)]
     pairs = zip(largest.scan(compute), node.results, strict=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
+from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require, shape_signature
 from circle_core.patterns import Rank, Reshape, Shape, op, var
 from circle_inference.api import known_elements
 
@@ -48,7 +48,7 @@ class FoldComputedShape(Rewrite):
     pattern = Reshape(var(), var("shape").where(_is_computed_list))
 
     def replace(self, build: Builder, root: Node, shape: Value) -> Value:
-        sizes = [-1 if size is None else size for size in known_elements(shape)]
+        sizes = shape_signature(known_elements(shape))
         require(sizes.count(-1) <= 1 and 0 not in sizes, "-1 can stand for only one size")
         return build.like(root, shape=np.array(sizes, np.int32))
 

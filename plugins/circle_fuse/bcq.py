@@ -20,6 +20,7 @@ from circle_core import (
 )
 
 FIRST_MARK, LAST_MARK = -1999999973, 1999999973
+"""The ends of the output by which ONE's tools announce codes."""
 BUNDLE_TYPES = [DType.BOOL, DType.FLOAT32, *[DType.INT32] * 4, DType.FLOAT32]
 SWAP = [1, 0]
 
@@ -139,11 +140,8 @@ def _product(build: Builder, node: ops.FullyConnected, bundle: Bundle) -> Value:
 
 def _gather(build: Builder, node: ops.Gather, bundle: Bundle) -> Value:
     require(node.batch_dims == 0, "it gathers by batch")
-    axis, shape, rank = (
-        ops.normalized_axis(node.axis, 2),
-        node.input.static_shape,
-        node.indices.rank,
-    )
+    axis = ops.normalized_axis(node.axis, 2)
+    shape, rank = node.input.static_shape, node.indices.rank
     if bundle.is_transposed:
         axis, shape = 1 - axis, shape[::-1]
     result = build.node(

@@ -15,7 +15,8 @@ from .limits import Limits, require_moderate, require_no_swelling
 from .upstream import MAX_DEPTH, Edits
 
 MAX_CHANNEL_SPREAD = 32
-"""A shift is divided by the scale that crosses it, and should still quantize well afterwards."""
+"""A shift is divided by the scale that crosses it, and should still quantize well afterwards.
+At this spread the narrowest channel keeps three of eight bits."""
 
 
 def downstream(value: Value, affine: Affine, limits: Limits) -> Edits:

@@ -189,7 +189,7 @@ class FuseRsqrt(Rewrite):
     def replace(self, build: Builder, x: Value, one: Value) -> Value:
         require(x.dtype in (DType.FLOAT32, DType.INT16), "it is neither float32 nor int16")
         real = one.qparam.dequantize(one.data) if one.qparam and one.is_quantized else one.data
-        require(real.size == 1 and abs(real.item() - 1) <= 1e-5, "the dividend is not 1")
+        require(real.size == 1 and abs(real.item() - 1) <= TOLERANCE, "the dividend is not 1")
         return build.rsqrt(x)
 
 

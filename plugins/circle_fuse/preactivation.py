@@ -27,6 +27,7 @@ from .limits import Limits
 from .upstream import Edits, Upstream
 
 TINY_GAMMA = 1e-10
+"""ONE's value."""
 NO_COPIES = Limits(copies_weights=False)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 from circle_core import Graph, Node, Pass, Shape, Value, ops
 
+from . import forward
 from .index_map import (
     SAFE_RANK,
     ViewStep,
@@ -17,14 +18,15 @@ from .index_map import (
 )
 from .moves import Layout, Move, try_move
 from .permutation import Permutation, UnitAxes
-from .regions import Region
+from .regions import RegionMove
 from .regrouping import Regrouping
 from .views import Cost, source_of, step_of
 
 _ROUNDING = (ops.Mean, ops.Sum, ops.ReduceProd, ops.ResizeBilinear)
 """Their integer kernels round differently along different axes."""
 _FUSIBLE = (ops.Arithmetic, ops.Relu, ops.Relu6, ops.ReluN1To1, ops.Minimum, ops.Maximum)
-_FORWARDING = {"forward_transpose_op", "forward_reshape_to_unaryop"}
+_FORWARDING = {each.name for each in forward.PASSES}
+"""They push views downstream, whether or not that pays."""
 
 
 class CancelViews(Pass):
@@ -59,7 +61,7 @@ class CancelViews(Pass):
                     if node and node.graph is graph and node.results:
                         yield layout, node
 
-    def _pays(self, region: Region) -> bool:
+    def _pays(self, region: RegionMove) -> bool:
         if region.duplicates_weights:
             return False
         if region.cost.is_saving:  # but moving views upstream would undo the forwarding passes
@@ -161,9 +163,9 @@ def _is_harmless(move: Move) -> bool:
     )
 
 
-def _candidates(moves: list[Move], places: dict[Node, int]) -> Iterator[Region]:
+def _candidates(moves: list[Move], places: dict[Node, int]) -> Iterator[RegionMove]:
     """All of a connected set, and its parts that lie after or before views that would vanish."""
-    whole = Region(moves, places)
+    whole = RegionMove(moves, places)
     yield whole
     fed = {value for (value, _), entry in whole.entries.items() if entry.cost < Cost()}
     drained = {old for old, ways in whole.exits.items() if any(way.cost < Cost() for way in ways)}
@@ -175,7 +177,7 @@ def _candidates(moves: list[Move], places: dict[Node, int]) -> Iterator[Region]:
     ):
         if part not in tried:
             tried.append(part)
-            yield Region(part, places)
+            yield RegionMove(part, places)
 
 
 def _spread(
@@ -198,7 +200,7 @@ def _computed_operands(move: Move) -> list[Value]:
     return [value for value in move.operands if not value.is_constant]
 
 
-def _allows_fusion(region: Region) -> bool:
+def _allows_fusion(region: RegionMove) -> bool:
     """Whether a view leaves its place between a layer and an operator that the layer may absorb."""
     return any(
         entry.cost < Cost()

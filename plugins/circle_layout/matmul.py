@@ -6,7 +6,7 @@ from circle_core import Builder, Node, Pass, Rewrite, Value, ops, require
 from circle_core.patterns import BatchMatMul, BroadcastTo, Reshape, Transpose, constant, var
 
 from .index_map import Perm, ViewStep, transposing, without_ones
-from .moves import padded
+from .moves import with_rank
 from .regrouping import Regrouping
 from .views import Cost, is_copy, known_step, route, viewed
 
@@ -80,9 +80,9 @@ class FuseBroadcastWithBatchMatMul(Rewrite):
             return build.like(root, *(z if each is wide else each for each in root.operands))
 
         batch = root.result.static_shape[:-2]
-        require(padded(operand.shape, root.result.rank)[:-2] == batch, "it is broadcast again")
+        require(with_rank(operand.shape, root.result.rank)[:-2] == batch, "it is broadcast again")
         move = Regrouping(batch, without_ones(wide.shape[:-2])).move(root)
-        own_batch = zip(padded(z.shape, wide.rank), wide.shape[:-2], strict=False)
+        own_batch = zip(with_rank(z.shape, wide.rank), wide.shape[:-2], strict=False)
         narrow = (*(dim for dim, size in own_batch if size != 1), *z.shape[-2:])
         ways = {value: route(value, steps, (root,)) for value, steps in move.operands.items()}
         ways[operand] = route(z, (ViewStep(narrow),), (broadcast,))

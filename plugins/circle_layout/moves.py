@@ -70,7 +70,8 @@ def frame_of(node: Node) -> Shape:
     return node.input.shape if isinstance(node, _WITH_ONE_INPUT) else node.result.shape
 
 
-def padded(shape: Shape, rank: int) -> Shape:
+def with_rank(shape: Shape, rank: int) -> Shape:
+    """With leading axes of length 1, as broadcasting adds them."""
     return (1,) * (rank - len(shape)) + shape
 
 

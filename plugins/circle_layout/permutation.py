@@ -8,7 +8,7 @@ from circle_core import Node, Shape, Value, ops, require
 
 from .axis_rules import RULES, Sources, changes_for, missing_axes
 from .index_map import Perm, ViewStep, ViewSteps, transposing
-from .moves import Move, data_operands, frame_of, padded
+from .moves import Move, data_operands, frame_of, with_rank
 from .views import has_channels
 
 
@@ -29,7 +29,7 @@ class Permutation(NamedTuple):
         return Move(node, operands, {value: after.steps(value) for value in node.results}, changes)
 
     def steps(self, value: Value) -> ViewSteps:
-        shape = padded(value.shape, len(self.perm))
+        shape = with_rank(value.shape, len(self.perm))
         if shape == value.shape:
             return (transposing(shape, self.perm),)
         require(shape.count(None) <= 1, "an operand of lower rank has several unknown dimensions")
@@ -78,7 +78,7 @@ class UnitAxes(NamedTuple):
 
     def _steps(self, value: Value, missing: tuple[int, ...]) -> ViewSteps:
         axes = [axis for axis in range(self.rank) if axis not in missing]
-        dims = dict(zip(axes, padded(value.shape, len(axes)), strict=True))
+        dims = dict(zip(axes, with_rank(value.shape, len(axes)), strict=True))
         require(all(dims[axis] == 1 for axis in dims.keys() - self.sources), "an axis is not 1")
         require(value.shape.count(None) <= 1, "several dimensions are unknown")
         require(not has_channels(value), "an operand is quantized by channel")

@@ -39,7 +39,7 @@ class Exit(NamedTuple):
         return not self.steps and self.replaced.is_output
 
 
-class Region:
+class RegionMove:
     """Operators that would move to another layout, and the views that its border then needs.
 
     Args:

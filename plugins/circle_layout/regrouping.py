@@ -11,7 +11,7 @@ import numpy as np
 from circle_core import Declined, Node, OpTable, Shape, Value, ops, require
 
 from .index_map import ViewStep, ViewSteps
-from .moves import Move, data_operands, frame_of, padded
+from .moves import Move, data_operands, frame_of, with_rank
 from .views import has_channels
 
 FIXED_AXES: OpTable[int] = OpTable(
@@ -68,7 +68,7 @@ class Regrouping(NamedTuple):
         return Move(node, operands, {node.result: (ViewStep(kept),)}, changes)
 
     def _steps(self, value: Value, rank: int) -> ViewSteps:
-        return (ViewStep(self._shape(padded(value.shape, rank))),)
+        return (ViewStep(self._shape(with_rank(value.shape, rank))),)
 
     def _shape(self, shape: Shape) -> Shape:
         """The new shape of a tensor that may have 1 for some of the old axes."""

@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_core import Array, Builder, Declined, Node, NotStatic, Shape, Value, ops
+from circle_core import (
+    Array,
+    Builder,
+    Declined,
+    Node,
+    NotStatic,
+    Shape,
+    Value,
+    ops,
+    shape_signature,
+)
 from circle_inference.api import strided_slice_axes
 
 from .index_map import ViewStep, ViewSteps, inverse, simplest
@@ -136,7 +146,7 @@ def viewed(build: Builder, value: Value, steps: ViewSteps, like: Node | None = N
     """
     for place, (shape, perm) in enumerate(steps, 1):
         if perm is None:
-            sizes = [-1 if dim is None else dim for dim in shape]
+            sizes = list(shape_signature(shape))
             if place == len(steps) and -1 not in sizes and -1 in (asked := _asked_shape(like)):
                 sizes[asked.index(-1)] = -1
             value = build.reshape(value, np.array(sizes, np.int32))

@@ -16,6 +16,7 @@ from circle_core.patterns import Activated, op
 from .lowering import Lowering, floats
 
 _MAX_FACTORS = 8
+"""Each factor of a power is an operator. Models have squares and cubes, and seldom more."""
 
 
 def square(build: Builder, x: Value) -> Value:

@@ -18,6 +18,7 @@ from .lowering import Lowering, floats
 from .shaping import reshaped
 
 _LEAST_L2_NORM = 1e-6
+"""What LiteRT's kernel divides by where the norm is smaller."""
 
 
 def unit_power(build: Builder, x: Value, axes: Sequence[int], epsilon: float) -> Value:
@@ -43,7 +44,7 @@ class DecomposeSoftmax(Lowering):
 
     def replace(self, build: Builder, root: ops.Softmax) -> Value:
         logits = _below_maximum(build, root.input)
-        e = build.exp(logits if abs(root.beta - 1) <= 1e-5 else build.mul(logits, root.beta))
+        e = build.exp(logits if root.beta == 1 else build.mul(logits, root.beta))
         return build.div(e, build.sum(e, -1, keep_dims=True))
 
 

@@ -22,7 +22,7 @@ _FEW_SLICES = 3
 _MAX_SLICES = 32
 """Each Slice is an operator with a tensor of its own, so more would cost too much on a device."""
 _MAX_PIECES = 256
-"""Beyond these two, the operators cost a small runtime more than a slow kernel would."""
+"""The same for operands of the Concatenations, which may repeat a Slice and cost only a pointer."""
 
 
 def _repeats(node: ops.Tile | ops.BroadcastTo) -> Picks:

@@ -148,8 +148,7 @@ class ReplaceNonConstFCWithBatchMatMul(Lowering):
             x, y, adj_x=adj_x, adj_y=not swapped, qparam=root.result.qparam
         )
         if product.rank != root.result.rank:
-            shape = root.result.shape_signature
-            product = build.reshape(product, shape)
+            product = build.reshape(product, root.result.shape_signature)
         return build.add(product, bias) if bias else product
 
 

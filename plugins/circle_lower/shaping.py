@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from circle_core import Builder, Dim, Value, require
+from circle_core import Builder, Dim, Value, require, shape_signature
 
 from .lowering import is_per_tensor
 
@@ -17,7 +17,7 @@ def reshaped(build: Builder, x: Value, shape: Sequence[Dim]) -> Value:
         return x
     require(is_per_tensor(x), f"{x.name!r} has a scale for each channel")
     require(list(shape).count(None) <= 1, "more than one dimension is unknown")
-    dims = [-1 if dim is None else dim for dim in shape]
+    dims = shape_signature(shape)
     if x.is_constant:
         return build.constant(x.data.reshape(dims), x.dtype, qparam=x.qparam)
     return build.reshape(x, np.array(dims, np.int32))
@@ -25,7 +25,7 @@ def reshaped(build: Builder, x: Value, shape: Sequence[Dim]) -> Value:
 
 def sliced(build: Builder, x: Value, spans: dict[int, range]) -> Value:
     """The elements in a span along each of some axes."""
-    begin, size = [0] * x.rank, [-1 if dim is None else dim for dim in x.shape]
+    begin, size = [0] * x.rank, list(x.shape_signature)
     for axis, span in spans.items():
         begin[axis], size[axis] = span.start, len(span)
     is_whole = all(len(span) == x.shape[axis] for axis, span in spans.items())

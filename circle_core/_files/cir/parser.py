@@ -15,11 +15,12 @@ from ..opaque import OpaqueTable
 from ..options import Unparsed
 from ..origin import Origin
 from ..schema import CIRCLE, TFLITE, Dialect
+from ..tensors import attach_data
 from ..versions import required_version, versioned_facts
 from .fingerprint import fingerprint
 from .literals import VERSION, LiteralParser, example_of
 from .scanner import Token
-from .values import TYPES, ValueParser, attach
+from .values import TYPES, ValueParser
 
 _OPERATORS = {kind.__name__: kind for kind in (*BUILTINS.values(), ops.Unknown)}
 _SCHEMAS = {dialect.title: dialect for dialect in (CIRCLE, TFLITE)}
@@ -73,10 +74,8 @@ class _ModuleParser:
         }
         facts = text.attributes(like) if text.accept("model") else {}
         facts.pop("cir", None)
-        module.description, module.archive = (
-            facts.pop("description", ""),
-            facts.pop("archive", None),
-        )
+        module.description = facts.pop("description", "")
+        module.archive = facts.pop("archive", None)
         facts["has_rank"] = not facts.pop("omits_has_rank", False)
         module._extras = facts
         return facts.pop("schema", CIRCLE), facts.pop("fingerprint", None)
@@ -117,7 +116,7 @@ class _ModuleParser:
                 raise text.fault(token, f"there is no `data {token.text}`")
             with text.blaming(token):
                 is_free = "unused_data" not in (value._extras or ())
-                attach(value, self._blocks[token.text], is_free=is_free)
+                attach_data(value, self._blocks[token.text], is_free=is_free)
 
         calls = [call for each in self._graphs for call in each.calls]
         for token, callee in calls:
@@ -241,10 +240,8 @@ class _GraphParser:
                 "debug_metadata_index": 0,
             }
         )
-        node.version, node.intermediates = (
-            extras.pop("version", None),
-            extras.pop("intermediates", ()),
-        )
+        node.version = extras.pop("version", None)
+        node.intermediates = extras.pop("intermediates", ())
         node._versioned_for = versioned_facts(node)
         if (table := extras.get("unparsed")) is not None:
             if table.keys() != _UNPARSED.keys():

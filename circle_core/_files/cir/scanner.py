@@ -29,6 +29,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _SHOWN = 40
+"""Characters of a token in a message, which should fit a line though the token be megabytes."""
 
 
 class Token(NamedTuple):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..._ir.qparam import QParam, QuantizationDetails
 from ..._ir.sparsity import SparseLevel, Sparsity
-from ..._ir.storage import InMemory, Storage
+from ..._ir.storage import InMemory
 from ..._ir.types import Dim, DType, Shape
 from ..._ir.value import Value
 from ..._limits import MAX_RANK
@@ -59,7 +60,7 @@ class ValueParser:
             raise self._text.fault(token, f"{token} is not defined above")
         return value
 
-    def definition(self, *, may_repeat: list[Value] = []) -> Value:  # noqa: B006
+    def definition(self, *, may_repeat: Sequence[Value] = ()) -> Value:
         """`%name: type`, or just the label of one of `may_repeat`."""
         text, token = self._text, self._text.next
         value = self.mention()
@@ -87,7 +88,7 @@ class ValueParser:
         given = text.binary() if token.kind == "bytes" else read_elements(text)
         with text.blaming(token):
             raw = given if isinstance(given, bytes) else packed(given, value.type)
-            attach(value, InMemory(raw), is_free=True)
+            attach_data(value, InMemory(raw), is_free=True)
         return value
 
     def _evident_constant(self) -> Value:
@@ -100,7 +101,7 @@ class ValueParser:
             array = as_array(elements)
             is_real = any(isinstance(element, float) for element in array.flat)
             value = Value(DType.FLOAT32 if is_real else DType.INT32, array.shape)
-            attach(value, InMemory(packed(elements, value.type)), is_free=True)
+            attach_data(value, InMemory(packed(elements, value.type)), is_free=True)
         self.defined.append(value)
         return value
 
@@ -184,7 +185,3 @@ class ValueParser:
         for key in like.keys() & {"scales", "zero_points"}:
             like[key] = lambda: None if self._text.accept("none") else self.mention()
         return like
-
-
-def attach(value: Value, block: Storage, *, is_free: bool) -> None:
-    attach_data(value, block, is_free=is_free, packed=False)
