@@ -72,6 +72,8 @@ class _Resizing(Propagation):
         self.former |= {result: result.shape for result in node.results}
         if isinstance(node, ops.Reshape):
             self.follow_axes(node)
+        elif isinstance(node, ops.TransposeConv | ops.Conv3DTranspose):
+            self.follow_strides(node)
         for state in filter(None, node.operands):
             if state.is_variable and state.rank == 2:
                 self.resize_state(node, state)
@@ -96,6 +98,26 @@ class _Resizing(Propagation):
         if sizes != list(asked) and sizes.count(-1) <= 1:
             node.shape = Value.constant(sizes)
             node.complete()
+
+    def follow_strides(self, node: ops.TransposeConv | ops.Conv3DTranspose) -> None:
+        """Its result grows by a stride for each position that its input gains."""
+        old, new = self.former.get(node.input, ()), node.input.shape
+        if not (node.output_shape.is_constant and len(old) == len(new) == node.output_shape.size):
+            return
+        names = "stride_d", "stride_h", "stride_w"
+        strides = 1, *(node.options[name] for name in names if name in node.options)
+        sizes = list(node.output_shape.ints)
+        for axis, (before, after, stride) in enumerate(zip(old, new, strides, strict=False)):
+            if after is None and before is not None:
+                raise ModelError(
+                    f"{node}: its constant output_shape cannot follow {node.input.type}"
+                )
+            if after is not None and axis == 0:
+                sizes[axis] = after
+            elif after is not None and before is not None:
+                sizes[axis] += (after - before) * stride
+        if tuple(sizes) != node.output_shape.ints:
+            node.output_shape = Value.constant(sizes)
 
     def resize_state(self, node: Node, state: Value) -> None:
         """A recurrent layer keeps a row of state for each sample of its first operand."""

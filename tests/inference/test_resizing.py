@@ -197,6 +197,28 @@ def test_sizes_that_a_converter_wrote_into_reshapes_follow_the_input(batch):
     np.testing.assert_allclose(run_on_litert(graph.module, [x])[0], expected, atol=1e-4)
 
 
+def upsampler(batch, height, padding):
+    rows = 2 * height + (padding == "VALID")
+
+    def model(g, x):
+        weights, options = randn(3, 3, 1, 2), {"stride_h": 2, "padding": padding}
+        return g.transpose_conv([batch, rows, 4, 3], weights, x, **options)
+
+    return trace(model, f32(batch, height, 4, 2))
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_the_result_of_a_transposed_convolution_follows_its_input(padding):
+    after, _ = optimised(upsampler(1, 3, padding), options={"input_shapes": "2,5,4,2"})
+    assert after.outputs[0].shape == upsampler(2, 5, padding).outputs[0].shape
+    assert_same_values(upsampler(2, 5, padding), after)
+
+
+def test_a_transposed_convolution_of_a_stated_size_takes_no_open_axis():
+    with pytest.raises(ModelError, match=r"TransposeConv .* cannot follow f32\[\?,3,4,2\]"):
+        optimised(upsampler(1, 3, "SAME"), options={"input_shapes": "?,3,4,2"})
+
+
 def test_a_picture_that_is_smaller_than_a_window_is_refused():
     graph = trace(lambda g, x: g.max_pool2d(x, filter_h=4, padding="VALID"), f32(1, 4, 4, 1))
     with pytest.raises(ModelError, match=r"window is larger than f32\[1,3,4,1\]"):
