@@ -85,10 +85,10 @@ class Interpreter:
             stacks: dict[Value, Array] = {}
             for _ in programs[callee].walk(given, stacks, session, observe):
                 pass
-            return [
-                stacks[value] if value in stacks else stack([session.read(value)] * len(given))
-                for value in callee.outputs
-            ]
+            for value in set(callee.outputs).difference(stacks):
+                held = session.read(value)  # a variable will change in the next run
+                stacks[value] = stack([held.copy() if value.is_variable else held] * len(given))
+            return [stacks[value] for value in callee.outputs]
 
         session = Session(
             lambda callee, arguments: [each[0, ...] for each in finish(callee, [arguments])], state

@@ -7,7 +7,7 @@ import pytest
 from circle_core import CircleError, Context, DType, Graph, Pipeline, QParam, Value, ops
 from circle_core.testing import f32, i32, quantized, randn, random_inputs, tensor, trace
 from circle_interpreter import control
-from circle_interpreter.api import Fidelity, NoKernel, batches, sqnr
+from circle_interpreter.api import Fidelity, NoKernel, State, batches, sqnr
 from circle_interpreter.inputs import generated_inputs
 
 
@@ -91,6 +91,13 @@ def test_resource_variables_are_shared_by_subgraphs_and_start_anew(interpreter):
 
     graph = trace(accumulate, f32(1))
     assert [interpreter.run(graph, [np.float32([x])])[0].item() for x in (1, 2)] == [11, 12]
+
+
+def test_a_variable_that_is_an_output_is_given_as_it_was_then(interpreter):
+    total, state = Value(DType.FLOAT32, (1, 1), is_variable=True), State()
+    graph = trace(lambda g, x: [g.rnn(x, [[1.0]], [[1.0]], [0.0], total), total], f32(1, 1))
+    runs = [interpreter.run(graph, [np.float32([[x]])], state=state) for x in (1, 2)]
+    assert [outputs[1].item() for outputs in runs] == [1, 3]
 
 
 def test_a_larger_batch_runs(like_litert):
