@@ -5,8 +5,10 @@ import os
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -48,21 +50,28 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+def run_in(folder, *words):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        words, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, f"{words}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def example_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    (folder / "examples").symlink_to(ROOT / "examples")
+    run_in(folder, "python", "examples/make_model.py")
+    return folder
+
+
 @pytest.fixture
-def run_here(tmp_path):
+def run_here(tmp_path, example_files):
     """Runs a command in a folder that has the example's model and samples."""
-
-    def run(*words):
-        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        done = subprocess.run(
-            words, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-        )
-        assert done.returncode == 0, f"{words}\n{done.stdout}{done.stderr}"
-        return done.stdout
-
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    run("python", "examples/make_model.py")
-    return run
+    shutil.copytree(example_files, tmp_path, symlinks=True, dirs_exist_ok=True)
+    return partial(run_in, tmp_path)
 
 
 def test_the_tutorial_runs(run_here, tmp_path):

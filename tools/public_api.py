@@ -9,10 +9,10 @@ import enum
 import importlib
 import importlib.util
 import inspect
+import io
 import re
-import subprocess
-import sys
 from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -96,8 +96,9 @@ def describe_module(name: str) -> Iterator[str]:
 
 def describe_commands() -> Iterator[str]:
     for script in PROJECT.entry_points.select(group="console_scripts"):
-        command = [Path(sys.executable).with_name(script.name), "--help"]
-        usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
+            script.load()(["--help"])
+        usage = printed.getvalue()
         for line in re.findall(r"(?m)^  -.*?(?=  |$)", usage):
             yield from (f"{script.name} {flag}" for flag in re.findall(r"(?<= )--?[\w-]+", line))
 
