@@ -117,6 +117,11 @@ def test_quantized_graphs_lose_no_more_on_litert_than_we_simulate(seed, builtin,
 
 
 def test_the_graphs_give_many_passes_work():
+    """Or else the tests above would prove little. The bound is about 5/6 of those that act."""
     modules = [random_graph(seed).module for seed in range(60)]
-    fired = {name for module in modules for name in Pipeline().run(module).changes}
-    assert len(fired) >= 18, fired
+    at_work = [
+        single
+        for single in single_passes()
+        if any(single.run_module(module.copy()) for module in modules)
+    ]
+    assert len(at_work) >= 60

@@ -5,6 +5,7 @@ import os
 import random
 import struct
 import tracemalloc
+from collections import Counter
 
 import flatbuffers
 import numpy as np
@@ -187,17 +188,17 @@ def seed_models():
 
 
 def test_a_mutated_model_is_optimised_or_gets_our_error():
-    outcomes = set()
+    outcomes = Counter()
     for raw in mutations(seed_models(), FUZZ_INPUTS):
         try:
             module = load(raw)
             str(module)
             Pipeline().run(module)
             load(to_bytes(module))
-            outcomes.add("works")
+            outcomes["works"] += 1
         except ModelError:
-            outcomes.add("refused")
-    assert outcomes == {"works", "refused"}
+            outcomes["refused"] += 1
+    assert min(outcomes["works"], outcomes["refused"]) > FUZZ_INPUTS / 8
 
 
 def test_mutated_custom_options_are_parsed_or_get_our_error():

@@ -1,6 +1,7 @@
 """Random graphs of layers, constants and what lies between them keep their values on LiteRT."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -100,11 +101,22 @@ class Grower:
             lambda: g.batch_matmul(x, y, **{self.pick("adj_x", "adj_y"): True}),
         )()
 
+    def product(self, x):
+        """With a constant and a layer on its two sides. Only a scale may cross it."""
+        g, other = self.g, self.g.tanh(x)
+        first, last = self.pick((self.affine, self.layer), (self.pointwise, self.affine))
+        multiply = self.pick(g.mul, g.mul, partial(g.batch_matmul, adj_y=True))
+        inner = first(x)
+        return last(multiply(inner, self.pick(inner, other, other)))
+
+    def pointwise(self, x):
+        channels = x.shape[3]
+        return self.g.conv2d(x, self.filter(channels, 1, 1, channels), self.numbers(channels))
+
     def grow(self):
+        steps = self.affine, self.affine, self.layer, self.batch_norm, self.between, self.join
         for _ in range(8):
-            step = self.pick(
-                self.affine, self.affine, self.layer, self.batch_norm, self.between, self.join
-            )
+            step = self.pick(*steps, self.product)
             self.values.append(step(self.pick(*self.values[-1:] * 8, self.pick(*self.values))))
         return [value for value in self.values[1:] if not value.users or self.rng.random() < 0.05]
 
@@ -118,20 +130,22 @@ def random_graph(seed):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        (DEFAULT, ["fuse_affine_with_producer", "fuse_affine_with_consumers"]),
-        (FLAGS, FLAGS.passes),
+        (DEFAULT, {"fuse_affine_with_producer": 40, "fuse_affine_with_consumers": 20}),
+        (FLAGS, dict(zip(FLAGS.passes, [10, 20, 4, 4], strict=True))),
     ],
     ids=["default", "flags"],
 )
 def test_values_are_kept_and_the_result_is_final(change, expected):
+    """`expected` has the number of graphs that each pass must change: about 2/3 of what it does."""
     fired = Counter()
-    for seed in range(60):
-        before, after = random_graph(seed), random_graph(seed)
+    for seed in range(80):
+        before = random_graph(seed)
+        after = before.module.copy().main
         fired.update(set(change.run(after.module).changes))
         assert_same_values(before, after)
         assert_unchanged(change, after)
         assert change is FLAGS or len(after) <= len(before)
-    assert all(fired[name] >= 5 for name in expected), fired
+    assert fired >= Counter(expected)
 
 
 class ScalesBeforeTheClamp(Rewrite):

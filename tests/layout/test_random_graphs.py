@@ -2,8 +2,9 @@
 
 import math
 import random
+from collections import Counter
 
-import pytest
+import numpy as np
 
 from circle_core import Pipeline, ops
 from circle_core.testing import assert_unchanged, f32, randn, trace
@@ -34,9 +35,10 @@ class RandomGraph:
 
     def grow(self, g, x):
         self.values = [x]
-        makers = [self.transpose, self.reshape, self.binary] * 3 + [
+        makers = [self.transpose, self.reshape, self.binary, self.sandwich] * 3 + [
             self.unary, self.reduce, self.pad, self.concatenate, self.split, self.matmul, self.dense,
             self.unit_axis, self.unit_axis, self.pack, self.unpack, self.pick, self.scan, self.image,
+            self.channel_means,
         ]  # fmt: skip
         for _ in range(self.rng.randint(4, 14)):
             x = self.values[-1] if self.rng.random() < 0.8 else self.rng.choice(self.values)
@@ -58,8 +60,20 @@ class RandomGraph:
         earlier = [v.shape for v in self.values if v.rank and v.is_static and v.size == x.size]
         return g.reshape(x, self.rng.choice([(left, *shape), self.rng.choice(earlier)]))
 
+    def sandwich(self, g, x):
+        """An operator between a view and the way back, which cancel unless it minds its axes."""
+        if not x.is_static:
+            return None
+        operator = self.rng.choice([self.unary, self.unary, self.reduce, self.scan, self.image])
+        if self.rng.random() < 0.3:
+            y = operator(g, self.reshape(g, x))
+            return g.reshape(y, x.shape) if y and y.size == x.size else y
+        perm = self.rng.sample(range(x.rank), x.rank)
+        y = operator(g, g.transpose(x, perm))
+        return g.transpose(y, np.argsort(perm)) if y and y.rank == x.rank else y
+
     def unary(self, g, x):
-        return self.rng.choice([g.tanh, g.relu, g.softmax])(x)
+        return self.rng.choice([g.tanh, g.abs, g.softmax])(x)
 
     def binary(self, g, x):
         shape = [self.rng.choice([dim or 1, 1]) for dim in x.shape][self.rng.randint(0, x.rank) :]
@@ -75,6 +89,9 @@ class RandomGraph:
     def reduce(self, g, x):
         axes = self.rng.choices(range(-x.rank, x.rank), k=self.rng.randint(1, 2))
         return self.rng.choice([g.mean, g.reduce_max])(x, axes, keep_dims=self.rng.random() < 0.5)
+
+    def channel_means(self, g, x):
+        return g.mean(self.transpose(g, x), list(range(1, x.rank))) if x.rank > 1 else None
 
     def pad(self, g, x):
         paddings = [[self.rng.randint(0, 1) * (axis > 1), 0] for axis in range(x.rank)]
@@ -152,27 +169,32 @@ class RandomGraph:
         return g.fully_connected(x, randn(2, x.shape[-1]), keep_num_dims=self.rng.random() < 0.5)
 
 
-def run(pipeline, seed):
+def run(pipeline, seed, fired):
+    """The graph before and after. `fired` counts the graphs that each pass changes."""
     graph = RandomGraph(seed).graph
     before = graph.module.copy().main
-    pipeline.run(graph.module)
+    fired.update(set(pipeline.run(graph.module).changes))
     assert_same_values(before, graph, tolerance=1e-3)
     return before, graph
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_default_passes_keep_values_add_nothing_and_settle(seed):
-    pipeline = Pipeline(plugins="layout", target="litert")
-    before, after = run(pipeline, seed)
-    assert len(after) <= len(before)
-    assert shuffled_elements(after) <= shuffled_elements(before)
-    assert [value.shape for value in after.outputs] == [value.shape for value in before.outputs]
-    assert_unchanged(pipeline, after)
+def test_default_passes_keep_values_add_nothing_and_settle():
+    pipeline, fired = Pipeline(plugins="layout", target="litert"), Counter()
+    for seed in range(150):
+        before, after = run(pipeline, seed, fired)
+        assert len(after) <= len(before), seed
+        assert shuffled_elements(after) <= shuffled_elements(before), seed
+        assert [each.shape for each in after.outputs] == [each.shape for each in before.outputs]
+        assert_unchanged(pipeline, after)
+    # About 2/3 of what they change, so that graphs or passes that stop meeting are noticed.
+    assert fired >= Counter(compose_views=75, cancel_transposes=50, cancel_reshapes=12)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_any_flags_together_keep_values(seed):
-    run(Pipeline(passes=random.Random(seed).sample(FLAGS, 5)), seed)
+def test_any_flags_together_keep_values():
+    fired = Counter()
+    for seed in range(90):
+        run(Pipeline(passes=random.Random(seed).sample(FLAGS, 5)), seed, fired)
+    assert fired >= Counter(FLAGS * 2), "each must change two graphs"
 
 
 def shuffled_elements(graph):
