@@ -6,7 +6,8 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 
-from .._files.formats import FileFormat, choose_format, model_pieces, open_model
+from .._files.formats import FileFormat, choose_format, model_pieces
+from .._files.opening import open_model
 from .._files.output import StrPath, atomic_output
 from .._ir.module import Module
 from .._plugins.registry import Registry

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
-from .._files.formats import FileFormat, choose_format, open_model
+from .._files.formats import FileFormat, choose_format
+from .._files.opening import open_model
 from .._files.output import StrPath, atomic_output, is_same_file
 from .._ir.module import Module
 from .._passes.context import Context
