@@ -17,7 +17,7 @@ from .opsets import schema_of
 from .reading import GraphReader, kind_of
 
 _MAX_DEPTH = 32
-"""Of nested calls. Each takes about ten of the thousand frames that Python allows."""
+"""Of nested calls. Each takes several of the thousand frames of Python's stack."""
 _MAX_OPERATIONS = 1_000_000
 """A small file can call functions that call others twice, and so on."""
 

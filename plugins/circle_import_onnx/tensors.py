@@ -81,6 +81,7 @@ class Tensors:
                 )
             self._context.files.add_input(path, "the model's weights")
             report = self._context.report
+            report.facts.setdefault("weight_files", []).append(str(path))
             report.bytes_before = (report.bytes_before or 0) + path.stat().st_size
             return np.asarray(np.memmap(path, np.uint8, "r"))
         except (OSError, RuntimeError) as error:

@@ -13,6 +13,7 @@ from circle_core import (
     ModelError,
     Module,
     Pipeline,
+    Registry,
     Report,
     UsageError,
     load,
@@ -75,18 +76,22 @@ def run_pipeline(arguments: argparse.Namespace, pipeline: Pipeline, module: Modu
 
 def import_model(
     arguments: argparse.Namespace,
-    source: str,
-    output: str,
+    front_end: str,
     options: Mapping[str, object],
     passes: Sequence[str] = (),
 ) -> None:
     """Writes a foreign model as Circle. As in ONE, it stays float and has only TFLite's operators."""
-    if os.path.realpath(source) == os.path.realpath(output):
-        raise UsageError(f"the output would replace {source}")
+    source, output = arguments.source, arguments.circle
+    suffixes = tuple(each.suffix for each in Registry.default().ask(front_end, "circle_formats"))
+    if os.path.isfile(source) and not source.lower().endswith(suffixes):
+        raise UsageError(f"{source}: its name should end in {suffixes[0]}, which tells its format")
     pipeline = Pipeline(
         plugins="default", passes=passes, target="litert", skip="trained", options=options
     )
     module, report = pipeline.run_file(source)
+    for path in source, *report.facts.get("weight_files", ()):
+        if os.path.realpath(path) == os.path.realpath(output):
+            raise UsageError(f"the output would replace {path}")
     _shown(arguments, report)
     write_circle(arguments, module, output)
 

@@ -23,4 +23,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _convert(arguments: Namespace) -> None:
     passes = [name for name in _PASSES if getattr(arguments, name)]
-    import_model(arguments, arguments.source, arguments.circle, {}, passes)
+    import_model(arguments, "import_onnx", {}, passes)

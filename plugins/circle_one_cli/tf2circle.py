@@ -23,4 +23,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _convert(arguments: Namespace) -> None:
     options = {name: given for name in _OPTIONS if (given := getattr(arguments, name))}
-    import_model(arguments, arguments.source, arguments.circle, options)
+    import_model(arguments, "import_tensorflow", options)

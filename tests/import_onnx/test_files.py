@@ -9,6 +9,7 @@ import onnx
 import pytest
 
 import circle_core
+import commands
 from circle_core import CircleError, ModelError, PluginError
 from circle_core.testing import randn
 from onnx_models import Constant as C
@@ -36,6 +37,9 @@ def test_external_data_is_read_and_protected(tmp_path):
     assert_agree(small_model(), circle_core.load(path), {"x": X})
     with pytest.raises(CircleError, match="the model's weights"):
         circle_core.run(path, tmp_path / "weights.bin")
+    weights = (tmp_path / "weights.bin").read_bytes()
+    assert commands.run(["one-import-onnx", "-i", str(path), "-o", str(tmp_path / "weights.bin")])
+    assert (tmp_path / "weights.bin").read_bytes() == weights
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(tmp_path, monkeypatch):

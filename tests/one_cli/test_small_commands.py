@@ -123,12 +123,15 @@ def test_importing_a_frozen_graph():
         ("one-create-quant-dataset -i numpy -l raw -p out", 255, "x0 is not a .npy file"),
         ("one-create-quant-dataset -i rawdata -l ragged -p out", 255, "first line has 2 files"),
         ("one-create-quant-dataset -i rawdata -l raw -p x0", 2, "one of the files to read"),
-        ("one-import-tf -i x0 -o x0", 255, "would replace x0"),
+        ("one-import-tf -i g.pbtxt -o g.pbtxt", 255, "would replace g.pbtxt"),
+        ("one-import-tf -i x0 -o out", 255, "should end in .pb"),
+        ("one-import-onnx -i in.circle -o out", 255, "should end in .onnx"),
     ],
 )
 def test_a_failure_names_its_cause_and_writes_nothing(line, status, complaint, capsys):
     for name, text in {"short0": "abc", "raw": "x0 x1", "ragged": "x0 x1\nx0"}.items():
         Path(name).write_text(text)
+    Path("g.pbtxt").write_text(placeholder("x", 2) + node("Neg", "y", "x"))
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert run(line) == status
     assert complaint in capsys.readouterr().err
