@@ -188,6 +188,9 @@ class L2Normalization(Activated, code=11, table=12):
     input = operand()
     activation = Attribute(Activation.NONE, 0)
 
+    least_norm = 1e-6
+    """What runtimes divide a shorter vector by, so that zeros stay zeros. It is no option."""
+
 
 class LocalResponseNormalization(Node, code=13, table=13):
     """input / (bias + alpha * sum(input², channels within radius)) ** beta"""

@@ -17,9 +17,6 @@ from circle_core.patterns import (
 from .lowering import Lowering, floats
 from .shaping import reshaped
 
-_LEAST_L2_NORM = 1e-6
-"""What LiteRT's kernel divides by where the norm is smaller."""
-
 
 def unit_power(build: Builder, x: Value, axes: Sequence[int], epsilon: float) -> Value:
     """x / sqrt(mean(x²) + epsilon)"""
@@ -68,7 +65,7 @@ class DecomposeL2Normalization(Lowering):
     def replace(self, build: Builder, root: ops.L2Normalization) -> Value:
         x = root.input
         squares = build.sum(build.mul(x, x), [x.rank - 1], keep_dims=True)
-        return build.mul(x, build.rsqrt(build.maximum(squares, _LEAST_L2_NORM**2)))
+        return build.mul(x, build.rsqrt(build.maximum(squares, root.least_norm**2)))
 
 
 class DecomposeRmsNorm(Lowering):

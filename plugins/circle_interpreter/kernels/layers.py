@@ -11,9 +11,6 @@ from circle_core import Array, OpTable, ops
 from ..hookspecs import Kernel
 from .convolutions import plus_bias
 
-_LEAST_NORM = 1e-6
-"""What LiteRT divides a shorter vector by, so that zeros stay zeros."""
-
 kernels: OpTable[Kernel] = OpTable()
 
 
@@ -65,7 +62,7 @@ def log_softmax(node: ops.LogSoftmax, x: Array) -> Any:
 
 @kernels.register(ops.L2Normalization)
 def l2_normalization(node: ops.L2Normalization, x: Array) -> Any:
-    return x / np.maximum(np.sqrt(np.square(x).sum(-1, keepdims=True)), _LEAST_NORM)
+    return x / np.maximum(np.sqrt(np.square(x).sum(-1, keepdims=True)), node.least_norm)
 
 
 @kernels.register(ops.LocalResponseNormalization)
