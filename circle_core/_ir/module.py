@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from .graph import Graph
+from .node import Node
 
 
 class Signature(NamedTuple):
@@ -60,6 +61,23 @@ class Module:
         graph.module = self
         self.graphs.append(graph)
         return len(self.graphs) - 1
+
+    @property
+    def entry_graphs(self) -> list[Graph]:
+        """The graphs that no operator calls."""
+        nodes = (node for graph in self.graphs for node in graph.nodes)
+        called = {index for node in nodes for index in node.callees()}
+        return [graph for index, graph in enumerate(self.graphs) if index not in called]
+
+    def called_by(self, nodes: Iterable[Node]) -> list[Graph]:
+        """The graphs that these nodes run, however indirectly. Each comes once, the nearest first."""
+        pending, entered = list(nodes), dict[int, Graph]()
+        for node in pending:
+            for index in node.callees():
+                if index not in entered:
+                    entered[index] = self.graphs[index]
+                    pending += entered[index].nodes
+        return list(entered.values())
 
     def remove_unused(self, suspects: Iterable[Graph]) -> list[Graph]:
         """Removes, and returns, those of `suspects` that nothing calls, and what only they call.

@@ -70,11 +70,7 @@ def _has_weights_or_state(node: Node) -> bool:
 
 def with_callees(node: Node) -> Iterator[Node]:
     """The node, and all that the subgraphs which it runs hold."""
-    pending, entered = [node], set[int]()
-    for inner in pending:
-        yield inner
-        for callee in sorted(set(inner.callees()) - entered):
-            module = inner.graph.module if inner.graph else None
-            assert module is not None
-            entered.add(callee)
-            pending += module.graphs[callee].nodes
+    yield node
+    if node.graph and node.graph.module:
+        for graph in node.graph.module.called_by([node]):
+            yield from graph

@@ -4,7 +4,7 @@ from graphlib import TopologicalSorter
 
 from circle_core import Context, Graph, ModelError, Module, Pass, UsageError, shape_text
 
-from .propagation import Propagation, entry_graphs, tensors
+from .propagation import Propagation, tensors
 from .requested_shapes import input_shapes
 from .resizing import resize_inputs, single_batches
 
@@ -40,7 +40,7 @@ class InferShapes(Pass):
     also_known_as = "CircleShapeInferencePass"
 
     def run_module(self, module: Module) -> bool:
-        return self.propagate(module, entry_graphs(module))
+        return self.propagate(module, module.entry_graphs)
 
     def run(self, graph: Graph) -> bool:
         return self.propagate(graph.module or Module([graph]), [graph])

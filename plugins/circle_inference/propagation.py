@@ -11,12 +11,6 @@ from .computed import update_shapes
 _SIZED_BY_DATA = ops.Where, ops.Unique, ops.Range
 
 
-def entry_graphs(module: Module) -> list[Graph]:
-    """The graphs that no operator calls."""
-    called = {index for graph in module.graphs for node in graph.nodes for index in node.callees()}
-    return [graph for index, graph in enumerate(module.graphs) if index not in called]
-
-
 def tensors(module: Module) -> Iterator[Value]:
     """The inputs and results of all graphs."""
     for graph in module.graphs:

@@ -9,7 +9,7 @@ from operator import mul
 from circle_core import Context, Graph, Inference, ModelError, Module, Node, Shape, Value, ops
 
 from .dims import product
-from .propagation import Propagation, contradicts, entry_graphs
+from .propagation import Propagation, contradicts
 
 
 def resize_inputs(context: Context, module: Module, shapes: Mapping[Value, Shape]) -> bool:
@@ -26,14 +26,14 @@ def resize_inputs(context: Context, module: Module, shapes: Mapping[Value, Shape
         resizing = _Resizing(module, context.inference)
         for value, shape in shapes.items():
             resizing.resize(value, shape)
-        for graph in entry_graphs(module):
+        for graph in module.entry_graphs:
             resizing.run(graph)
     return bool(shapes)
 
 
 def single_batches(module: Module) -> dict[Value, Shape]:
     """The inputs whose first dimension is unknown, each with its shape for a batch of 1."""
-    inputs = (value for graph in entry_graphs(module) for value in graph.inputs)
+    inputs = (value for graph in module.entry_graphs for value in graph.inputs)
     return {value: (1, *value.shape[1:]) for value in inputs if value.shape[:1] == (None,)}
 
 

@@ -148,12 +148,9 @@ def _changes(
 
 def _sites_within(graph: Graph, module: Module) -> Iterator[Site]:
     """With those of the graphs that it calls."""
-    graphs = [graph]
-    for each in graphs:
+    for each in (graph, *module.called_by(graph)):
         yield from (*each.inputs, *each.outputs)
         yield from (node for node in each if node.results)
-        callees = {module.graphs[index]: None for node in each for index in node.callees()}
-        graphs += [callee for callee in callees if callee not in graphs]
 
 
 def _sites_of(source: Source, recipe: Recipe) -> tuple[Site, ...]:

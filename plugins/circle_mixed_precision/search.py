@@ -95,9 +95,8 @@ class _Search:
         key = module, frozenset(choice.items())
         if key not in self._scores:
             self._scores[key] = self.reference.compare(self.chooser.quantized(choice, module))
-            gc.collect(
-                0
-            )  # the trial is a cycle that holds weights, and the command seldom collects
+            # The trial is a cycle that holds weights, and the command seldom collects.
+            gc.collect(0)
         return self._scores[key]
 
     def _slack(self, moves: Sequence[Move]) -> float:

@@ -31,10 +31,11 @@ def _convert(arguments: Namespace) -> None:
 def _sort_by_alias(module: Module) -> None:
     """Orders inputs and outputs as ONE does, since its users feed and read them by position."""
     # Operands bind to a callee by position, so its order must stay.
-    called = {index for graph in module.graphs for node in graph for index in node.callees()}
+    entries = set(module.entry_graphs)
     leading = {signature.graph: signature for signature in reversed(module.signatures)}
-    for index in leading.keys() - called:
-        graph = module.graphs[index]
+    for index, graph in enumerate(module.graphs):
+        if index not in leading or graph not in entries:
+            continue
         inputs = _alias_order(leading[index].inputs, len(graph.inputs))
         outputs = _alias_order(leading[index].outputs, len(graph.outputs))
         if inputs != sorted(inputs) or outputs != sorted(outputs):

@@ -97,11 +97,9 @@ def signatures_of(module: Module) -> defaultdict[Graph, set[str]]:
     """The keys of the signatures that run each graph, directly or through calls."""
     keys: defaultdict[Graph, set[str]] = defaultdict(set)
     for signature in module.signatures:
-        pending = [module.graphs[signature.graph]]
-        for graph in pending:
-            if signature.key not in keys[graph]:
-                keys[graph].add(signature.key)
-                pending += [module.graphs[index] for node in graph for index in node.callees()]
+        entry = module.graphs[signature.graph]
+        for graph in (entry, *module.called_by(entry)):
+            keys[graph].add(signature.key)
     return keys
 
 

@@ -33,12 +33,12 @@ class SetInterfaceTypes(Stage):
     needs_quantized = True
 
     def run_module(self, module: Module) -> bool:
-        called = {index for graph in module.graphs for node in graph for index in node.callees()}
+        entries = set(module.entry_graphs)
         selection, changed = self.recipe.selection, False
         for index, graph in enumerate(module.graphs):
             inputs = self.type_names(selection.input_types, index)
             outputs = self.type_names(selection.output_types, index)
-            if index in called:
+            if graph not in entries:
                 inputs = outputs = ["float32"]
             for value, encoding in self.conversions("--input-type", inputs, graph.inputs):
                 changed |= self.convert_input(graph, value, encoding)

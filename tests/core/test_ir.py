@@ -139,6 +139,19 @@ def test_the_builder_refuses_what_does_not_fit():
         trace(lambda g, x: g.convolve(x), f32(3))
 
 
+def test_a_module_knows_which_graphs_call_which():
+    def calling(*indices):
+        return trace(lambda g, x: [g.call(x, subgraph=n, types=[x.type]) for n in indices], f32(1))
+
+    module = calling(3, 1).module
+    for graph in (calling(2, 3), calling(), calling(), calling(2)):
+        module.add(graph)
+    main, first, second, third, spare = module.graphs
+    assert module.entry_graphs == [main, spare]
+    assert module.called_by(main) == [third, first, second]
+    assert module.called_by(main.nodes[:1]) == [third]
+
+
 def test_the_text_form():
     graph = trace(
         lambda g, x: g.conv2d(x, np.ones((3, 2, 2, 1)), None, stride_h=2, name="a\n\udcff"),

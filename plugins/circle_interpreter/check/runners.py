@@ -110,14 +110,8 @@ class OnInterpreter:
 
     def _without_kernel(self, node: Node) -> Node | None:
         """The node, or one in the subgraphs that it runs."""
-        pending, entered = [node], set[int]()
-        for inner in pending:
-            if not self._interpreter.can_run(inner):
-                return inner
-            for callee in set(inner.callees()) - entered:
-                entered.add(callee)
-                pending += self._module.graphs[callee].nodes
-        return None
+        inner = (each for graph in self._module.called_by([node]) for each in graph)
+        return next((each for each in (node, *inner) if not self._interpreter.can_run(each)), None)
 
     def _cut_out(self, node: Node) -> None:
         graph = self.graph
