@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +52,16 @@ class Bench:
         self.scratch, self.runs = scratch, runs
 
     def compare(self, *commands, runs=None, environment=None):
-        """The least cost of each command. They take turns, so that noise hits them alike."""
-        rounds = [
+        """The least cost of each command."""
+        rounds = self.rounds(commands, runs, environment)
+        return [min(costs) for costs in zip(*rounds, strict=True)]
+
+    def rounds(self, commands, runs=None, environment=None):
+        """The commands take turns, so that noise hits them alike."""
+        return [
             [self.once(command, environment) for command in commands]
             for _ in range(runs or self.runs)
         ]
-        return [min(costs) for costs in zip(*rounds, strict=True)]
 
     def once(self, command, environment):
         for output in self.scratch.glob("out.*"):
@@ -72,8 +77,13 @@ class Bench:
 
     def against_floor(self, label, model, *flags, runs=None):
         floor = [sys.executable, "-c", "import numpy"], ["cp", model, self.scratch / "out.copy"]
-        numpy, copy, cost = self.compare(*floor, self.ours(model, *flags), runs=runs)
-        show(label, f"{cost.seconds / (numpy.seconds + copy.seconds):.1f} F", cost)
+        rounds = self.rounds([*floor, self.ours(model, *flags)], runs)
+        numpy, copy, cost = map(min, zip(*rounds, strict=True))
+        least = cost.seconds / (numpy.seconds + copy.seconds)
+        usual = median(
+            ours.seconds / (numpy.seconds + copy.seconds) for numpy, copy, ours in rounds
+        )
+        show(label, f"{least:.1f} F, median {usual:.1f}", cost)
         return cost
 
     def against_inference(self, name, model, images, jobs):
@@ -120,13 +130,13 @@ class Bench:
 
     def chains(self):
         costs = []
-        for blocks in (100, 1000, 10_000):
+        for blocks, runs in (100, None), (1000, None), (10_000, 3):
             save(
                 trace(lambda g, x, n=blocks: chain(g, x, n), f32(1, 6, 6, 8)).module,
                 self.scratch / "chain.circle",
             )
             label = f"default run, chain of {10 * blocks:,} operators"
-            costs.append(self.against_floor(label, self.scratch / "chain.circle", runs=3))
+            costs.append(self.against_floor(label, self.scratch / "chain.circle", runs=runs))
         for label, small, large in (
             ("10,000 against 1,000", *costs[:2]),
             ("100,000 against 10,000", *costs[1:]),
@@ -203,7 +213,7 @@ def main():
     parser.add_argument(
         "--peer", type=shlex.split, help="the command that drives ai-edge-quantizer"
     )
-    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--runs", type=int, default=21)
     parser.add_argument(
         "--only",
         nargs="+",
