@@ -6,9 +6,9 @@
         --effort high --data prefill.npz
     python language_model.py answer smollm2.w4.tflite "What is the capital of France?"
 
-`export` needs litert-torch and transformers; the others need ai-edge-litert and tokenizers. The
-file has two signatures that share their weights: `prefill` reads many tokens into the KV cache, and
-`decode` reads one and scores the next.
+All steps need ai-edge-litert and transformers, and `export` also litert-torch. The file has two
+signatures that share their weights: `prefill` reads many tokens into the KV cache, and `decode`
+reads one and scores the next.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from tokenizers import Tokenizer
+from transformers import AutoTokenizer
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PREFILL_LENGTH, CACHE_LENGTH = 32, 128
@@ -53,7 +53,7 @@ def export(model: Path) -> None:
 
 def samples(model: Path, text: Path, data: Path) -> None:
     """Passages of the text as inputs of `prefill`, each with an empty cache."""
-    tokens = Tokenizer.from_pretrained(REPOSITORY).encode(text.read_text("utf-8")).ids
+    tokens = AutoTokenizer.from_pretrained(REPOSITORY).encode(text.read_text("utf-8"))
     count = min(len(tokens) // PREFILL_LENGTH, SAMPLE_COUNT)
     if count < 2:
         sys.exit(f"{text} has only {len(tokens)} tokens; {SAMPLE_COUNT * PREFILL_LENGTH} would do")
@@ -64,13 +64,13 @@ def samples(model: Path, text: Path, data: Path) -> None:
 
 
 def answer(model: Path, question: str) -> None:
-    tokenizer = Tokenizer.from_pretrained(REPOSITORY)
-    prompt = tokenizer.encode(CHAT.format(question)).ids
+    tokenizer = AutoTokenizer.from_pretrained(REPOSITORY)
+    prompt = tokenizer.encode(CHAT.format(question))
     if len(prompt) >= CACHE_LENGTH:
         sys.exit(f"the question has {len(prompt)} tokens, and the cache holds {CACHE_LENGTH}")
     reply = []
     for token in continuation(Interpreter(str(model)), prompt):
-        if token == tokenizer.token_to_id(END_OF_TURN):
+        if token == tokenizer.convert_tokens_to_ids(END_OF_TURN):
             break
         reply.append(token)
     print(tokenizer.decode(reply))
