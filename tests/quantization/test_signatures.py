@@ -66,8 +66,9 @@ def test_all_become_integer_and_go_on_sharing_their_weights(options):
         ("x.npy,decod=z.npy", "unknown signature 'decod'"),
         ("x.npy,decode=x.npy", r"has the shape \[16,256\]; expected \[1,24\]"),
         (np.zeros((3, 7)), "fits no signature"),
+        ("absent.npz", "^absent.npz: No such file or directory$"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_wrong_or_missing_data_is_refused(tmp_path, data, complaint):
     with pytest.raises(CircleError, match=complaint):

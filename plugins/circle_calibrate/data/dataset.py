@@ -95,17 +95,19 @@ class DataSet:
 
     def _takers(self, source: Source, graphs: list[int]) -> list[int]:
         """Those of `graphs` that the source's first sample fits."""
-        takers, faults = [], []
+        takers, faults = [], {}
         for graph in graphs:
             try:
                 next(self._read(source, graph))
                 takers.append(graph)
             except DataError as fault:
-                faults.append(f"{self._interfaces[graph].title}: {fault}")
-        if not takers:
-            name = _name_of(source)
-            raise DataError(f"{name} fits no signature that is without samples", *faults)
-        return takers
+                faults[self._interfaces[graph].title] = fault
+        if takers:
+            return takers
+        if len(faults) > 1 and len({str(fault) for fault in faults.values()}) == 1:
+            raise faults.popitem()[1]  # no signature is to blame, as when the file is missing
+        reasons = (f"{title}: {fault}" for title, fault in faults.items())
+        raise DataError(f"{_name_of(source)} fits no signature that is without samples", *reasons)
 
     def _numbered(self) -> Iterator[tuple[int, Sample]]:
         """Each sample with the number of its stream.
