@@ -153,7 +153,9 @@ def _write_string(sink: Sink, text: str) -> int:
 
 
 def _read_block(source: Source, position: int) -> Mapped:
-    return source.block(position + 4, _unsigned.unpack_from(source.data, position)[0], "a buffer")
+    block = source.block(position + 4, _unsigned.unpack_from(source.data, position)[0], "a buffer")
+    block.release()  # reading its length may have mapped a huge page of it
+    return block
 
 
 def _write_block(sink: Sink, block: Storage) -> int:
